@@ -1,0 +1,1 @@
+"""The warping algorithms, one module per family; `table` names them."""

@@ -1,0 +1,1 @@
+"""Benchmark protocols, metrics and plots."""

@@ -1,0 +1,1 @@
+"""Dense local descriptors and their quantisation."""

@@ -1,0 +1,1 @@
+"""Stored faces: the SQL store and the caches derived from it."""

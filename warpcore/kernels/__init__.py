@@ -1,0 +1,1 @@
+"""Compiled building blocks: vectors, local costs, relaxation steps and bounds."""

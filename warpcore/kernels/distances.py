@@ -1,0 +1,213 @@
+"""Local distances: from every pixel of one probe row to every reference pixel.
+
+The context (paper eq. 5) is a box filter along diagonals, where probe and reference move together.
+Its vertical half is a difference of two cumulative sums; its horizontal half shifts lanes.
+"""
+
+import functools
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warpcore.kernels.jit import inline, routine
+from warpcore.kernels.memory import RowArray, as_rows, lanes_for, row_type, scratch
+from warpcore.kernels.norms import block_l1, block_l2, pixel_l1, pixel_l2
+from warpcore.kernels.vector import (
+    Rows,
+    lane,
+    lane_count,
+    load_at,
+    multiply_high,
+    prefetch,
+    rows,
+    shift,
+    splat,
+    store_at,
+    wrapping_add,
+    wrapping_subtract,
+)
+
+Grid: TypeAlias = NDArray[np.uint8]
+"""Quantised descriptors, (rows, columns, a multiple of 32 bytes)."""
+
+MAX_DISTANCE = 2600
+"""No two descriptors may lie further apart: 25 distances have to fit into 16 bits."""
+
+_MARGIN = 2  # zero rows on either side of a line of distances, for the widest context
+
+
+class Metric(NamedTuple):
+    """What a local cost is, in descriptor byte units."""
+
+    radius: int  # of the context
+    cap: int  # tau
+    euclidean: bool
+
+
+class Distances(NamedTuple):
+    """Two grids and the memory for comparing them."""
+
+    probe: RowArray  # [j, i], a pixel's words in each vector
+    reference: RowArray  # [v, u]
+    metric: Metric
+    diagonals: tuple[int, int]  # the least and greatest v - j that are needed
+    blocks: RowArray  # the reference, arranged as in `norms`
+    line: RowArray  # [i]: distances to one reference row
+    sums: RowArray  # [j % context, diagonal, i]: cumulative along the diagonal; then zeros
+    tables: RowArray  # see _tables
+
+
+def pixels(grid: Grid) -> RowArray:
+    """View a grid as one vector of 64-bit words per pixel."""
+    return as_rows(np.ascontiguousarray(grid).view(np.uint64))
+
+
+def distances(probe: RowArray, reference: RowArray, metric: Metric, diagonals: tuple[int, int]) -> Distances:
+    """Set up the comparison of two grids of `pixels`."""
+    columns, (height, width) = probe.shape[1], reference.shape
+    lanes, words = lanes_for(width), probe.itemsize // 8
+    block, row = min(lanes, 32), row_type(lanes)
+    lines = (2 * metric.radius + 1) * (height + metric.radius) if metric.radius else 0
+    return Distances(
+        probe,
+        reference,
+        metric,
+        diagonals,
+        scratch("blocks", height * lanes // block, row_type(block * words, 64)),
+        scratch("line", columns + 2 * _MARGIN, row),
+        scratch("sums", (lines + 1) * columns, row),
+        _tables(width, metric.radius),
+    )
+
+
+# A mean of n distances is (sum + HALF[n]) * RECIPROCAL[n] >> 16.
+_HALF = np.array([max(1, n // 2) for n in range(26)], np.uint16)
+_RECIPROCAL = np.array([min(0xFFFF, -(-0x10000 // max(1, n))) for n in range(26)], np.uint16)
+
+
+@functools.lru_cache(64)
+def _tables(width: int, radius: int) -> RowArray:
+    """Masks of the lanes inside and outside the reference, then HALF and RECIPROCAL lane by lane.
+
+    Those two follow for each count of usable context rows, and of probe columns left and right.
+    """
+    u = np.arange(lanes_for(width))
+    table = [np.where(u < width, 0xFFFF, 0), np.where(u < width, 0, 0xFFFF)]
+    for usable_rows, left, right in np.ndindex(6, 3, 3):
+        usable = np.minimum(left, u) + np.clip(width - 1 - u, 0, right) + 1
+        table += [_HALF[usable_rows * usable], _RECIPROCAL[usable_rows * usable]]
+    return as_rows(np.array(table, np.uint16))
+
+
+@routine
+def _begin(d: Distances) -> None:
+    """Arrange the reference in blocks and clear what has to read as zero."""
+    height, width = d.reference.shape
+    columns = d.probe.shape[1]
+    source, blocks, line = rows(d.reference), rows(d.blocks), rows(d.line)
+    words, lanes = lane_count(source), lane_count(line)
+    block = lane_count(blocks) // words
+    for v in range(height):
+        for u in range(width):
+            inside = u & (block - 1)
+            start, slot, place = (v * lanes + u - inside) * words, inside >> 1 & 3, inside >> 3 << 1 | u & 1
+            for word in range(words):
+                at = start + (slot * words + word) * (block >> 2) + place
+                store_at(blocks, at, lane(source, v * width + u, word))
+    for i in range(columns + 2 * _MARGIN):
+        line[i] = splat(line, 0)
+    zeros = rows(d.sums) + (len(d.sums) - columns)
+    for i in range(columns):
+        zeros[i] = splat(zeros, 0)
+
+
+@inline
+def _sums(d: Distances, j: int, v: int) -> Rows:
+    """The cumulative sums that end at probe row j and reference row v."""
+    columns, span = d.probe.shape[1], d.reference.shape[0] + d.metric.radius
+    if j < 0 or v < 0:
+        return rows(d.sums) + (len(d.sums) - columns)
+    return rows(d.sums) + (j % (2 * d.metric.radius + 1) * span + (v - j) % span) * columns
+
+
+@inline
+def _measure(d: Distances, j: int, v: int, out: Rows, pitch: int) -> None:
+    """Compare probe row j with reference row v.
+
+    Without a context that gives the costs in `out`. With one it fills the line with the sums of
+    the context rows that end here, and meanwhile fetches `out` for `_average_across`.
+    """
+    columns, context = d.probe.shape[1], 2 * d.metric.radius + 1
+    probe, line, tables = rows(d.probe) + j * columns, rows(d.line) + _MARGIN, rows(d.tables)
+    here, previous, oldest = _sums(d, j, v), _sums(d, j - 1, v - 1), _sums(d, j - context, v - context)
+    if j >= d.probe.shape[0] or v >= d.reference.shape[0]:
+        for i in range(columns):
+            line[i], here[i] = wrapping_subtract(previous[i], oldest[i]), previous[i]
+        return
+    lanes, size = lane_count(line), lane_count(rows(d.blocks)) // lane_count(probe)
+    for u in range(0, lanes, size):
+        block = rows(d.blocks)[(v * lanes + u) // size]
+        part = block_l1(block, probe[0])  # only its type is used
+        inside, outside = load_at(tables, u, part), load_at(tables + 1, u, part)
+        for i in range(columns):
+            distance = block_l2(block, probe[i]) if d.metric.euclidean else block_l1(block, probe[i])
+            if context == 1:
+                store_at(out + i * pitch, u, min(distance, d.metric.cap) | outside)
+                continue
+            prefetch(out + i * pitch, u)
+            prefetch(here + (columns + i), u)
+            total = wrapping_add(load_at(previous + i, u, part), distance & inside)
+            store_at(line + i, u, wrapping_subtract(total, load_at(oldest + i, u, part)))
+            store_at(here + i, u, total)
+
+
+@inline
+def _usable(radius: int, at: int, size: int, other_at: int, other_size: int) -> tuple[int, int]:
+    """How far the context reaches back and ahead along one axis while inside both grids."""
+    return min(radius, at, other_at), min(radius, size - 1 - at, other_size - 1 - other_at)
+
+
+@inline
+def _average_across(d: Distances, j: int, v: int, out: Rows, pitch: int) -> None:
+    """Finish the context along the line and write the capped means."""
+    height, columns = d.probe.shape
+    radius, line, tables = d.metric.radius, rows(d.line) + _MARGIN, rows(d.tables)
+    cap, outside = splat(line, d.metric.cap), tables[1]
+    above, below = _usable(radius, j, height, v, d.reference.shape[0])
+    for i in range(columns):
+        total = wrapping_add(line[i], wrapping_add(shift(line[i - 1], 1, 0), shift(line[i + 1], -1, 0)))
+        if radius == 2:
+            total = wrapping_add(total, wrapping_add(shift(line[i - 2], 2, 0), shift(line[i + 2], -2, 0)))
+        at = 2 + 2 * ((above + below + 1) * 9 + min(radius, i) * 3 + min(radius, columns - 1 - i))
+        out[i * pitch] = min(multiply_high(wrapping_add(total, tables[at]), tables[at + 1]), cap) | outside
+
+
+@routine
+def distance_row(d: Distances, j: int, out: Rows, pitch: int) -> None:
+    """Write the local costs of probe row j to out[i * pitch + v]. Call it for j = 0, 1, 2..."""
+    radius = d.metric.radius
+    if j == 0:
+        _begin(d)
+    for ahead in range(j + radius if j else 0, j + radius + 1):
+        first = max(0, ahead + d.diagonals[0])
+        for v in range(first, min(d.reference.shape[0] + radius, ahead + d.diagonals[1] + 1)):
+            _measure(d, ahead, v, out + (v - radius), pitch)
+            if radius and ahead >= radius and v >= radius:
+                _average_across(d, j, v - radius, out + (v - radius), pitch)
+
+
+@inline
+def local_cost(probe: RowArray, reference: RowArray, metric: Metric, at: tuple[int, int, int, int]) -> int:
+    """The cost that `distance_row` gives for one (i, j, u, v)."""
+    i, j, u, v = at
+    (height, columns), (reference_height, width) = probe.shape, reference.shape
+    above, below = _usable(metric.radius, j, height, v, reference_height)
+    left, right = _usable(metric.radius, i, columns, u, width)
+    total = 0
+    for dy in range(-above, below + 1):
+        x, r = rows(probe) + ((j + dy) * columns + i), rows(reference) + ((v + dy) * width + u)
+        for dx in range(-left, right + 1):
+            total += pixel_l2(x[dx], r[dx]) if metric.euclidean else pixel_l1(x[dx], r[dx])
+    count = (above + below + 1) * (left + right + 1)
+    return min(metric.cap, (total + int(_HALF[count])) * int(_RECIPROCAL[count]) >> 16)

@@ -1,0 +1,69 @@
+"""How kernels are compiled and where the machine code is cached."""
+
+import contextlib
+import functools
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_njit: Any = numba.njit
+_config: Any = numba.config
+
+
+@functools.cache
+def cache_folder() -> Path | None:
+    """Return the writable folder for this version of the kernels, if there is one.
+
+    Numba misses a change to a callee in another file, so the folder is named after all sources.
+    """
+    package = Path(__file__).parents[1]
+    digest = hashlib.sha256()
+    for source in sorted(package.rglob("*.py")):
+        if b"kernels.jit import" in (text := source.read_bytes()) or source.parent.name == "kernels":
+            digest.update(text)
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("warpcore")
+    folder = Path(root, f"kernels-{digest.hexdigest()[:16]}")
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder if os.access(folder, os.W_OK) else None
+
+
+def _compile(function: F, **options: object) -> F:
+    dispatcher = _njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    if folder := cache_folder():
+        previous, _config.CACHE_DIR = _config.CACHE_DIR, str(folder)
+        dispatcher.enable_caching()
+        _config.CACHE_DIR = previous
+    return cast(F, dispatcher)
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls. It releases the GIL and allocates nothing."""
+    return _compile(function, _nrt=False)
+
+
+def allocating_kernel(function: F) -> F:
+    """Compile a function that Python calls and that creates arrays."""
+    return _compile(function)
+
+
+def _internal(function: F, **options: object) -> F:
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(F, _njit(_nrt=False, error_model="numpy", **wrappers, **options)(function))
+
+
+def routine(function: F) -> F:
+    """Compile a function that only kernels call."""
+    return _internal(function)
+
+
+def inline(function: F) -> F:
+    """Compile a small function into each kernel that calls it."""
+    return _internal(function, forceinline=True)

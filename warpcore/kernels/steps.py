@@ -1,0 +1,178 @@
+"""The smoothness terms T_h and T_v: which steps neighbours may take, and what they cost.
+
+A step's *deviation* is its difference from the undistorted step, (1, 0) along a row or (0, 1) down
+a column. To *relax* a plane of costs is to give each label the cheapest of its allowed
+predecessors plus the step's penalty.
+"""
+
+import functools
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warpcore.kernels.jit import inline, routine
+from warpcore.kernels.memory import GUARD, RowArray, scratch
+from warpcore.kernels.vector import Rows, Vector, lane, load_at, rows, shift, splat
+
+PenaltyKind: TypeAlias = Literal["none", "l1", "euclidean", "squared"]
+
+UNLIMITED = 255
+
+
+class Penalty(NamedTuple):
+    """The price of a deviation, in descriptor byte units."""
+
+    weight: float
+    kind: PenaltyKind = "euclidean"
+
+
+class Limits(NamedTuple):
+    """Hard constraints on a deviation. The default is the nine steps of the paper's table I."""
+
+    back: int = 1  # against the direction of travel
+    ahead: int = 1
+    across: int = 1
+
+
+class Steps(NamedTuple):
+    """Limits and penalties, and memory to relax a plane of the given size."""
+
+    limits: Limits
+    penalties: NDArray[np.int64]  # [|dv|, |du|]
+    nine: bool  # whether the unrolled nine-step relaxation applies
+    height: int
+    width: int
+    memory: RowArray
+
+
+class Move(NamedTuple):
+    """Where a label's predecessors lie: at (u + du + x, v + dv + y), for deviations x and y."""
+
+    du: int
+    dv: int
+    x: tuple[int, int]  # least and greatest
+    y: tuple[int, int]
+
+
+@functools.lru_cache(32)
+def penalty_table(penalty: Penalty) -> NDArray[np.int64]:
+    """Return the integer penalty of each deviation [|dv|, |du|] (thesis eq. 2.5 and table 5.1)."""
+    dv, du = np.indices((UNLIMITED + 1, UNLIMITED + 1))
+    size = {"none": 0 * du, "l1": du + dv, "euclidean": np.hypot(du, dv), "squared": du**2 + dv**2}
+    table: NDArray[np.int64] = np.rint(penalty.weight * size[penalty.kind]).astype(np.int64)
+    return table
+
+
+def steps(
+    limits: Limits, penalty: Penalty, size: tuple[int, int], like: RowArray, *, windowed: bool = False
+) -> Steps:
+    """Set up relaxation for planes of (height, width) whose rows have the type of `like`."""
+    memory = scratch("steps", 4 * size[0] + 1 + GUARD, like.dtype)
+    return Steps(limits, penalty_table(penalty), limits == Limits() and not windowed, *size, memory)
+
+
+@inline
+def rightwards(s: Steps, slide: int) -> Move:
+    """To the next pixel of a row, whose plane begins `slide` reference columns further right."""
+    return Move(slide - 1, 0, (-s.limits.ahead, s.limits.back), (-s.limits.across, s.limits.across))
+
+
+@inline
+def leftwards(s: Steps, slide: int) -> Move:
+    """The reverse of `rightwards`."""
+    return Move(1 - slide, 0, (-s.limits.back, s.limits.ahead), (-s.limits.across, s.limits.across))
+
+
+@inline
+def downwards(s: Steps, slide: int) -> Move:
+    """To the next pixel of a column, whose plane begins `slide` reference rows further down."""
+    return Move(0, slide - 1, (-s.limits.across, s.limits.across), (-s.limits.ahead, s.limits.back))
+
+
+@routine
+def _relax(s: Steps, source: Rows, move: Move, out: Rows) -> None:
+    """Relax a plane under any limits. Deviations x and -x cost the same, so they go together."""
+    padded, folded = rows(s.memory), rows(s.memory) + (2 * s.height + 1)
+    padded[0] = splat(out, -1)
+    for v in range(s.height):
+        padded[2 * v + 1] = source[v]
+        padded[2 * v + 2] = out[v] = splat(out, -1)
+    for size in range(min(max(-move.x[0], move.x[1]), s.width - 1 + abs(move.du)) + 1):
+        # A shift by the full width reads nothing but infinity.
+        left = move.du - size if -size >= move.x[0] else s.width
+        right = move.du + size if size <= move.x[1] else s.width
+        left, right = (max(-s.width, min(left, s.width)), max(-s.width, min(right, s.width)))
+        for v in range(s.height):
+            row = padded + (2 * v + 1)
+            folded[v] = min(load_at(row, left, out), load_at(row, right, out))
+        for y in range(max(move.y[0], 1 - s.height - move.dv), min(move.y[1], s.height - 1 - move.dv) + 1):
+            price, dv = splat(out, s.penalties[abs(y), size]), move.dv + y
+            for v in range(max(0, -dv), min(s.height, s.height - dv)):
+                out[v] = min(out[v], folded[v + dv] + price)
+
+
+@inline
+def prepare(s: Steps, source: Rows, move: Move, spare: Rows) -> Rows:
+    """Return what the `from_*` functions read to give the rows of the relaxed `source`.
+
+    Nine steps are relaxed row by row inside the caller's loop; others go through `spare` now.
+    """
+    if s.nine:
+        return source
+    _relax(s, source, move, spare)
+    return spare
+
+
+@inline
+def prices(s: Steps, like: Rows) -> tuple[Vector, Vector]:
+    """The penalties of a straight and of a diagonal deviation, for the `from_*` functions."""
+    return splat(like, s.penalties[0, 1]), splat(like, s.penalties[1, 1])
+
+
+@inline
+def _three_rows(source: Rows, v: int, price: tuple[Vector, Vector]) -> tuple[Vector, Vector]:
+    """The cheapest of rows v - 1, v and v + 1: for a step that keeps to its lane, or leaves it."""
+    straight, diagonal = price
+    level, beside = source[v], min(source[v - 1], source[v + 1])
+    return min(level, beside + straight), min(level + straight, beside + diagonal)
+
+
+@inline
+def from_left(s: Steps, source: Rows, v: int, price: tuple[Vector, Vector]) -> Vector:
+    """Row v of a plane relaxed `rightwards`."""
+    if not s.nine:
+        return source[v]
+    kept, moved = _three_rows(source, v, price)
+    return min(shift(kept, 1, -1), min(moved, shift(moved, 2, -1)))
+
+
+@inline
+def from_right(s: Steps, source: Rows, v: int, price: tuple[Vector, Vector]) -> Vector:
+    """Row v of a plane relaxed `leftwards`."""
+    if not s.nine:
+        return source[v]
+    kept, moved = _three_rows(source, v, price)
+    return min(shift(kept, -1, -1), min(moved, shift(moved, -2, -1)))
+
+
+@inline
+def from_above(s: Steps, source: Rows, v: int, price: tuple[Vector, Vector]) -> Vector:
+    """Row v of a plane relaxed `downwards`. It reads no row of `source` past v."""
+    if not s.nine:
+        return source[v]
+    kept, moved = _three_rows(source, v - 1, price)
+    return min(kept, min(shift(moved, 1, -1), shift(moved, -1, -1)))
+
+
+@inline
+def predecessor(s: Steps, source: Rows, move: Move, u: int, v: int) -> tuple[int, int]:
+    """The label that relaxation chose for (u, v). Ties go to the first in reading order."""
+    u, v = u + move.du, v + move.dv
+    least, best_u, best_v = 1 << 62, 0, 0
+    for y in range(max(0, v + move.y[0]), min(s.height, v + move.y[1] + 1)):
+        for x in range(max(0, u + move.x[0]), min(s.width, u + move.x[1] + 1)):
+            cost = lane(source, y, x) + s.penalties[abs(y - v), abs(x - u)]
+            if cost < least:
+                least, best_u, best_v = cost, x, y
+    return best_u, best_v

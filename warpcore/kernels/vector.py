@@ -1,0 +1,269 @@
+"""A vector of unsigned lanes for Numba, and a pointer to rows of them.
+
+One vector is one whole row of labels; LLVM splits it over the registers that the processor has.
+Lane count and width come from the dtype of an array (`memory.row_type`), so one kernel source
+serves every grid width, in 16 or 32 bits. The largest lane value stands for infinity.
+
+    plane = rows(array)            a pointer; `plane + n` is n rows further on
+    plane[v], plane[v] = x         load and store a row
+    x + y, x - y                   saturating; y may be an integer
+    x | y, x & y, x >> n, min(x, y)
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin, models, register_model
+
+Vector: TypeAlias = Any
+Rows: TypeAlias = Any
+Value: TypeAlias = Any  # an LLVM value
+Emit: TypeAlias = Callable[..., Value]
+
+I32, I64 = ir.IntType(32), ir.IntType(64)
+
+
+class _Shaped(types.Type):
+    def __init__(self, bits: int, lanes: int) -> None:
+        self.bits, self.lanes = bits, lanes
+        super().__init__(f"{type(self).__name__}({lanes} x u{bits})")
+
+    @property
+    def llvm(self) -> Any:
+        return ir.VectorType(ir.IntType(self.bits), self.lanes)
+
+
+class VectorType(_Shaped):
+    """Numba's type for a vector."""
+
+
+class RowsType(_Shaped):
+    """Numba's type for a pointer to vectors."""
+
+    @property
+    def row(self) -> VectorType:
+        return VectorType(self.bits, self.lanes)
+
+
+register_model(VectorType)(lambda manager, t: models.PrimitiveModel(manager, t, t.llvm))
+register_model(RowsType)(lambda manager, t: models.PrimitiveModel(manager, t, t.llvm.as_pointer()))
+
+
+def _emit(context: Any, builder: Any, emit: Emit, values: Any, kinds: Any) -> Value:
+    operands = [
+        context.cast(builder, value, kind, types.int64) if isinstance(kind, types.Integer) else value
+        for value, kind in zip(values, kinds, strict=True)
+    ]
+    builder.features = context.codegen().magic_tuple()[2]
+    result = emit(builder, *operands)
+    return context.get_dummy_value() if result is None else result
+
+
+def primitive(result: Callable[..., Any]) -> Callable[[Emit], Any]:
+    """Turn `emit(builder, *values)` into a kernel operation of type `result(*argument types)`."""
+
+    def decorate(emit: Emit) -> Any:
+        def typer(_: Any, *given: Any) -> Any:
+            def lower(context: Any, builder: Any, signature: Any, args: Any) -> Value:
+                return _emit(context, builder, emit, cgutils.unpack_tuple(builder, args[0]), given)
+
+            return result(*given)(types.StarArgTuple.from_types(given)), lower
+
+        typer.__name__, typer.__doc__ = emit.__name__, emit.__doc__
+        return intrinsic(typer)
+
+    return decorate
+
+
+def call(builder: Any, name: str, result: Any, *arguments: Value) -> Value:
+    """Emit a call to an LLVM intrinsic."""
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def lanewise(builder: Any, name: str, x: Value, y: Value) -> Value:
+    """Emit a generic two-operand LLVM intrinsic; an integer `y` goes to every lane."""
+    y = y if y.type == x.type else _splat(builder, x.type, y)
+    return call(builder, f"llvm.{name}.v{x.type.count}{x.type.element}", x.type, x, y)
+
+
+def pick(builder: Any, x: Value, y: Value, lanes: Sequence[int]) -> Value:
+    """Emit a vector of the given lanes of `x` followed by `y`."""
+    return builder.shuffle_vector(x, y, ir.VectorType(I32, len(lanes))(list(lanes)))
+
+
+def constant(kind: Any, value: float) -> Value:
+    """Return a vector constant with `value` in every lane."""
+    return kind([value] * kind.count)
+
+
+def _splat(builder: Any, kind: Any, value: Value) -> Value:
+    value = call(builder, "llvm.umin.i64", I64, value, I64(2**kind.element.width - 1))
+    first = builder.insert_element(kind(None), builder.trunc(value, kind.element), I32(0))
+    return pick(builder, first, first, [0] * kind.count)
+
+
+def _lane_pointer(builder: Any, plane: Value, lane: Value, kind: Any) -> Value:
+    first = builder.bitcast(plane, plane.type.pointee.element.as_pointer())
+    return builder.bitcast(builder.gep(first, [lane]), kind.as_pointer())
+
+
+def _first(x: Any, *_: Any) -> Any:
+    return x
+
+
+def _void(*_: Any) -> Any:
+    return types.void
+
+
+def _integer(*_: Any) -> Any:
+    return types.int64
+
+
+@intrinsic
+def rows(_: Any, array: Any) -> Any:
+    """Point at the first row of an array whose dtype is a `row_type`."""
+    lanes = array.dtype.typeof("lanes")
+    kind = RowsType(lanes.dtype.bitwidth, lanes.shape[0])
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Value:
+        data = context.make_array(array)(context, builder, args[0]).data
+        return builder.bitcast(data, kind.llvm.as_pointer())
+
+    return kind(array), lower
+
+
+@primitive(_integer)
+def lane_count(builder: Any, plane: Value) -> Value:
+    """The number of lanes in each row."""
+    return I64(plane.type.pointee.count)
+
+
+@primitive(_integer)
+def infinity(builder: Any, plane: Value) -> Value:
+    """The value at which a lane saturates."""
+    return I64(2**plane.type.pointee.element.width - 1)
+
+
+@primitive(lambda plane, _: plane.row)
+def splat(builder: Any, plane: Value, value: Value) -> Value:
+    """A row for `plane` with `value` in every lane; -1 gives infinity."""
+    return _splat(builder, plane.type.pointee, value)
+
+
+@primitive(_integer)
+def lane(builder: Any, plane: Value, v: Value, u: Value) -> Value:
+    """Lane `u` of row `v`."""
+    at = _lane_pointer(builder, builder.gep(plane, [v]), u, plane.type.pointee.element)
+    return builder.zext(builder.load(at), I64)
+
+
+@primitive(lambda _plane, _u, like: VectorType(like.bits, like.lanes))
+def load_at(builder: Any, plane: Value, u: Value, like: Value) -> Value:
+    """A vector with the shape of `like` (a vector or rows), read from `plane` starting at lane `u`."""
+    kind = getattr(like.type, "pointee", like.type)
+    return builder.load(_lane_pointer(builder, plane, u, kind), align=1)
+
+
+def _store_at(builder: Any, plane: Value, u: Value, x: Value) -> None:
+    """Write `x`, of any length, starting at lane `u`."""
+    if isinstance(x.type, ir.VectorType):
+        # Sign extension keeps infinity infinite; finite 16-bit local costs are below 2**15.
+        x = builder.sext(x, ir.VectorType(plane.type.pointee.element, x.type.count))
+    builder.store(x, _lane_pointer(builder, plane, u, x.type), align=1)
+
+
+store_at = primitive(_void)(_store_at)
+
+
+@primitive(_void)
+def stream(builder: Any, plane: Value, x: Value) -> None:
+    """Write a row past the caches. Its array must come from `memory.scratch`, which aligns it."""
+    store = builder.store(x, plane, align=min(64, x.type.count * x.type.element.width // 8))
+    store.set_metadata("nontemporal", builder.module.add_metadata([I32(1)]))
+
+
+@primitive(_void)
+def prefetch(builder: Any, plane: Value, u: Value) -> None:
+    """Start fetching the cache line that holds lane `u`."""
+    at = _lane_pointer(builder, plane, u, ir.IntType(8))
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), at, I32(0), I32(3), I32(1))
+
+
+@primitive(_integer)
+def lowest(builder: Any, x: Value) -> Value:
+    """The smallest lane."""
+    name = f"llvm.vector.reduce.umin.v{x.type.count}{x.type.element}"
+    return builder.zext(call(builder, name, x.type.element, x), I64)
+
+
+@primitive(_first)
+def wrapping_add(builder: Any, x: Value, y: Value) -> Value:
+    """x + y modulo the lane's range."""
+    return builder.add(x, y)
+
+
+@primitive(_first)
+def wrapping_subtract(builder: Any, x: Value, y: Value) -> Value:
+    """x - y modulo the lane's range."""
+    return builder.sub(x, y)
+
+
+@primitive(_first)
+def multiply_high(builder: Any, x: Value, y: Value) -> Value:
+    """The upper half of x * y."""
+    bits = x.type.element.width
+    wide = ir.VectorType(ir.IntType(2 * bits), x.type.count)
+    product = builder.mul(builder.zext(x, wide), builder.zext(y, wide))
+    return builder.trunc(builder.lshr(product, constant(wide, bits)), x.type)
+
+
+@intrinsic(prefer_literal=True)
+def shift(_: Any, x: Any, by: Any, fill: Any) -> Any:
+    """Move every lane `by` places up (a constant), filling with 0 or, for -1, infinity."""
+    if not isinstance(by, types.IntegerLiteral) or not isinstance(fill, types.IntegerLiteral):
+        return None
+    sources = [u - by.literal_value for u in range(x.lanes)]
+    sources = [u if 0 <= u < x.lanes else x.lanes + u % x.lanes for u in sources]
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Value:
+        return pick(builder, args[0], constant(x.llvm, fill.literal_value), sources)
+
+    return x(x, by, fill), lower
+
+
+def _store(builder: Any, plane: Value, v: Value, x: Value) -> None:
+    _store_at(builder, builder.gep(plane, [v]), I64(0), x)
+
+
+def _load(builder: Any, plane: Value, v: Value) -> Value:
+    return builder.load(builder.gep(plane, [v]), align=1)
+
+
+def _operator(symbol: Any, owner: type, emit: Emit, result: Callable[..., Any] = _first) -> None:
+    """Give `symbol` a meaning when its first operand is an `owner`, as directly emitted code."""
+
+    @infer_global(symbol)
+    class Template(AbstractTemplate):
+        def generic(self, given: Any, _: Any) -> Any:
+            return result(*given)(*given) if given and isinstance(given[0], owner) else None
+
+    @lower_builtin(symbol, owner, types.VarArg(types.Any))
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Value:
+        return _emit(context, builder, emit, args, signature.args)
+
+
+_operator(operator.add, RowsType, lambda b, plane, n: b.gep(plane, [n]))
+_operator(operator.getitem, RowsType, _load, lambda plane, _: plane.row)
+_operator(operator.setitem, RowsType, _store, _void)
+_operator(operator.add, VectorType, lambda b, x, y: lanewise(b, "uadd.sat", x, y))
+_operator(operator.sub, VectorType, lambda b, x, y: lanewise(b, "usub.sat", x, y))
+_operator(min, VectorType, lambda b, x, y: lanewise(b, "umin", x, y))
+_operator(operator.or_, VectorType, lambda b, x, y: b.or_(x, y))
+_operator(operator.and_, VectorType, lambda b, x, y: b.and_(x, y))
+_operator(operator.rshift, VectorType, lambda b, x, n: b.lshr(x, _splat(b, x.type, n)))

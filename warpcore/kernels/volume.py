@@ -1,0 +1,162 @@
+"""The cost of every label of every probe pixel, produced one probe row at a time.
+
+A pixel's labels are the reference positions that it may take. They form a *plane*: the whole
+reference, or a window of it when there is a warp range.
+"""
+
+import functools
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warpcore.kernels.distances import Distances, Metric, distance_row, distances
+from warpcore.kernels.jit import inline, routine
+from warpcore.kernels.memory import GUARD, RowArray, as_rows, lanes_for, row_type, scratch
+from warpcore.kernels.steps import Penalty, penalty_table
+from warpcore.kernels.vector import Rows, lane, lane_count, load_at, lowest, rows, splat
+
+Mapping: TypeAlias = NDArray[np.int32]
+"""[row, column] -> (u, v), the reference's (column, row)."""
+
+MAX_SIDE = 128
+
+
+class Pull(NamedTuple):
+    """A cost on the distance between each pixel's label and its anchor."""
+
+    anchors: Mapping
+    penalty: Penalty
+    reach: int = 2 * MAX_SIDE  # labels further away along an axis are forbidden
+
+
+class Volume(NamedTuple):
+    """The local costs of a pair."""
+
+    distances: Distances
+    height: int  # of a plane
+    width: int
+    pitch: int  # rows from one plane to the next
+    origin_u: NDArray[np.int32]  # [i]: the reference column of a plane's first lane
+    origin_v: NDArray[np.int32]  # [j]
+    outside: RowArray  # infinity in the lanes past the width
+    local: RowArray  # a plane for each probe column
+    whole: RowArray  # the same before the window is cut out
+    anchors: Mapping  # empty without a pull
+    pull: RowArray  # see _pull_table
+
+
+def proportional(probe: tuple[int, ...], reference: tuple[int, ...]) -> Mapping:
+    """Map each probe pixel to the reference pixel under its centre when both cover the same area."""
+    v, u = ((2 * np.arange(n) + 1) * m // (2 * n) for n, m in zip(probe[:2], reference[:2], strict=True))
+    mapping = np.empty((len(v), len(u), 2), np.int32)
+    mapping[..., 0], mapping[..., 1] = u, v[:, None]
+    return mapping
+
+
+_NO_ANCHORS = np.empty((0, 0, 2), np.int32)
+_NO_OFFSETS = np.zeros(MAX_SIDE, np.int32)
+
+
+def volume(
+    probe: RowArray,
+    reference: RowArray,
+    metric: Metric,
+    *,
+    bits: int = 16,
+    pull: Pull | None = None,
+    diagonals: tuple[int, int] = (-MAX_SIDE, MAX_SIDE),
+) -> Volume:
+    """Set up the local costs of two grids of `pixels`, in lanes of 16 or 32 bits."""
+    (height, width), columns = reference.shape, probe.shape[1]
+    whole = scratch("whole", columns * (height + GUARD) + GUARD, row_type(lanes_for(width), bits))
+    local, origin_u, origin_v = whole, _NO_OFFSETS, _NO_OFFSETS
+    if pull and 2 * pull.reach + 1 < max(height, width):
+        height, width = min(height, 2 * pull.reach + 1), min(width, 2 * pull.reach + 1)
+        origin_u = np.clip(pull.anchors[0, :, 0] - pull.reach, 0, reference.shape[1] - width)
+        origin_v = np.clip(pull.anchors[:, 0, 1] - pull.reach, 0, reference.shape[0] - height)
+        offsets = origin_v - np.arange(len(origin_v))
+        diagonals = int(offsets.min()), int(offsets.max()) + height - 1
+        local = scratch("local", columns * (height + GUARD) + GUARD, row_type(lanes_for(width), bits))
+    outside = _outside(width, bits)
+    return Volume(
+        distances(probe, reference, metric, diagonals),
+        height,
+        width,
+        height + GUARD,
+        origin_u,
+        origin_v,
+        outside,
+        local,
+        whole,
+        pull.anchors if pull else _NO_ANCHORS,
+        _pull_table(pull.penalty, pull.reach, lanes_for(width), bits) if pull else outside,
+    )
+
+
+@functools.lru_cache(64)
+def _outside(width: int, bits: int) -> RowArray:
+    return as_rows(np.where(np.arange(lanes_for(width)) < width, 0, -1)[None].astype(f"u{bits // 8}"))
+
+
+@functools.lru_cache(16)
+def _pull_table(penalty: Penalty, reach: int, lanes: int, bits: int) -> RowArray:
+    """The cost of each offset (dv, du) from an anchor; both run from -MAX_SIDE to 2 * MAX_SIDE."""
+    offset = np.abs(np.arange(-MAX_SIDE, 2 * MAX_SIDE))
+    infinity = 2**bits - 1
+    table = np.minimum(penalty_table(penalty)[offset[:, None], offset], infinity)
+    table[np.maximum(offset[:, None], offset) > reach] = infinity
+    return as_rows(table.astype(f"u{bits // 8}").reshape(-1, lanes))
+
+
+@inline
+def plane(planes: RowArray, costs: Volume, index: int) -> Rows:
+    """Point at the first row of one of several guarded planes."""
+    return rows(planes) + (GUARD + index * costs.pitch)
+
+
+def planes(name: str, costs: Volume, count: int) -> RowArray:
+    """Return scratch memory for `count` planes."""
+    return scratch(name, count * costs.pitch + GUARD, costs.local.dtype)
+
+
+@routine
+def fill(out: Rows, count: int, value: int) -> None:
+    """Set `count` rows to `value`; -1 is infinity."""
+    for v in range(count):
+        out[v] = splat(out, value)
+
+
+@routine
+def cost_row(costs: Volume, j: int) -> None:
+    """Fill the local planes for probe row j. Call it for j = 0, 1, 2..."""
+    whole, whole_pitch = rows(costs.whole) + GUARD, costs.distances.reference.shape[0] + GUARD
+    distance_row(costs.distances, j, whole, whole_pitch)
+    pull, outside, top = rows(costs.pull), rows(costs.outside)[0], costs.origin_v[j]
+    for i in range(costs.anchors.shape[1]):
+        out, source, left = plane(costs.local, costs, i), whole + (i * whole_pitch + top), costs.origin_u[i]
+        du, dv = left - costs.anchors[j, i, 0], top - costs.anchors[j, i, 1]
+        for v in range(costs.height):
+            at = (dv + v + MAX_SIDE) * 3 * MAX_SIDE + du + MAX_SIDE
+            out[v] = (load_at(source + v, left, out) + load_at(pull, at, out)) | outside
+
+
+@inline
+def plane_minimum(source: Rows, height: int) -> int:
+    """The least cost in a plane."""
+    best = splat(source, -1)
+    for v in range(height):
+        best = min(best, source[v])
+    least: int = lowest(best)
+    return least
+
+
+@routine
+def cheapest(source: Rows, height: int) -> tuple[int, int, int]:
+    """The least cost in a plane and its (u, v). Ties go to the first in reading order."""
+    least, u, v = plane_minimum(source, height), 0, 0
+    while lowest(source[v]) != least:
+        v += 1
+    while u < lane_count(source) and lane(source, v, u) != least:
+        u += 1
+    return least, u, v

@@ -1,0 +1,1 @@
+"""From alignments to rankings and verdicts."""
