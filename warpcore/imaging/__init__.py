@@ -1,0 +1,1 @@
+"""From bytes to upright pixels to a detected, cropped face."""
