@@ -1,0 +1,29 @@
+"""Face recognition by dense 2D image warping."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from warpcore.alignment import Alignment, warp
+    from warpcore.errors import WarpcoreError
+    from warpcore.imaging.face import Face
+    from warpcore.imaging.load import load_face, load_faces
+
+__all__ = ["Alignment", "Face", "WarpcoreError", "load_face", "load_faces", "warp"]
+
+# Imported on first use, so that `warpcore --help` does not wait for Numba.
+_HOMES = {
+    "Alignment": "alignment",
+    "Face": "imaging.face",
+    "WarpcoreError": "errors",
+    "load_face": "imaging.load",
+    "load_faces": "imaging.load",
+    "warp": "alignment",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'warpcore' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"warpcore.{_HOMES[name]}"), name)
+    return globals()[name]

@@ -1,5 +1,8 @@
 """The errors that a caller can cause or act on. Each has a stable `code`."""
 
+from collections.abc import Iterable, Mapping
+from typing import Any
+
 
 class WarpcoreError(Exception):
     """Something was refused, for the reason in the message."""
@@ -40,3 +43,14 @@ def too_large(what: str, limit: str) -> TooLargeError:
 def invalid_option(message: str) -> InputError:
     """Return the error for an unknown, invalid or infeasible option."""
     return InputError("invalid_option", message)
+
+
+def explain_invalid(errors: Iterable[Mapping[str, Any]]) -> str:
+    """Turn pydantic's errors into sentences that name each field, without quoting its value."""
+    sentences = []
+    for error in errors:
+        name = ".".join(str(part) for part in error["loc"] if part not in ("body", "query", "path"))
+        reason = "unknown option" if error["type"] == "extra_forbidden" else error["msg"]
+        reason = reason.removeprefix("Value error, ").rstrip(".")
+        sentences.append(f"{name or 'request'}: {reason[:1].lower()}{reason[1:]}.")
+    return " ".join(sentences[:5])

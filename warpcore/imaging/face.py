@@ -56,7 +56,9 @@ class Face:
             left, right = (complex(*eye) for eye in landmarks[:2])
             between = (right - left) / (_EYES[1, 0] - _EYES[0, 0])
             # A turned head brings the eyes together, so a detector's box also has a say in the size.
-            axis = between if len(landmarks) == 2 else between * max(1, 0.85 * abs(axis) / (abs(between) + 1e-9))
+            axis = (
+                between if len(landmarks) == 2 else between * max(1, 0.85 * abs(axis) / (abs(between) + 1e-9))
+            )
             origin = (left + right) / 2 - axis * complex(0.5, _EYES[0, 1])
         side = CROP_SIDE * max(1, math.ceil(abs(axis) / CROP_SIDE - 0.25))
         step = axis / side

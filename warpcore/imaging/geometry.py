@@ -28,6 +28,10 @@ class Box(NamedTuple):
         """Return the box shifted, then scaled about the origin."""
         return Box((self.x + dx) * scale, (self.y + dy) * scale, self.width * scale, self.height * scale)
 
+    def rounded(self) -> "Box":
+        """Return the box in whole pixels."""
+        return Box(*map(round, self))
+
     def overlap(self, other: "Box") -> float:
         """Return the intersection over the union."""
         across = min(self.x + self.width, other.x + other.width) - max(self.x, other.x)

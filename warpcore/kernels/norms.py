@@ -86,7 +86,9 @@ def _narrow(builder: Any, x: Value, y: Value) -> Value:
     bits = x.type.element.width // 2
     x, y, group = _recast(builder, x, bits), _recast(builder, y, bits), 128 // bits
     count = x.type.count
-    order = [at + side + k for at in range(0, count, group) for side in (0, count) for k in range(0, group, 2)]
+    order = [
+        at + side + k for at in range(0, count, group) for side in (0, count) for k in range(0, group, 2)
+    ]
     return pick(builder, x, y, order)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpcore.kernels.jit import inline, routine
-from warpcore.kernels.memory import GUARD, RowArray, scratch
+from warpcore.kernels.memory import RowArray, scratch
 from warpcore.kernels.vector import Rows, Vector, lane, load_at, rows, shift, splat
 
 PenaltyKind: TypeAlias = Literal["none", "l1", "euclidean", "squared"]
@@ -68,7 +68,7 @@ def steps(
     limits: Limits, penalty: Penalty, size: tuple[int, int], like: RowArray, *, windowed: bool = False
 ) -> Steps:
     """Set up relaxation for planes of (height, width) whose rows have the type of `like`."""
-    memory = scratch("steps", 4 * size[0] + 1 + GUARD, like.dtype)
+    memory = scratch("steps", 3 * size[0] + 1, like.dtype)
     return Steps(limits, penalty_table(penalty), limits == Limits() and not windowed, *size, memory)
 
 
@@ -166,8 +166,14 @@ def from_above(s: Steps, source: Rows, v: int, price: tuple[Vector, Vector]) -> 
 
 
 @inline
-def predecessor(s: Steps, source: Rows, move: Move, u: int, v: int) -> tuple[int, int]:
-    """The label that relaxation chose for (u, v). Ties go to the first in reading order."""
+def from_below(s: Steps, source: Rows, v: int, price: tuple[Vector, Vector]) -> Vector:
+    """Row v of a plane relaxed upwards, by nine steps."""
+    return from_above(s, source, v + 2, price)
+
+
+@inline
+def predecessor(s: Steps, source: Rows, move: Move, u: int, v: int) -> tuple[int, int, int]:
+    """The relaxed cost of (u, v) and the label it came from. Ties go to the first in reading order."""
     u, v = u + move.du, v + move.dv
     least, best_u, best_v = 1 << 62, 0, 0
     for y in range(max(0, v + move.y[0]), min(s.height, v + move.y[1] + 1)):
@@ -175,4 +181,4 @@ def predecessor(s: Steps, source: Rows, move: Move, u: int, v: int) -> tuple[int
             cost = lane(source, y, x) + s.penalties[abs(y - v), abs(x - u)]
             if cost < least:
                 least, best_u, best_v = cost, x, y
-    return best_u, best_v
+    return least, best_u, best_v

@@ -223,6 +223,18 @@ def multiply_high(builder: Any, x: Value, y: Value) -> Value:
     return builder.trunc(builder.lshr(product, constant(wide, bits)), x.type)
 
 
+@primitive(lambda x: VectorType(2 * x.bits, x.lanes))
+def widen(builder: Any, x: Value) -> Value:
+    """Local costs in lanes twice as wide."""
+    return builder.sext(x, ir.VectorType(ir.IntType(2 * x.type.element.width), x.type.count))
+
+
+@primitive(lambda x: VectorType(x.bits // 2, x.lanes))
+def narrow(builder: Any, x: Value) -> Value:
+    """The reverse of `widen`."""
+    return builder.trunc(x, ir.VectorType(ir.IntType(x.type.element.width // 2), x.type.count))
+
+
 @intrinsic(prefer_literal=True)
 def shift(_: Any, x: Any, by: Any, fill: Any) -> Any:
     """Move every lane `by` places up (a constant), filling with 0 or, for -1, infinity."""

@@ -13,13 +13,12 @@ from numpy.typing import NDArray
 from warpcore.kernels.distances import Distances, Metric, distance_row, distances
 from warpcore.kernels.jit import inline, routine
 from warpcore.kernels.memory import GUARD, RowArray, as_rows, lanes_for, row_type, scratch
-from warpcore.kernels.steps import Penalty, penalty_table
-from warpcore.kernels.vector import Rows, lane, lane_count, load_at, lowest, rows, splat
+from warpcore.kernels.steps import Limits, Penalty, Steps, penalty_table, steps
+from warpcore.kernels.vector import Rows, lane, load_at, lowest, rows, splat
+from warpcore.limits import GRID_SIDE
 
 Mapping: TypeAlias = NDArray[np.int32]
 """[row, column] -> (u, v), the reference's (column, row)."""
-
-MAX_SIDE = 128
 
 
 class Pull(NamedTuple):
@@ -27,7 +26,8 @@ class Pull(NamedTuple):
 
     anchors: Mapping
     penalty: Penalty
-    reach: int = 2 * MAX_SIDE  # labels further away along an axis are forbidden
+    reach: int = 2 * GRID_SIDE  # labels further away along an axis are forbidden
+    first_row: int = 0  # earlier probe rows are left alone
 
 
 class Volume(NamedTuple):
@@ -42,7 +42,8 @@ class Volume(NamedTuple):
     outside: RowArray  # infinity in the lanes past the width
     local: RowArray  # a plane for each probe column
     whole: RowArray  # the same before the window is cut out
-    anchors: Mapping  # empty without a pull
+    anchors: Mapping
+    first_pulled: int  # probe row
     pull: RowArray  # see _pull_table
 
 
@@ -55,7 +56,7 @@ def proportional(probe: tuple[int, ...], reference: tuple[int, ...]) -> Mapping:
 
 
 _NO_ANCHORS = np.empty((0, 0, 2), np.int32)
-_NO_OFFSETS = np.zeros(MAX_SIDE, np.int32)
+_NO_OFFSETS = np.zeros(GRID_SIDE, np.int32)
 
 
 def volume(
@@ -65,7 +66,7 @@ def volume(
     *,
     bits: int = 16,
     pull: Pull | None = None,
-    diagonals: tuple[int, int] = (-MAX_SIDE, MAX_SIDE),
+    diagonals: tuple[int, int] = (-GRID_SIDE, GRID_SIDE),
 ) -> Volume:
     """Set up the local costs of two grids of `pixels`, in lanes of 16 or 32 bits."""
     (height, width), columns = reference.shape, probe.shape[1]
@@ -90,7 +91,15 @@ def volume(
         local,
         whole,
         pull.anchors if pull else _NO_ANCHORS,
+        pull.first_row if pull else GRID_SIDE,
         _pull_table(pull.penalty, pull.reach, lanes_for(width), bits) if pull else outside,
+    )
+
+
+def steps_over(costs: Volume, limits: Limits, penalty: Penalty) -> Steps:
+    """Set up relaxation for the planes of a volume."""
+    return steps(
+        limits, penalty, (costs.height, costs.width), costs.local, windowed=costs.local is not costs.whole
     )
 
 
@@ -101,8 +110,8 @@ def _outside(width: int, bits: int) -> RowArray:
 
 @functools.lru_cache(16)
 def _pull_table(penalty: Penalty, reach: int, lanes: int, bits: int) -> RowArray:
-    """The cost of each offset (dv, du) from an anchor; both run from -MAX_SIDE to 2 * MAX_SIDE."""
-    offset = np.abs(np.arange(-MAX_SIDE, 2 * MAX_SIDE))
+    """The cost of each offset (dv, du) from an anchor; both run from -GRID_SIDE to 2 * GRID_SIDE."""
+    offset = np.abs(np.arange(-GRID_SIDE, 2 * GRID_SIDE))
     infinity = 2**bits - 1
     table = np.minimum(penalty_table(penalty)[offset[:, None], offset], infinity)
     table[np.maximum(offset[:, None], offset) > reach] = infinity
@@ -132,12 +141,14 @@ def cost_row(costs: Volume, j: int) -> None:
     """Fill the local planes for probe row j. Call it for j = 0, 1, 2..."""
     whole, whole_pitch = rows(costs.whole) + GUARD, costs.distances.reference.shape[0] + GUARD
     distance_row(costs.distances, j, whole, whole_pitch)
+    if j < costs.first_pulled:
+        return
     pull, outside, top = rows(costs.pull), rows(costs.outside)[0], costs.origin_v[j]
     for i in range(costs.anchors.shape[1]):
         out, source, left = plane(costs.local, costs, i), whole + (i * whole_pitch + top), costs.origin_u[i]
         du, dv = left - costs.anchors[j, i, 0], top - costs.anchors[j, i, 1]
         for v in range(costs.height):
-            at = (dv + v + MAX_SIDE) * 3 * MAX_SIDE + du + MAX_SIDE
+            at = (dv + v + GRID_SIDE) * 3 * GRID_SIDE + du + GRID_SIDE
             out[v] = (load_at(source + v, left, out) + load_at(pull, at, out)) | outside
 
 
@@ -157,6 +168,6 @@ def cheapest(source: Rows, height: int) -> tuple[int, int, int]:
     least, u, v = plane_minimum(source, height), 0, 0
     while lowest(source[v]) != least:
         v += 1
-    while u < lane_count(source) and lane(source, v, u) != least:
+    while lane(source, v, u) != least:
         u += 1
     return least, u, v

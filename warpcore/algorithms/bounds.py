@@ -1,0 +1,48 @@
+"""Lower bounds on an algorithm's energy. Each stops as soon as it has passed `limit`."""
+
+from warpcore.algorithms.options import Options
+from warpcore.algorithms.problem import NO_LIMIT, Pair, step_limits
+from warpcore.algorithms.trees import within_range
+from warpcore.algorithms.zero_order import choose_alone
+from warpcore.kernels.jit import kernel
+from warpcore.kernels.memory import RowArray
+from warpcore.kernels.steps import Steps, from_left, prepare, prices, rightwards
+from warpcore.kernels.vector import rows
+from warpcore.kernels.volume import Volume, cost_row, fill, plane, plane_minimum, planes, steps_over, volume
+
+
+def pixel_bound(pair: Pair, options: Options, limit: int = NO_LIMIT, *, ranged: bool = False) -> int:
+    """The paper's bound (VI b), the sum of each pixel's least cost. It holds for every algorithm."""
+    pull = within_range(pair, options) if ranged else None
+    return choose_alone(volume(*pair.pixels, pair.metric(options), pull=pull), pair.empty_mapping(), limit)
+
+
+def column_bound(pair: Pair, options: Options, limit: int = NO_LIMIT, *, ranged: bool = False) -> int:
+    """The sum of each column's cheapest path. It holds where columns obey the options' constraints."""
+    pair = pair.transposed()
+    costs = volume(*pair.pixels, pair.metric(options), pull=within_range(pair, options) if ranged else None)
+    steps = steps_over(costs, step_limits(options), pair.penalty(options))
+    return _sum_chains(costs, steps, planes("work", costs, 3), limit)
+
+
+@kernel
+def _sum_chains(costs: Volume, s: Steps, work: RowArray, limit: int) -> int:
+    """Add up each row's cheapest path. Saturation only lowers the sum, so it stays a bound."""
+    height, columns = costs.distances.probe.shape
+    fill(rows(work), len(work), -1)
+    left, here, spare = plane(work, costs, 0), plane(work, costs, 1), plane(work, costs, 2)
+    price, total = prices(s, here), 0
+    for j in range(height):
+        cost_row(costs, j)
+        for v in range(costs.height):
+            left[v] = plane(costs.local, costs, 0)[v]
+        for i in range(1, columns):
+            source = prepare(s, left, rightwards(s, costs.origin_u[i] - costs.origin_u[i - 1]), spare)
+            local = plane(costs.local, costs, i)
+            for v in range(costs.height):
+                here[v] = local[v] + from_left(s, source, v, price)
+            left, here = here, left
+        total += plane_minimum(left, costs.height)
+        if total > limit:
+            break
+    return total

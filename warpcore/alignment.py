@@ -1,0 +1,135 @@
+"""`warp`: align two faces or descriptor grids with one of the papers' algorithms."""
+
+import functools
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warpcore import limits
+from warpcore.algorithms.compare import Outcome, Part, compare, effective_scale, face_pair, reference_parts
+from warpcore.algorithms.options import Options
+from warpcore.algorithms.problem import Pair, step_limits
+from warpcore.algorithms.table import algorithm_named
+from warpcore.errors import InputError, invalid_option, too_large
+from warpcore.features.quantise import fit_range, quantise
+from warpcore.features.table import describe, pool
+from warpcore.imaging.face import Face
+from warpcore.kernels.energy import local_costs
+from warpcore.kernels.volume import Mapping
+
+_MAX_DEPTH = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """How a reference was warped onto a probe. With `reverse`, the two change places throughout."""
+
+    algorithm: str
+    options: Options
+    probe: Face | NDArray[Any] = field(repr=False)
+    reference: Face | NDArray[Any] = field(repr=False)
+    energy: float
+    """Per probe pixel."""
+    mapping: Mapping = field(repr=False)
+    """[row, column] -> (u, v), the reference's (column, row)."""
+    part: Part
+    """Which part of the reference won, with `halves`."""
+    lower_bound: float | None
+    """From `ctrws`: no alignment that obeys the constraints has a lower energy."""
+    _outcome: Outcome = field(repr=False)
+
+    @functools.cached_property
+    def local_costs(self) -> NDArray[np.float64]:
+        """Each probe pixel's distance to where it went, after the context and `tau`."""
+        pair, costs = self._outcome.pair, np.empty(self.mapping.shape[:2], np.int64)
+        local_costs(*pair.pixels, pair.metric(self.options), self._outcome.solution.mapping, costs)
+        return costs / pair.scale
+
+    @property
+    def capped(self) -> NDArray[np.bool_]:
+        """Where `tau` capped the local cost."""
+        pair = self._outcome.pair
+        return self.local_costs >= pair.metric(self.options).cap / pair.scale
+
+    @property
+    def violations(self) -> int:
+        """How many neighbours in a row break the hard constraints, as separate stems can."""
+        back, ahead, across = step_limits(self.options)
+        du, dv = np.moveaxis(np.diff(self.mapping, axis=1), 2, 0)
+        return int(np.count_nonzero((du - 1 < -back) | (du - 1 > ahead) | (np.abs(dv) > across)))
+
+    def _repr_png_(self) -> bytes:
+        from warpcore.explanation import draw
+
+        return draw(self)
+
+
+def warp(
+    probe: Face | NDArray[Any], reference: Face | NDArray[Any], algorithm: str = "ctsdp", **options: Any
+) -> Alignment:
+    """Warp a reference onto a probe.
+
+    Both are faces, or both are descriptor arrays of shape (rows, columns, depth), which may differ
+    in size. `options` are those of `Options` that the algorithm takes: `penalty` is the papers'
+    alpha, `warp_range` their W, `strip_width` the thesis's Delta and `skips` its N.
+
+    >>> reference = np.random.default_rng(0).random((8, 10, 4))
+    >>> warp(reference[:, 2:], reference, context=1).mapping[0, 0].tolist()
+    [2, 0]
+    """
+    row = algorithm_named(algorithm)
+    chosen = row.options(**options)
+    if isinstance(probe, Face) and isinstance(reference, Face):
+        grids = (pool(describe(face.crop, chosen.features), chosen.grid) for face in (probe, reference))
+        pair = face_pair(next(grids), next(grids), chosen)
+    elif isinstance(probe, np.ndarray) and isinstance(reference, np.ndarray):
+        if unused := {"features", "grid"} & options.keys():
+            raise invalid_option(
+                f"The option {min(unused)} is for faces; descriptor arrays are used as given."
+            )
+        pair = _array_pair(probe, reference, chosen)
+    else:
+        raise InputError("invalid_input", "warp takes two faces (see load_face) or two descriptor arrays.")
+    outcome = compare(row, pair, chosen)
+    assert outcome is not None
+    _, mapping, bound = outcome.solution
+    if not chosen.reverse:
+        left = reference_parts(pair.reference.shape[1], chosen)[outcome.part].start
+        mapping = mapping + np.array([left, 0], np.int32) if left else mapping
+    lower_bound = None if bound is None else bound / outcome.pair.unit
+    return Alignment(
+        algorithm, chosen, probe, reference, outcome.energy, mapping, outcome.part, lower_bound, outcome
+    )
+
+
+def _array_pair(probe: NDArray[Any], reference: NDArray[Any], options: Options) -> Pair:
+    for array in (probe, reference):
+        if (
+            array.ndim != 3
+            or not array.size
+            or array.dtype.kind not in "buif"
+            or array.shape[2:] != probe.shape[2:]
+        ):
+            raise InputError(
+                "invalid_input", "Descriptor arrays have shape (rows, columns, depth), with one depth."
+            )
+        if max(array.shape[:2]) > limits.GRID_SIDE:
+            raise too_large("The grid", f"{limits.GRID_SIDE} x {limits.GRID_SIDE}")
+    if (depth := probe.shape[2]) > _MAX_DEPTH:
+        raise too_large("The descriptor depth", str(_MAX_DEPTH))
+    kind = np.float32 if probe.dtype == reference.dtype == np.float32 else np.float64
+    probe, reference = (np.require(array, kind, "CW") for array in (probe, reference))
+    scale, centre = fit_range(probe, reference)
+    if not np.isfinite(centre).all():
+        raise InputError("invalid_input", "Descriptor arrays must not hold NaN or infinity.")
+    weight = options.penalty * effective_scale(scale, depth, options)
+    if weight >= 2:
+        scale *= math.floor(weight) / weight  # a straight step's penalty is then free of rounding
+    return Pair(
+        quantise(probe, scale, centre),
+        quantise(reference, scale, centre),
+        effective_scale(scale, depth, options),
+    )

@@ -1,0 +1,36 @@
+"""The reduction of SIFT to 30 values (thesis 5.2.10)."""
+
+import functools
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from warpcore.features.sift import DEPTH, Projection, dense_sift
+from warpcore.imaging.geometry import Pixels
+
+COMPONENTS = 30
+SHIPPED_PCA = Path(__file__).with_name("sift-pca.npz")
+
+
+def fit(crops: Iterable[Pixels]) -> Projection:
+    """Return the principal components of the descriptors of some grey images."""
+    count, total, products = 0, np.zeros(DEPTH), np.zeros((DEPTH, DEPTH))
+    for crop in crops:
+        sample = dense_sift(crop)[::3, ::3].reshape(-1, DEPTH).astype(np.float64)
+        count, total, products = count + len(sample), total + sample.sum(0), products + sample.T @ sample
+    mean = total / count
+    components = np.linalg.eigh(products / count - np.outer(mean, mean))[1].T[::-1][:COMPONENTS]
+    return Projection(mean.astype(np.float32), np.ascontiguousarray(components, np.float32))
+
+
+def save(projection: Projection, path: Path) -> None:
+    """Write a projection in the form that `shipped` reads."""
+    np.savez(path, mean=projection.mean, components=projection.components)
+
+
+@functools.cache
+def shipped() -> Projection:
+    """Return the projection that was fitted on LFW's training people."""
+    with np.load(SHIPPED_PCA) as file:
+        return Projection(file["mean"], file["components"])

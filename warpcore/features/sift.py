@@ -1,0 +1,161 @@
+"""Dense upright SIFT (thesis 4.2.3): 4 x 4 cells of 8 orientations around every pixel.
+
+Neighbouring descriptors share their cells, so each orientation's gradient image is pooled once
+and a descriptor is 128 look-ups. Arrays keep the image's columns last, which lets loops vectorise.
+"""
+
+import functools
+from typing import Any, NamedTuple, TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from warpcore.kernels.jit import allocating_kernel, routine
+
+Floats: TypeAlias = NDArray[np.float32]
+
+DEPTH = 128
+CELL = 3  # pixels
+_CLIP = np.float32(0.2)  # Lowe's limit on one value, against glare
+_TINY = np.float32(1e-12)
+_CENTRES = np.arange(4) - 1.5  # of the cells, in cells from the pixel
+_WINDOW = np.exp(-(_CENTRES[:, None] ** 2 + _CENTRES**2) / 8).astype(np.float32)
+
+
+class Projection(NamedTuple):
+    """A linear reduction of descriptors."""
+
+    mean: Floats  # [128]
+    components: Floats  # [depth, 128]
+
+
+def dense_sift(image: NDArray[Any], cell: int = CELL) -> Floats:
+    """Return descriptors of unit L2 length, (rows, columns, 128), for a grey image."""
+    return _all_descriptors(cells(image, cell), cell).transpose(0, 2, 1)
+
+
+def reduced_sift(image: NDArray[Any], projection: Projection, cell: int = CELL) -> Floats:
+    """Return projected descriptors of unit L1 length, (rows, columns, depth)."""
+    return _all_reduced(cells(image, cell), cell, *projection)
+
+
+def cells(image: NDArray[Any], cell: int) -> Floats:
+    """Return pooled gradients, [orientation, row, column].
+
+    Cell (a, b) of the descriptor at (row, column) is at [:, row + a * cell, column + b * cell].
+    """
+    smooth = cv2.GaussianBlur(image.astype(np.float32), (3, 3), 0.5, borderType=cv2.BORDER_REPLICATE)
+    dx, dy = (
+        cv2.Sobel(smooth, cv2.CV_32F, x, 1 - x, ksize=1, borderType=cv2.BORDER_REPLICATE) for x in (1, 0)
+    )
+    angle = np.arctan2(dy, dx) * np.float32(4 / np.pi)
+    return _pool(np.sqrt(dx * dx + dy * dy), angle, cell, _triangle(cell))
+
+
+@functools.cache
+def _triangle(cell: int) -> Floats:
+    """Linear interpolation between cells. An odd cell's centre falls between two pixels."""
+    taps = 2 * cell - 1 + cell % 2
+    return (1 - np.abs(np.arange(taps) - (taps - 1) / 2) / cell).astype(np.float32)
+
+
+@allocating_kernel
+def _pool(length: Floats, angle: Floats, cell: int, taps: Floats) -> Floats:
+    height, width = length.shape
+    rows, columns, spread = height + 3 * cell, width + 3 * cell, len(taps) - 1
+    margin = (3 * cell + spread) // 2
+    # Each stage is one flat loop per tap; what spills past a row's end is never read.
+    pitch, size = columns + spread, (rows + spread) * (columns + spread)
+    binned = np.zeros(8 * size + spread * pitch + spread, np.float32)
+    for y in range(height):
+        for x in range(width):
+            below = np.floor(angle[y, x])
+            share, at = (angle[y, x] - below) * length[y, x], (y + margin) * pitch + x + margin
+            binned[(int(below) & 7) * size + at] = length[y, x] - share
+            binned[(int(below) + 1 & 7) * size + at] = share
+    pooled, down = np.zeros((8, rows, columns), np.float32), np.empty(rows * pitch, np.float32)
+    for orientation in range(8):
+        down[:] = 0
+        for tap in range(len(taps)):
+            _add_scaled(down, binned[orientation * size + tap * pitch :], taps[tap])
+        for y in range(rows):
+            for tap in range(len(taps)):
+                _add_scaled(pooled[orientation, y], down[y * pitch + tap :], taps[tap])
+    return pooled
+
+
+@routine
+def _add_scaled(out: Floats, source: Floats, weight: np.float32) -> None:
+    for x in range(len(out)):
+        out[x] += weight * source[x]
+
+
+@routine
+def _describe_row(pooled: Floats, cell: int, y: int, out: Floats, work: Floats) -> None:
+    """Write the descriptors of image row y to out[value, column]."""
+    first, second, width = work[0], work[1], out.shape[1]
+    first[:] = second[:] = _TINY
+    for k in range(DEPTH):
+        a, b = k >> 5, k >> 3 & 3
+        source, weight = pooled[k & 7, y + a * cell, b * cell :], _WINDOW[a, b]
+        for x in range(width):
+            out[k, x] = value = weight * source[x]
+            first[x] += value * value
+    for x in range(width):
+        first[x] = _CLIP * np.sqrt(first[x])
+    for k in range(DEPTH):
+        for x in range(width):
+            out[k, x] = value = min(out[k, x], first[x])
+            second[x] += value * value
+    for x in range(width):
+        second[x] = np.float32(1) / np.sqrt(second[x])
+    for k in range(DEPTH):
+        for x in range(width):
+            out[k, x] *= second[x]
+
+
+@allocating_kernel
+def _all_descriptors(pooled: Floats, cell: int) -> Floats:
+    height, width = pooled.shape[1] - 3 * cell, pooled.shape[2] - 3 * cell
+    out, work = np.empty((height, DEPTH, width), np.float32), np.empty((2, width), np.float32)
+    for y in range(height):
+        _describe_row(pooled, cell, y, out[y], work)
+    return out
+
+
+@allocating_kernel
+def _all_reduced(pooled: Floats, cell: int, mean: Floats, components: Floats) -> Floats:
+    height, width = pooled.shape[1] - 3 * cell, pooled.shape[2] - 3 * cell
+    depth = len(components)
+    out, work = np.empty((height, width, depth), np.float32), np.empty((2, width), np.float32)
+    row, reduced = np.empty((DEPTH, width), np.float32), np.empty((depth, width), np.float32)
+    for y in range(height):
+        _describe_row(pooled, cell, y, row, work)
+        for k in range(DEPTH):
+            for x in range(width):
+                row[k, x] -= mean[k]
+        _project(components, row, reduced)
+        length = work[0]
+        length[:] = _TINY
+        for c in range(depth):
+            for x in range(width):
+                length[x] += abs(reduced[c, x])
+        for x in range(width):
+            for c in range(depth):
+                out[y, x, c] = reduced[c, x] / length[x]
+    return out
+
+
+@routine
+def _project(components: Floats, row: Floats, out: Floats) -> None:
+    """out = components @ row. Unlike BLAS, this starts no threads and rounds alike on every host."""
+    for c in range(len(components)):
+        total = out[c]
+        total[:] = 0
+        for k in range(0, DEPTH, 8):
+            p, r = components[c, k : k + 8], row[k : k + 8]
+            p0, p1, p2, p3, p4, p5, p6, p7 = p[0], p[1], p[2], p[3], p[4], p[5], p[6], p[7]
+            for x in range(len(total)):
+                low = (p0 * r[0, x] + p1 * r[1, x]) + (p2 * r[2, x] + p3 * r[3, x])
+                total[x] += low + ((p4 * r[4, x] + p5 * r[5, x]) + (p6 * r[6, x] + p7 * r[7, x]))
