@@ -10,7 +10,7 @@ from warpcore.imaging.geometry import Pixels
 MIN_SIDE = 20  # pixels
 # Each of these refuses fewer than 1 in 1,000 of LFW's training photos.
 _DARKEST = 24  # the grey level that 1% of the face must reach
-_MIN_SHARPNESS = 0.085
+_MIN_SHARPNESS = 0.135
 _MIN_COHERENCE = 0.35
 
 
