@@ -1,19 +1,31 @@
 """Finding faces: YuNet where its file is installed, else OpenCV's bundled Viola-Jones."""
 
+import hashlib
+import math
 import threading
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import cv2
+import numpy as np
 
 from warpcore.errors import UnavailableError
-from warpcore.imaging.geometry import Box, Pixels, Point, grey
+from warpcore.imaging.geometry import Box, Pixels, Point, grey, resize
 
 DetectorName: TypeAlias = Literal["yunet", "viola-jones"]
 
 YUNET_FILE = "face_detection_yunet_2023mar.onnx"
 YUNET_SHA256 = "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
+
+_SMALLEST = 160  # longer side below which no image is reduced
+_YUNET_SCALE = 0.64  # YuNet finds faces of 12 px, far smaller than can be recognised
+_YUNET_SIDES = (1120, 320)  # longest sides searched; it misses faces above about 300 px, hence two
+_YUNET_SURE, _YUNET_DOUBTFUL = 0.8, 0.5  # confidences: for any face, and for a photo's only face
+_VIOLA_SIDE = 1000
+_VIOLA_SURE, _VIOLA_DOUBTFUL = 6, 2  # agreeing windows, likewise
+_VIOLA_FACE = 32  # smallest face, in pixels searched
+_SAME_FACE = 0.5  # share of the smaller box that lies in the other
 
 _per_thread = threading.local()  # OpenCV's detectors must not be shared between threads
 
@@ -28,6 +40,11 @@ class Detection(NamedTuple):
         """Return the detection shifted, then scaled about the origin."""
         points = tuple(((x + dx) * scale, (y + dy) * scale) for x, y in self.landmarks)
         return Detection(self.box.moved(scale, dx, dy), points)
+
+
+class _Candidate(NamedTuple):
+    confidence: float
+    found: Detection
 
 
 @dataclass(frozen=True)
@@ -47,15 +64,34 @@ class Detector:
         return cls(name or ("yunet" if installed else "viola-jones"), model_dir)
 
     def __call__(self, pixels: Pixels) -> list[Detection]:
-        """Return every face, largest first."""
-        found = self._yunet(pixels) if self.name == "yunet" else self._viola_jones(pixels)
-        return sorted(found, key=lambda d: (-d.box.width * d.box.height, d.box))
+        """Return every face, largest first.
+
+        A doubtful face (covered, turned, or filling the frame) counts only where there is no sure one.
+        """
+        yunet = self.name == "yunet"
+        search, sure = (self._yunet, _YUNET_SURE) if yunet else (self._viola_jones, _VIOLA_SURE)
+        pixels = pixels if yunet else grey(pixels)
+        candidates = search(pixels)
+        if all(c.confidence < sure for c in candidates):
+            framed, scale, margin = _framed(pixels)
+            candidates += [_Candidate(c, d.moved(scale, -margin, -margin)) for c, d in search(framed)]
+        height, width = pixels.shape[:2]
+        ranked = [
+            _Candidate(confidence, Detection(box, found.landmarks))
+            for confidence, found in sorted(candidates, reverse=True)
+            if _area(box := _intersection(found.box, Box(0, 0, width, height))) > 0.4 * _area(found.box)
+        ]
+        faces: list[Detection] = []
+        for confidence, found in ranked:
+            if not faces or (confidence >= sure and not any(_same_face(found.box, f.box) for f in faces)):
+                faces.append(found)
+        return sorted(faces, key=lambda d: (-_area(d.box), d.box))
 
     def _engine(self) -> Any:
         engines = _per_thread.__dict__.setdefault("engines", {})
         if self not in engines:
             engines[self] = (
-                cv2.FaceDetectorYN.create(str(self.model_dir / YUNET_FILE), "", (320, 320), 0.7)
+                _load_yunet(self.model_dir / YUNET_FILE)
                 if self.name == "yunet"
                 else cv2.CascadeClassifier(
                     str(Path(cv2.__file__).with_name("data") / "haarcascade_frontalface_alt2.xml")
@@ -63,16 +99,74 @@ class Detector:
             )
         return engines[self]
 
-    def _yunet(self, pixels: Pixels) -> list[Detection]:
-        engine = self._engine()
-        engine.setInputSize(pixels.shape[1::-1])
-        bgr = cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR if pixels.ndim == 2 else cv2.COLOR_RGB2BGR)
-        found = engine.detect(bgr)[1]
+    def _yunet(self, pixels: Pixels) -> list[_Candidate]:
+        longer = max(pixels.shape[:2])
+        fine = min(_YUNET_SIDES[0], max(round(longer * _YUNET_SCALE), min(longer, _SMALLEST)))
+        candidates = []
+        for side in (fine, _YUNET_SIDES[1]) if fine > 1.25 * _YUNET_SIDES[1] else (fine,):
+            small = _reduced(pixels, side)
+            bgr = cv2.cvtColor(small, cv2.COLOR_GRAY2BGR if small.ndim == 2 else cv2.COLOR_RGB2BGR)
+            # The network's coarsest layer gives arbitrary values for an input under two of its cells.
+            below, beside = (max(0, 64 - length) for length in small.shape[:2])
+            bgr = cv2.copyMakeBorder(bgr, 0, below, 0, beside, cv2.BORDER_CONSTANT)
+            engine = self._engine()
+            engine.setInputSize(bgr.shape[1::-1])
+            rows = engine.detect(bgr)[1]
+            for row in [] if rows is None else rows.tolist():
+                found = Detection(Box(*row[:4]), tuple(zip(row[4:14:2], row[5:14:2], strict=True)))
+                candidates.append(_Candidate(row[14], found.moved(longer / side)))
+        return candidates
+
+    def _viola_jones(self, pixels: Pixels) -> list[_Candidate]:
+        small = _reduced(pixels, _VIOLA_SIDE)
+        boxes, windows = self._engine().detectMultiScale2(
+            small, 1.15, _VIOLA_DOUBTFUL - 1, minSize=(_VIOLA_FACE, _VIOLA_FACE)
+        )
+        scale = max(pixels.shape) / max(small.shape)
         return [
-            Detection(Box(*row[:4]), tuple(zip(row[4:14:2], row[5:14:2], strict=True)))
-            for row in ([] if found is None else found.tolist())
+            _Candidate(float(count), Detection(Box(*map(float, box))).moved(scale))
+            for box, count in zip(boxes, windows, strict=True)
         ]
 
-    def _viola_jones(self, pixels: Pixels) -> list[Detection]:
-        found = self._engine().detectMultiScale(grey(pixels), 1.15, 4, minSize=(36, 36))
-        return [Detection(Box(*map(float, box))) for box in found]
+
+def _load_yunet(path: Path) -> Any:
+    try:
+        content = path.read_bytes()
+    except OSError:
+        content = b""
+    if hashlib.sha256(content).hexdigest() != YUNET_SHA256:
+        message = f"The YuNet detector's file {path} is damaged or unreadable. Run `warpcore models fetch`."
+        raise UnavailableError("missing_detector", message)
+    weights, no_settings = np.frombuffer(content, np.uint8), np.empty(0, np.uint8)
+    return cv2.FaceDetectorYN.create("onnx", weights, no_settings, (320, 320), _YUNET_DOUBTFUL)
+
+
+def _reduced(pixels: Pixels, side: int) -> Pixels:
+    """Shrink an image until its longer side is at most `side`."""
+    height, width = pixels.shape[:2]
+    scale = side / max(height, width)
+    return (
+        pixels if scale >= 1 else resize(pixels, max(1, round(width * scale)), max(1, round(height * scale)))
+    )
+
+
+def _framed(pixels: Pixels) -> tuple[Pixels, float, int]:
+    """Return a small copy with room around it, the original's pixels per pixel of it, and its margin."""
+    small = _reduced(pixels, _SMALLEST)
+    margin = math.ceil(max(small.shape[:2]) * 0.3)
+    framed = cv2.copyMakeBorder(small, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
+    return np.asarray(framed, np.uint8), max(pixels.shape[:2]) / max(small.shape[:2]), margin
+
+
+def _intersection(a: Box, b: Box) -> Box:
+    x, y = max(a.x, b.x), max(a.y, b.y)
+    right, bottom = min(a.x + a.width, b.x + b.width), min(a.y + a.height, b.y + b.height)
+    return Box(x, y, max(right - x, 0), max(bottom - y, 0))
+
+
+def _area(box: Box) -> float:
+    return box.width * box.height
+
+
+def _same_face(a: Box, b: Box) -> bool:
+    return _area(_intersection(a, b)) > _SAME_FACE * min(_area(a), _area(b))

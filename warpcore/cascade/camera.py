@@ -1,0 +1,110 @@
+"""A generic head, and the camera that shows it where a photo's face is.
+
+Points are complex numbers, x + iy. On the head they count eye distances from midway between the
+eyes; in a photo they count pixels. A camera is affine: the head's point (x, y), at depth z, appears
+at camera . (1, x, y, z). Reading a photo through its camera therefore turns the face to the front.
+"""
+
+import math
+from typing import Any, TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from warpcore.features.sift import Floats
+from warpcore.imaging.face import Face
+from warpcore.imaging.geometry import Box, Point
+
+Points: TypeAlias = NDArray[np.complex64]
+Camera: TypeAlias = NDArray[np.complex64]
+
+_RADIUS, _AXIS_DEPTH = 1.25, 1.15  # the head is an upright cylinder
+_LANDMARKS = np.array([-0.5, 0.5, 0.58j, -0.43 + 1.025j, 0.43 + 1.025j])  # eyes, nose tip, mouth corners
+_TRUST = np.array([1, 1, 0.3, 1, 1])  # in each landmark: noses differ in length
+_NOSE_HEIGHT = 0.3
+_GREATEST_YAW = 1.1  # radians
+# Medians over training photos; the two detectors' boxes agree to within 2%.
+_EYES_PER_BOX_SIDE, _EYES_PER_BOX_HEIGHT, _EYES_ABOVE_CENTRE = 0.395, 0.312, 0.13
+# How ready crops are framed: the eye distance, and the eyes' height above the centre, per side.
+_TIGHT, _HEAD, _PORTRAIT = (0.48, 0.23), (0.34, 0.03), (0.24, 0.06)
+
+
+def lattice(side: int, extent: float, centre: complex) -> Points:
+    """Return the centres of side x side cells that fill a square on the head."""
+    steps = (np.arange(side) + 0.5 - side / 2) * extent / side
+    return np.asarray(centre + steps + 1j * steps[:, None], np.complex64)
+
+
+def surface(points: NDArray[Any]) -> Floats:
+    """Return (1, x, y, z) for points on the head, along a new last axis."""
+    x, y = points.real, points.imag
+    depth = np.sqrt(np.maximum(_RADIUS**2 - x * x, 0.1)) - _AXIS_DEPTH
+    return np.stack([np.ones_like(x), x, y, depth], axis=-1, dtype=np.float32)
+
+
+def project(camera: Camera, head: Floats) -> Points:
+    """Return where points of the `surface` appear in the photo."""
+    pairs = head.reshape(-1, 4) @ camera.view(np.float32).reshape(4, 2)
+    return pairs.view(np.complex64).reshape(head.shape[:-1])
+
+
+def sample(image: NDArray[Any], points: Points) -> Floats:
+    """Read an image at a grid of points, repeating its border."""
+    pairs = (points - np.complex64(0.5 + 0.5j)).view(np.float32).reshape(*points.shape, 2)
+    values = cv2.remap(image, pairs, np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return np.asarray(values, np.float32)
+
+
+def eye_distance(camera: Camera) -> float:
+    """Return the head's unit in pixels, measured downwards, where turning does not shorten it."""
+    return max(float(abs(camera[2])), 1e-3)
+
+
+def turn(camera: Camera) -> float:
+    """Return the sine of the yaw, which is positive when the nose points to the photo's right."""
+    return float(np.clip((1j * camera[3] * camera[2].conjugate()).real / eye_distance(camera) ** 2, -1, 1))
+
+
+def first_guesses(face: Face) -> list[Camera]:
+    """Return the cameras that a face's detection suggests, the likeliest first."""
+    if face.place is None:
+        height, width = face.pixels.shape[:2]
+        framings = (_HEAD, _TIGHT, _PORTRAIT) if height > 1.1 * width else (_TIGHT, _HEAD, _PORTRAIT)
+        return [_from_box(Box(0, 0, width, height), *framing) for framing in framings]
+    box, landmarks = face.place
+    if len(landmarks) == len(_LANDMARKS):
+        return [_from_landmarks(box, landmarks)]
+    if landmarks:
+        left, right = (complex(*eye) for eye in landmarks[:2])
+        return [_camera((left + right) / 2, right - left, 0)]
+    return [_from_box(box, _EYES_PER_BOX_SIDE, _EYES_ABOVE_CENTRE)]
+
+
+def _camera(origin: complex, axis: complex, yaw: float) -> Camera:
+    return np.array([origin, axis * math.cos(yaw), axis * 1j, axis * math.sin(yaw)], np.complex64)
+
+
+def _from_box(box: Box, eyes: float, above: float) -> Camera:
+    side = math.sqrt(box.width * box.height)
+    return _camera(complex(*box.centre) - 1j * above * side, eyes * side, 0)
+
+
+def _from_landmarks(box: Box, landmarks: tuple[Point, ...]) -> Camera:
+    seen = np.array([complex(*point) for point in landmarks])
+    # The nose leaves the middle of the box by about one eye distance per radian.
+    axis = _similarity(_LANDMARKS, seen, _EYES_PER_BOX_SIDE * math.sqrt(box.width * box.height))[1]
+    yaw = float(np.clip(((seen[2] - complex(*box.centre)) / axis).real, -_GREATEST_YAW, _GREATEST_YAW))
+    head = surface(_LANDMARKS)
+    head[2, 3] += _NOSE_HEIGHT
+    turned = project(_camera(0, 1, yaw), head)
+    return _camera(*_similarity(turned, seen, _EYES_PER_BOX_HEIGHT * box.height), yaw)
+
+
+def _similarity(model: NDArray[Any], seen: NDArray[Any], size: float) -> tuple[complex, complex]:
+    """Fit seen = origin + axis * model. The box's `size` has an equal say in the axis's length."""
+    model_mean, seen_mean = np.average(model, weights=_TRUST), np.average(seen, weights=_TRUST)
+    centred = model - model_mean
+    axis = complex((_TRUST * centred.conj()) @ (seen - seen_mean) / (_TRUST @ abs(centred) ** 2)) or 1
+    axis *= math.sqrt(size / abs(axis))
+    return complex(seen_mean - axis * model_mean), axis

@@ -1,0 +1,112 @@
+"""Describing an aligned face by how strongly each part of it shows each of some learned patterns.
+
+Every pixel's patch is whitened, scaled to unit length and correlated with the patterns. The positive
+and negative responses are pooled apart around each node. The right half of the face is mirrored and
+described like the left, so that either can stand in for the other.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from warpcore.cascade.linear import principal_axes, scatter, unit
+from warpcore.cascade.mean_face import SIDE, Aligned
+from warpcore.features.sift import Floats
+
+_PATCH, _WHITE, _PATTERNS = 7, 18, 96
+_STRIDE, _REACH = 4, 8  # pixels between nodes, and from a node to the edge of its window
+_HALF = SIDE // 2
+_FLAT = 3.0  # squared contrast under which a patch is mostly noise
+
+ROWS, COLUMNS, DEPTH = SIDE // _STRIDE - 1, _HALF // _STRIDE - 1, 64
+"""Nodes on half a face, and values at each."""
+
+
+def _windows(nodes: int, pixels: int) -> Floats:
+    distances = abs(np.arange(pixels) + 0.5 - _STRIDE * np.arange(1, nodes + 1)[:, None])
+    weights = np.maximum(_REACH - distances, 0)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
+
+
+_DOWN, _ACROSS = _windows(ROWS, SIDE), _windows(COLUMNS, _HALF)
+
+
+class Codebook(NamedTuple):
+    """The patterns, and the reduction of their pooled responses."""
+
+    whitening: Floats  # [patch pixel, whitened value]
+    patterns: Floats  # [whitened value, pattern]
+    mean: Floats  # [ROWS, COLUMNS, response]
+    reduction: Floats  # [response, DEPTH]
+
+
+class Description(NamedTuple):
+    """The left half of a face and its mirrored right half."""
+
+    nodes: Floats  # [half, ROWS, COLUMNS, DEPTH]: differences from the average face
+    inside: Floats  # [half, ROWS, COLUMNS]: the share of each node's window that the photo shows
+    turn: float  # the sine of the yaw; positive when the left half is the nearer
+
+
+def describe(codebook: Codebook, face: Aligned) -> Description:
+    """Return the description of an aligned face."""
+    responses = _responses(codebook.whitening, codebook.patterns, face.image) - codebook.mean
+    nodes = responses.reshape(-1, responses.shape[-1]) @ codebook.reduction
+    inside = np.array([_DOWN @ half[:, :_HALF] @ _ACROSS.T for half in (face.inside, face.inside[:, ::-1])])
+    return Description(nodes.reshape(2, ROWS, COLUMNS, DEPTH), inside, face.turn)
+
+
+def learn_codebook(faces: Sequence[Aligned], random: np.random.Generator) -> Codebook:
+    """Cluster some faces' patches, and find the main ways in which the pooled responses vary."""
+    each = min(SIDE * _HALF, 50_000 // len(faces))
+    patches = np.concatenate(
+        [random.choice(_patches(half), each, replace=False) for face in faces for half in _halves(face.image)]
+    )
+    variances, axes = principal_axes(scatter(unit(patches - patches.mean(1, keepdims=True), 500)), _WHITE)
+    white = axes * np.sqrt(variances[_WHITE // 2] / variances)
+    patterns = _cluster(unit(patches @ white, _FLAT), random)
+    responses = np.array([_responses(white, patterns, face.image) for face in faces])
+    mean = responses.mean(axis=(0, 1))
+    variances, axes = principal_axes(scatter((responses - mean).mean(axis=1)), DEPTH)
+    return Codebook(white, patterns, mean, axes / variances**0.25)
+
+
+def _cluster(points: Floats, random: np.random.Generator) -> Floats:
+    """Spherical k-means in which a pattern and its negative are one."""
+    patterns = unit(random.normal(size=(_PATTERNS, _WHITE)).astype(np.float32))
+    for _ in range(12):
+        responses = points @ patterns.T
+        strengths = np.abs(responses)
+        patterns = unit(patterns + (responses * (strengths == strengths.max(1, keepdims=True))).T @ points)
+    return np.ascontiguousarray(patterns.T)
+
+
+def _halves(image: Floats) -> tuple[Floats, Floats]:
+    """Return both halves with a patch's margin. The square root evens out contrast in shadows."""
+    margin = _PATCH // 2
+    roots = cv2.copyMakeBorder(20 * np.sqrt(image + 2), margin, margin, margin, margin, cv2.BORDER_REFLECT)
+    padded = np.asarray(roots, np.float32)
+    return padded[:, : _HALF + 2 * margin], padded[:, ::-1][:, : _HALF + 2 * margin].copy()
+
+
+def _patches(half: Floats) -> Floats:
+    return sliding_window_view(half, (SIDE, _HALF)).reshape(_PATCH**2, -1).T
+
+
+def _responses(white: Floats, patterns: Floats, image: Floats) -> Floats:
+    """Return the roots of the pooled responses, [half, ROWS, COLUMNS, response]."""
+    halves = []
+    for half in _halves(image):
+        patches = unit(_patches(half) @ white, _FLAT)
+        responses = patches @ patterns
+        # max(r, 0) = (|r| + r) / 2, and the linear term can be pooled before the patterns are applied.
+        size, signed = _pool(np.abs(responses, out=responses)), _pool(patches) @ patterns
+        halves.append(np.concatenate([size + signed, size - signed], axis=-1))
+    return np.sqrt(np.maximum(np.array(halves), np.float32(0)))
+
+
+def _pool(values: Floats) -> Floats:
+    return _ACROSS @ (_DOWN @ values.reshape(SIDE, -1)).reshape(ROWS, _HALF, -1)

@@ -1,0 +1,149 @@
+"""Aligning a face by warping a learned mean face onto it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from warpcore.algorithms.options import Options
+from warpcore.algorithms.problem import Pair
+from warpcore.algorithms.trees import ctsdp
+from warpcore.cascade import camera as cameras
+from warpcore.cascade.camera import Camera, Points, lattice, project, sample, surface
+from warpcore.cascade.linear import principal_axes, scatter, unit, whitening
+from warpcore.features.quantise import quantise
+from warpcore.features.sift import DEPTH, Floats, cells
+from warpcore.imaging.face import Face
+from warpcore.imaging.geometry import grey
+from warpcore.kernels.distances import Grid
+
+SIDE = 80
+"""Of an aligned face, in pixels."""
+
+_GRID, _BYTES = 32, 32
+_EXTENT, _CENTRE = 3.0, 0.4j  # of the warped square on the head
+_NODES = lattice(_GRID, _EXTENT, _CENTRE)
+_NODE_SURFACE = surface(_NODES)
+# Two pixels a node, moved so that the even ones lie on the nodes.
+_VIEW_SURFACE = surface(lattice(2 * _GRID, _EXTENT, _CENTRE + (1 + 1j) * _EXTENT / (4 * _GRID)))
+_ALIGNED = lattice(SIDE, 2.5, 0.3j)
+_ALIGNED_IN_NODES = ((_ALIGNED - _CENTRE) * (_GRID / _EXTENT) + _GRID * (0.5 + 0.5j)).astype(np.complex64)
+# Hair and background say little about where the face is.
+_INNER = np.exp(-((_NODES.real / 0.8) ** 4) - ((_NODES.imag - 0.45) / 1.1) ** 4).ravel()
+_CAMERA_FIT = np.linalg.pinv(_NODE_SURFACE.reshape(-1, 4) * _INNER[:, None]) * _INNER
+
+_SUPPLE, _STIFF = Options(penalty=0.15, context=1), Options(penalty=0.3, context=1)
+_REFITS = 2
+_SMOOTHING = 3.0  # nodes; a rougher warp would also remove the shapes that tell people apart
+_FLAT = 40.0  # total gradient under which a descriptor is mostly noise
+
+
+class MeanFace(NamedTuple):
+    """The mean descriptor at each node, in the directions that best tell the nodes apart."""
+
+    centre: Floats  # [128]
+    projection: Floats  # [128, 32]
+    grid: Grid
+
+
+class Aligned(NamedTuple):
+    """A face seen from the front, in the mean face's shape."""
+
+    image: Floats  # [SIDE, SIDE], grey levels
+    inside: NDArray[np.bool_]  # [SIDE, SIDE]: where the photo reaches
+    turn: float  # the sine of the yaw
+
+
+class _Warp(NamedTuple):
+    camera: Camera
+    targets: NDArray[np.int32]  # for each node of the mean face, the index of its node in the view
+    misfit: float
+
+
+def align(mean: MeanFace, face: Face) -> Aligned:
+    """Turn a face to the front, and undo its coarse differences from the mean face."""
+    pixels = grey(face.pixels).astype(np.float32)
+    camera, targets, _ = _locate(mean, face, pixels)
+    shifts = (_NODES.ravel()[targets].reshape(_GRID, _GRID) - _NODES)[..., None].view(np.float32)
+    shifts = sample(cv2.GaussianBlur(shifts, (0, 0), _SMOOTHING), _ALIGNED_IN_NODES)
+    points = project(camera, surface(_ALIGNED + shifts.view(np.complex64)[..., 0]))
+    height, width = pixels.shape
+    inside = (abs(points.real - width / 2) < width / 2) & (abs(points.imag - height / 2) < height / 2)
+    return Aligned(sample(_smoothed(pixels, camera, 32), points), inside, cameras.turn(camera))
+
+
+def learn_mean_face(faces: Sequence[Face]) -> MeanFace:
+    """Average some faces, then repeatedly warp them onto their average."""
+    images = [grey(face.pixels).astype(np.float32) for face in faces]
+    guesses = [cameras.first_guesses(face)[0] for face in faces]
+    views = [_view(_smoothed(image, guess), guess) for image, guess in zip(images, guesses, strict=True)]
+    mean = _average(np.array([_descriptors(view) for view in views]))
+    for _ in range(3):
+        warps = [_locate(mean, face, image) for face, image in zip(faces, images, strict=True)]
+        described = (
+            _descriptors(_view(_smoothed(image, warp.camera), warp.camera))[warp.targets]
+            for image, warp in zip(images, warps, strict=True)
+        )
+        mean = _average(np.array(list(described)))
+    return mean
+
+
+def _average(described: Floats) -> MeanFace:
+    """Return the symmetric mean of descriptors [face, node, 128]."""
+    nodes = described.mean(axis=0)
+    white = whitening(scatter(described[::3] - nodes), ridge=0.1)
+    # A mirror reverses the columns of nodes and of cells, and reflects the orientations.
+    mirrored = nodes.reshape(_GRID, _GRID, 8, 4, 4)[:, ::-1, (4 - np.arange(8)) % 8, :, ::-1]
+    nodes = (nodes + mirrored.reshape(nodes.shape)) / 2
+    centre = nodes.mean(axis=0)
+    projection = white @ principal_axes(scatter((nodes - centre) @ white), _BYTES)[1]
+    return MeanFace(centre, projection, _bytes((nodes - centre) @ projection))
+
+
+def _locate(mean: MeanFace, face: Face, pixels: Floats) -> _Warp:
+    """Return the final warp. Without a detector's landmarks, earlier warps correct the camera."""
+    guesses = cameras.first_guesses(face)
+    if face.place and len(face.place.landmarks) > 2:
+        return _warp(mean, _smoothed(pixels, guesses[0]), guesses[0], _STIFF)
+    tries = (_warp(mean, _smoothed(pixels, guess), guess, _SUPPLE) for guess in guesses)
+    warp = min(tries, key=lambda tried: tried.misfit)
+    image = _smoothed(pixels, warp.camera)
+    for left in reversed(range(_REFITS)):
+        seen: Points = project(warp.camera, _NODE_SURFACE).ravel()[warp.targets]
+        warp = _warp(mean, image, (_CAMERA_FIT @ seen).astype(np.complex64), _SUPPLE if left else _STIFF)
+    return warp
+
+
+def _warp(mean: MeanFace, image: Floats, camera: Camera, options: Options) -> _Warp:
+    grid = _bytes((_descriptors(_view(image, camera)) - mean.centre) @ mean.projection)
+    mapping = ctsdp(Pair(mean.grid, grid), options).mapping
+    targets = (mapping[..., 1] * _GRID + mapping[..., 0]).ravel()
+    distances = cv2.absdiff(mean.grid.reshape(-1, _BYTES), grid.reshape(-1, _BYTES)[targets])
+    return _Warp(camera, targets, float((_INNER @ distances).sum()))
+
+
+def _smoothed(pixels: Floats, camera: Camera, samples: float = 18) -> Floats:
+    """Blur away what would alias at this many samples per eye distance."""
+    step = min(cameras.eye_distance(camera) / samples, 8)
+    if step < 1.4:
+        return pixels
+    return np.asarray(cv2.GaussianBlur(pixels, (0, 0), 0.4 * (step * step - 1) ** 0.5), np.float32)
+
+
+def _view(image: Floats, camera: Camera) -> Floats:
+    return sample(image, project(camera, _VIEW_SURFACE))
+
+
+def _descriptors(view: Floats) -> Floats:
+    """Return RootSIFT at every node, [node, 128]."""
+    roots = np.sqrt(np.maximum(cells(view, 2)[:, ::2, ::2], 0))
+    windows = sliding_window_view(roots, (_GRID, _GRID), axis=(1, 2))
+    return unit(windows.reshape(DEPTH, -1).T, _FLAT)
+
+
+def _bytes(reduced: Floats) -> Grid:
+    lengths = np.abs(reduced).sum(axis=1, keepdims=True) + np.float32(1e-6)
+    return quantise((reduced / lengths).reshape(_GRID, _GRID, _BYTES))
