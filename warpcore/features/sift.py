@@ -57,7 +57,7 @@ def cells(image: NDArray[Any], cell: int) -> Floats:
 def _triangle(cell: int) -> Floats:
     """Linear interpolation between cells. An odd cell's centre falls between two pixels."""
     taps = 2 * cell - 1 + cell % 2
-    return (1 - np.abs(np.arange(taps) - (taps - 1) / 2) / cell).astype(np.float32)
+    return np.asarray(1 - np.abs(np.arange(taps) - (taps - 1) / 2) / cell, np.float32)
 
 
 @allocating_kernel

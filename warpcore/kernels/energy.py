@@ -1,5 +1,7 @@
 """The energy of a given alignment, in the same integer costs that the searches use."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,8 +21,8 @@ def local_costs(
     total = 0
     for j in range(probe.shape[0]):
         for i in range(probe.shape[1]):
-            u, v = np.int64(mapping[j, i, 0]), np.int64(mapping[j, i, 1])
-            out[j, i] = local_cost(probe, reference, metric, (i, j, u, v))
+            at: Any = i, j, np.int64(mapping[j, i, 0]), np.int64(mapping[j, i, 1])
+            out[j, i] = local_cost(probe, reference, metric, at)
             total += out[j, i]
     return total
 

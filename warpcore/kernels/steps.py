@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpcore.kernels.jit import inline, routine
-from warpcore.kernels.memory import RowArray, scratch
-from warpcore.kernels.vector import Rows, Vector, lane, load_at, rows, shift, splat
+from warpcore.kernels.memory import RowArray, as_rows, scratch
+from warpcore.kernels.vector import Rows, Vector, lane, lane_count, load_at, rows, shift, splat
 
 PenaltyKind: TypeAlias = Literal["none", "l1", "euclidean", "squared"]
 
 UNLIMITED = 255
+_CONE_MIDDLE, _CONE_WIDTH = 256, 640  # any vector fits at any offset, and divides the width
 
 
 class Penalty(NamedTuple):
@@ -44,6 +45,8 @@ class Steps(NamedTuple):
     height: int
     width: int
     memory: RowArray
+    cone: RowArray  # see _cone; empty unless `_spread` applies
+    origins: NDArray[np.int32]  # room for every label, likewise
 
 
 class Move(NamedTuple):
@@ -64,12 +67,26 @@ def penalty_table(penalty: Penalty) -> NDArray[np.int64]:
     return table
 
 
+@functools.lru_cache(16)
+def _cone(penalty: Penalty, row: np.dtype[np.void]) -> RowArray:
+    """The penalty of each [|dv|, _CONE_MIDDLE + du], for loading as vectors."""
+    lanes, du = row["lanes"], np.minimum(np.abs(np.arange(_CONE_WIDTH) - _CONE_MIDDLE), UNLIMITED)
+    table = np.minimum(penalty_table(penalty)[:, du], np.iinfo(lanes.base).max)
+    return as_rows(table.astype(lanes.base).reshape(-1, *lanes.shape))
+
+
+_NO_ORIGINS = np.empty(0, np.int32)
+
+
 def steps(
     limits: Limits, penalty: Penalty, size: tuple[int, int], like: RowArray, *, windowed: bool = False
 ) -> Steps:
     """Set up relaxation for planes of (height, width) whose rows have the type of `like`."""
     memory = scratch("steps", 3 * size[0] + 1, like.dtype)
-    return Steps(limits, penalty_table(penalty), limits == Limits() and not windowed, *size, memory)
+    nine, cone, origins = limits == Limits() and not windowed, memory[:0], _NO_ORIGINS
+    if min(limits) == UNLIMITED and penalty.kind != "squared":
+        cone, origins = _cone(penalty, like.dtype), np.empty(size[0] * size[1], np.int32)
+    return Steps(limits, penalty_table(penalty), nine, *size, memory, cone, origins)
 
 
 @inline
@@ -112,6 +129,33 @@ def _relax(s: Steps, source: Rows, move: Move, out: Rows) -> None:
                 out[v] = min(out[v], folded[v + dv] + price)
 
 
+@routine
+def _spread(s: Steps, source: Rows, move: Move, out: Rows) -> None:
+    """Relax a plane without limits, under a penalty that is a norm.
+
+    A label that costs more than reaching it from a neighbour is nobody's best predecessor, by the
+    triangle inequality; 1 more allows for rounding. That leaves few origins to spread from.
+    """
+    straight, diagonal = splat(out, s.penalties[0, 1] + 1), splat(out, s.penalties[1, 1] + 1)
+    lead, count = rows(s.memory), 0
+    for v in range(s.height):
+        beside = min(source[v - 1], source[v + 1])
+        moved = min(source[v] + straight, beside + diagonal)
+        lead[v] = min(beside + straight, min(shift(moved, 1, -1), shift(moved, -1, -1))) - source[v]
+        out[v] = splat(out, -1)
+    for v in range(s.height):
+        for u in range(s.width):
+            s.origins[count] = v * lane_count(out) + u
+            count += lane(lead, v, u) > 0
+    for k in range(count):
+        y, x = divmod(np.int64(s.origins[k]), lane_count(out))
+        cost, start = splat(out, lane(source, y, x)), _CONE_MIDDLE + move.du - x
+        for v in range(s.height):
+            out[v] = min(
+                out[v], cost + load_at(rows(s.cone), abs(v + move.dv - y) * _CONE_WIDTH + start, out)
+            )
+
+
 @inline
 def prepare(s: Steps, source: Rows, move: Move, spare: Rows) -> Rows:
     """Return what the `from_*` functions read to give the rows of the relaxed `source`.
@@ -120,7 +164,10 @@ def prepare(s: Steps, source: Rows, move: Move, spare: Rows) -> Rows:
     """
     if s.nine:
         return source
-    _relax(s, source, move, spare)
+    if len(s.cone):
+        _spread(s, source, move, spare)
+    else:
+        _relax(s, source, move, spare)
     return spare
 
 

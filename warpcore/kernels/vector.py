@@ -28,7 +28,7 @@ Emit: TypeAlias = Callable[..., Value]
 I32, I64 = ir.IntType(32), ir.IntType(64)
 
 
-class _Shaped(types.Type):
+class _Shaped(types.Type):  # type: ignore[misc]
     def __init__(self, bits: int, lanes: int) -> None:
         self.bits, self.lanes = bits, lanes
         super().__init__(f"{type(self).__name__}({lanes} x u{bits})")
@@ -125,7 +125,7 @@ def _integer(*_: Any) -> Any:
     return types.int64
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def rows(_: Any, array: Any) -> Any:
     """Point at the first row of an array whose dtype is a `row_type`."""
     lanes = array.dtype.typeof("lanes")
@@ -235,7 +235,7 @@ def narrow(builder: Any, x: Value) -> Value:
     return builder.trunc(x, ir.VectorType(ir.IntType(x.type.element.width // 2), x.type.count))
 
 
-@intrinsic(prefer_literal=True)
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
 def shift(_: Any, x: Any, by: Any, fill: Any) -> Any:
     """Move every lane `by` places up (a constant), filling with 0 or, for -1, infinity."""
     if not isinstance(by, types.IntegerLiteral) or not isinstance(fill, types.IntegerLiteral):
@@ -261,11 +261,11 @@ def _operator(symbol: Any, owner: type, emit: Emit, result: Callable[..., Any] =
     """Give `symbol` a meaning when its first operand is an `owner`, as directly emitted code."""
 
     @infer_global(symbol)
-    class Template(AbstractTemplate):
+    class Template(AbstractTemplate):  # type: ignore[misc]
         def generic(self, given: Any, _: Any) -> Any:
             return result(*given)(*given) if given and isinstance(given[0], owner) else None
 
-    @lower_builtin(symbol, owner, types.VarArg(types.Any))
+    @lower_builtin(symbol, owner, types.VarArg(types.Any))  # type: ignore[untyped-decorator]
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Value:
         return _emit(context, builder, emit, args, signature.args)
 
