@@ -21,6 +21,7 @@ from warpcore.kernels.energy import local_costs
 from warpcore.kernels.volume import Mapping
 
 _MAX_DEPTH = 512
+_FINE = 100  # byte steps per pixel from which the rounding of L1 distances is lost in an energy
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,14 +96,32 @@ def warp(
         raise InputError("invalid_input", "warp takes two faces (see load_face) or two descriptor arrays.")
     outcome = compare(row, pair, chosen)
     assert outcome is not None
-    _, mapping, bound = outcome.solution
-    if not chosen.reverse:
-        left = reference_parts(pair.reference.shape[1], chosen)[outcome.part].start
-        mapping = mapping + np.array([left, 0], np.int32) if left else mapping
-    lower_bound = None if bound is None else bound / outcome.pair.unit
-    return Alignment(
-        algorithm, chosen, probe, reference, outcome.energy, mapping, outcome.part, lower_bound, outcome
-    )
+    energy, (_, mapping, bound) = outcome.energy, outcome.solution
+    part = reference_parts(pair.reference.shape[1], chosen)[outcome.part]
+    coarse = chosen.distance == "l2" or energy * pair.scale < _FINE
+    if coarse and isinstance(probe, np.ndarray) and isinstance(reference, np.ndarray):
+        arrays = (reference[:, part], probe) if chosen.reverse else (probe, reference[:, part])
+        penalties = (outcome.solution.energy - outcome.pair.data_term(chosen, mapping)) / outcome.pair.unit
+        energy = penalties + _mean_float_cost(*arrays, chosen, mapping)
+    if part.start and not chosen.reverse:
+        mapping = mapping + np.array([part.start, 0], np.int32)
+    lower_bound = None if bound is None else min(bound / outcome.pair.unit, energy)
+    return Alignment(algorithm, chosen, probe, reference, energy, mapping, outcome.part, lower_bound, outcome)
+
+
+def _mean_float_cost(
+    probe: NDArray[Any], reference: NDArray[Any], options: Options, mapping: Mapping
+) -> float:
+    """Paper eq. 5 without rounding. NaN marks the part of a context that lies outside either array."""
+    (rows, columns), u, v = probe.shape[:2], mapping[..., 0], mapping[..., 1]
+    margins = [(options.context // 2,) * 2] * 2 + [(0, 0)]
+    x, r = (np.pad(array.astype(float), margins, constant_values=np.nan) for array in (probe, reference))
+    norm = 1 if options.distance == "l1" else 2
+    distances = [
+        np.linalg.norm(x[dy : dy + rows, dx : dx + columns] - r[v + dy, u + dx], norm, axis=2)
+        for dy, dx in np.ndindex(options.context, options.context)
+    ]
+    return float(np.minimum(np.nanmean(distances, 0), options.tau or np.inf).mean())
 
 
 def _array_pair(probe: NDArray[Any], reference: NDArray[Any], options: Options) -> Pair:
@@ -121,8 +140,8 @@ def _array_pair(probe: NDArray[Any], reference: NDArray[Any], options: Options) 
     if (depth := probe.shape[2]) > _MAX_DEPTH:
         raise too_large("The descriptor depth", str(_MAX_DEPTH))
     kind = np.float32 if probe.dtype == reference.dtype == np.float32 else np.float64
-    probe, reference = (np.require(array, kind, "CW") for array in (probe, reference))
-    scale, centre = fit_range(probe, reference)
+    probe, reference = (np.require(array, kind, ["C", "W"]) for array in (probe, reference))
+    scale, centre = fit_range(probe, reference, euclidean=options.distance == "l2")
     if not np.isfinite(centre).all():
         raise InputError("invalid_input", "Descriptor arrays must not hold NaN or infinity.")
     weight = options.penalty * effective_scale(scale, depth, options)

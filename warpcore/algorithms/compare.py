@@ -45,10 +45,11 @@ def compare(algorithm: Algorithm, pair: Pair, options: Options, bound: float = m
     """Align a pair. Return None if its energy is strictly above `bound` and that showed early."""
     best, pruned = None, False
     for part, columns in reference_parts(pair.reference.shape[1], options).items():
-        grids = pair.probe, np.ascontiguousarray(pair.reference[:, columns])
-        variant = Pair(*grids[:: -1 if options.reverse else 1], pair.scale)
+        variant = pair._replace(reference=np.ascontiguousarray(pair.reference[:, columns]))
+        if options.reverse:
+            variant = Pair(variant.reference, variant.probe, pair.scale)
         ceiling = min(bound, best.energy) if best else bound
-        limit = NO_LIMIT if ceiling == math.inf else math.ceil(ceiling * variant.unit)
+        limit = math.ceil(min(ceiling * variant.unit, NO_LIMIT))
         hopeless = limit < NO_LIMIT and any(b(variant, options, limit) > limit for b in algorithm.bounds)
         solution = None if hopeless else algorithm.solve(variant, options, limit)
         if solution is None:

@@ -29,12 +29,16 @@ def quantise(descriptors: NDArray[Any], scale: float = SCALE, centre: NDArray[An
     return _quantise(np.ascontiguousarray(descriptors), centre, scale / copies(depth), copies(depth))
 
 
-def fit_range(probe: NDArray[Any], reference: NDArray[Any]) -> tuple[float, NDArray[np.float64]]:
+def fit_range(
+    probe: NDArray[Any], reference: NDArray[Any], *, euclidean: bool = False
+) -> tuple[float, NDArray[np.float64]]:
     """Return the finest scale at which two arbitrary grids can be quantised, and their centre."""
     depth = probe.shape[2]
     centre, reach, radius = _spread(probe.reshape(-1, depth), reference.reshape(-1, depth))
     if not reach:
         return SCALE, centre
+    if euclidean:  # a squared L2 length is at most the L1 length times the greatest value
+        radius = radius**0.5 * (2 * reach / copies(depth)) ** 0.5
     rounding = max(32, depth)
     greatest = min(MAX_DISTANCE - rounding, max(830, _ROW_BUDGET // max(probe.shape[:2])))
     return min(127 * copies(depth) / reach, greatest / radius), centre
