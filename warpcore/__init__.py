@@ -6,18 +6,34 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from warpcore.alignment import Alignment, warp
     from warpcore.errors import WarpcoreError
+    from warpcore.gallery.gallery import Gallery
     from warpcore.imaging.face import Face
     from warpcore.imaging.load import load_face, load_faces
+    from warpcore.recognition.verify import verify
+    from warpcore.settings import Settings
 
-__all__ = ["Alignment", "Face", "WarpcoreError", "load_face", "load_faces", "warp"]
+__all__ = [
+    "Alignment",
+    "Face",
+    "Gallery",
+    "Settings",
+    "WarpcoreError",
+    "load_face",
+    "load_faces",
+    "verify",
+    "warp",
+]
 
 # Imported on first use, so that `warpcore --help` does not wait for Numba.
 _HOMES = {
     "Alignment": "alignment",
     "Face": "imaging.face",
+    "Gallery": "gallery.gallery",
+    "Settings": "settings",
     "WarpcoreError": "errors",
     "load_face": "imaging.load",
     "load_faces": "imaging.load",
+    "verify": "recognition.verify",
     "warp": "alignment",
 }
 

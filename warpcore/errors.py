@@ -1,6 +1,8 @@
 """The errors that a caller can cause or act on. Each has a stable `code`."""
 
-from collections.abc import Iterable, Mapping
+import contextlib
+import errno
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 
@@ -54,3 +56,30 @@ def explain_invalid(errors: Iterable[Mapping[str, Any]]) -> str:
         reason = reason.removeprefix("Value error, ").rstrip(".")
         sentences.append(f"{name or 'request'}: {reason[:1].lower()}{reason[1:]}.")
     return " ".join(sentences[:5])
+
+
+def storage_full() -> UnavailableError:
+    """Return the error for a full disk."""
+    return UnavailableError(
+        "storage_full", "The disk is full. Nothing was changed; free some space and try again."
+    )
+
+
+@contextlib.contextmanager
+def storage_errors() -> Iterator[None]:
+    """Report a failure to use the data folder as an `UnavailableError`."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise storage_full() from error
+        raise UnavailableError("storage_unavailable", f"Cannot use the data folder: {error}") from error
+
+
+@contextlib.contextmanager
+def naming(what: str) -> Iterator[None]:
+    """Say which of several inputs an `InputError` is about."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(error.code, f"{what}: {error.message}" if what else error.message) from None

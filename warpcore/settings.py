@@ -1,10 +1,24 @@
 """Configuration, read from `WARPCORE_*` environment variables."""
 
+import os
 from pathlib import Path
+from typing import Any
 
 import platformdirs
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from warpcore.errors import InputError, explain_invalid
+
+_SCHEMES = {
+    "database_url": ("postgresql://", "postgres://", "postgresql+", "sqlite:///"),
+    "redis_url": ("redis://", "rediss://"),
+}
+
+
+def usable_cores() -> int:
+    """Return how many cores this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Settings(BaseSettings):
@@ -17,3 +31,25 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     redis_url: SecretStr | None = None
     api_key: SecretStr | None = None
+    threads: int = Field(default_factory=usable_cores, ge=1)
+    descriptor_cache_mb: int = Field(1024, ge=0)  # for each gallery
+    max_requests: int = Field(128, ge=1)
+    max_imports: int = Field(16, ge=1)
+    deadline_seconds: float = Field(3600, gt=0)
+    job_seconds: float = Field(3600, gt=0)
+    shutdown_seconds: int = Field(20, ge=0)
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(_secrets_dir=os.environ.get("WARPCORE_SECRETS_DIR") or None, **values)
+        except ValidationError as error:
+            named = (e | {"loc": [f"WARPCORE_{e['loc'][0]}".upper()]} for e in error.errors())
+            raise InputError("invalid_setting", explain_invalid(named)) from None
+
+    @field_validator(*_SCHEMES)
+    @classmethod
+    def _known_scheme(cls, url: SecretStr | None, field: ValidationInfo) -> SecretStr | None:
+        schemes = _SCHEMES[str(field.field_name)]
+        if url and not url.get_secret_value().startswith(schemes):
+            raise ValueError(f"must be a URL that starts with {schemes[0]}")
+        return url

@@ -5,16 +5,17 @@ import io
 import os
 import threading
 import warnings
-from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
+import cv2
 import numpy as np
 import pi_heif
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from warpcore import limits
 from warpcore.errors import InputError, too_large
+from warpcore.imaging.files import check_size, read_file
 from warpcore.imaging.geometry import Pixels
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | NDArray[Any] | Image.Image
@@ -37,16 +38,6 @@ class Photo(NamedTuple):
     scale: float = 1.0  # pixels of the original per pixel here
 
 
-def read_file(path: str | os.PathLike[str]) -> bytes:
-    """Return an image file's bytes."""
-    try:
-        with Path(path).open("rb") as file:
-            _check_size(os.fstat(file.fileno()).st_size)
-            return file.read(limits.IMAGE_BYTES + 1)
-    except OSError as error:
-        raise InputError("unreadable_image", f"Cannot read {path}: {error.strerror}.") from None
-
-
 def decode(source: Source) -> Photo:
     """Decode an image. An array is grey, RGB or RGBA; a float array runs from 0 to 1 or to 255."""
     if isinstance(source, np.ndarray):
@@ -54,14 +45,14 @@ def decode(source: Source) -> Photo:
     if isinstance(source, Image.Image):
         return _normalise(source.copy())
     data = source if isinstance(source, bytes) else read_file(source)
-    _check_size(len(data))
+    check_size(len(data))
     try:
         return _normalise(Image.open(io.BytesIO(data), formats=_FORMATS))
     except InputError:
         raise
     except Image.DecompressionBombError:
         raise _too_many_pixels() from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         reason = "is not a JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP, GIF or PGM image, or is truncated"
     except Exception:  # Pillow's plug-ins raise many types for a damaged file.
         reason = "is a truncated or damaged image"
@@ -70,14 +61,9 @@ def decode(source: Source) -> Photo:
 
 def encode_png(pixels: Pixels) -> bytes:
     """Encode pixels without loss."""
-    buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, "PNG", compress_level=1)
-    return buffer.getvalue()
-
-
-def _check_size(size: int) -> None:
-    if size > limits.IMAGE_BYTES:
-        raise too_large("The image file", f"{limits.IMAGE_BYTES // limits.MB} MB")
+    return cv2.imencode(".png", pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[
+        1
+    ].tobytes()
 
 
 def _too_many_pixels() -> InputError:
@@ -97,7 +83,7 @@ def _eight_bits(values: NDArray[Any]) -> Pixels:
         return values
     peak = values.max()
     white = next((2**bits - 1 for bits in (1, 8, 10, 12, 14, 16) if peak < 2**bits), peak)
-    return np.clip(values * np.float32(255 / white) + 0.5, 0, 255).astype(np.uint8)
+    return np.asarray(np.clip(values * np.float32(255 / white) + 0.5, 0, 255), np.uint8)
 
 
 def _normalise(image: Image.Image) -> Photo:

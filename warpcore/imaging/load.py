@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from warpcore.errors import InputError
+from warpcore.errors import InputError, naming
 from warpcore.imaging import quality
 from warpcore.imaging.decode import Photo, Source, decode
 from warpcore.imaging.detect import Detection, Detector
@@ -56,6 +56,20 @@ def load_faces(source: Source | Face, *, detect: bool = True, detector: Detector
     if not usable and (problem := quality.problem(faces[0])):
         raise problem
     return usable
+
+
+def load_pair(
+    sources: tuple[Source | Face, Source | Face],
+    boxes: tuple[Sequence[float] | None, Sequence[float] | None] = (None, None),
+    *,
+    detect: bool,
+    detector: Detector | None = None,
+) -> tuple[Face, Face]:
+    """Return the one face in each of two images; an error says which image it is about."""
+    with naming("First image"):
+        first = load_face(sources[0], detect=detect, box=boxes[0], detector=detector)
+    with naming("Second image"):
+        return first, load_face(sources[1], detect=detect, box=boxes[1], detector=detector)
 
 
 def nearest(detections: Sequence[Detection], place: Detection) -> Detection:

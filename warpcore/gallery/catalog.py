@@ -1,0 +1,102 @@
+"""A process's access to the galleries: the database, this host's caches, detectors and models."""
+
+import contextlib
+import functools
+import os
+import threading
+
+import sqlalchemy as sa
+
+from warpcore.errors import ConflictError, NotFoundError, UnavailableError
+from warpcore.gallery import names, rows
+from warpcore.gallery.cache import Caches
+from warpcore.gallery.database import Database
+from warpcore.gallery.derived import Recipe
+from warpcore.gallery.rows import GalleryRow
+from warpcore.gallery.schema import galleries
+from warpcore.imaging.detect import Detector, DetectorName
+from warpcore.recognition import models
+from warpcore.results import GalleryInfo
+from warpcore.settings import Settings
+
+
+class Catalog:
+    """All the galleries in one database."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(settings)
+        self.upgrade_lock = threading.Lock()
+        self.caches = Caches(settings.data_dir / "cache", self.database)
+        self.caches.purge()
+
+    @staticmethod
+    def open(settings: Settings | None = None) -> "Catalog":
+        """Return this process's catalog for some settings, by default those of the environment."""
+        return _shared(settings or Settings(), os.getpid())
+
+    def find(self, key: str | int) -> GalleryRow:
+        """Return the newest version of the gallery with an id or a serial."""
+        with self.database.read() as connection:
+            return rows.find(connection, key)
+
+    def galleries(self) -> list[GalleryInfo]:
+        """Describe every gallery."""
+        with self.database.read() as connection:
+            return [row.info() for row in rows.every(connection)]
+
+    def create(self, name: str, detector: DetectorName | None = None) -> tuple[GalleryRow, bool]:
+        """Return a gallery, and whether it had to be created."""
+        names.check_gallery_id(name)
+        created = False
+        try:
+            gallery = self.find(name)
+        except NotFoundError:
+            recipe = self.newest_recipe(detector)
+            with contextlib.suppress(sa.exc.IntegrityError), self.database.write() as connection:
+                rows.insert(connection, name, recipe)
+                created = True
+            gallery = self.find(name)
+        if detector not in (None, gallery.detector):
+            message = f"The gallery exists and uses {gallery.detector}. Only a rebuild changes that."
+            raise ConflictError("gallery_exists", message)
+        return gallery, created
+
+    def delete(self, key: str | int) -> None:
+        """Erase a gallery and everything in it."""
+        with self.database.write() as connection:
+            connection.execute(
+                sa.delete(galleries).where(galleries.c.serial == rows.find(connection, key).serial)
+            )
+        self.wipe()
+
+    def wipe(self) -> None:
+        """Remove what deletions have left in this host's files."""
+        self.database.wipe()
+        self.caches.purge()
+
+    def detector(self, name: DetectorName | None = None) -> Detector:
+        """Return the named detector, or the best that is installed."""
+        return Detector.open(self.settings.model_dir, name)
+
+    def newest_recipe(self, detector: DetectorName | None = None) -> Recipe:
+        """Return the recipe for a new or rebuilt gallery."""
+        return Recipe(self.detector(detector).name, models.current(self.settings.model_dir))
+
+    def recipe(self, gallery: GalleryRow) -> Recipe:
+        """Return this process's recipe for a gallery. After an upgrade it differs from the stored one."""
+        model = models.shipped() if gallery.shipped else models.pinned(self.settings.model_dir, gallery.model)
+        return Recipe(gallery.detector, model)
+
+    def matching_recipe(self, gallery: GalleryRow) -> Recipe:
+        """Return the recipe that a gallery was built with, or refuse."""
+        recipe = self.recipe(gallery)
+        if recipe.key != gallery.recipe:
+            message = "The gallery was built by another version of warpcore. Run the same one on every host."
+            raise UnavailableError("different_version", message)
+        return recipe
+
+
+@functools.lru_cache(8)
+def _shared(settings: Settings, _process: int) -> Catalog:
+    return Catalog(settings)

@@ -1,0 +1,72 @@
+"""Reading a CSV file of photo paths and identities."""
+
+import csv
+import io
+import re
+from pathlib import Path
+
+from warpcore.errors import InputError
+
+_DELIMITERS = ",;\t|"
+_PATH_HEADERS = ("path", "filepath", "imagepath", "file", "filename", "image", "photo", "picture")
+_IDENTITY_HEADERS = ("identity", "person", "name", "fullname", "label", "subject")
+
+Table = list[tuple[int, list[str]]]  # each row that is not empty, with its line number
+
+
+def read_list(path: Path) -> list[tuple[str, str]]:
+    """Return each row's path and identity.
+
+    A header names the two columns, and whatever stands above it is a title. Without a header the
+    file has exactly those two columns, in that order.
+    """
+    try:
+        text = path.read_text("utf-8-sig")
+        tables = [_rows(text, delimiter) for delimiter in _DELIMITERS if "\0" not in text]
+    except UnicodeDecodeError:
+        tables = []
+    except csv.Error as error:
+        raise _refusal(path, f"is not valid CSV: {error}") from None
+    if not tables:
+        raise _refusal(path, "is not a folder, a .zip or UTF-8 text. Save a spreadsheet as “CSV UTF-8”")
+    for table in tables:
+        for at, (_, cells) in enumerate(table):
+            keys = [re.sub("[^a-z]", "", cell.lower()) for cell in cells]
+            file, identity = (
+                [keys.index(h) for h in names if h in keys] for names in (_PATH_HEADERS, _IDENTITY_HEADERS)
+            )
+            if file and identity:
+                body = [row for row in table[at + 1 :] if row[1] != cells]
+                return _columns(path, body, len(cells), file[0], identity[0])
+    for table in tables:
+        if table and all(len(cells) == 2 for _, cells in table):
+            return _columns(path, table, 2, 0, 1)
+    raise _refusal(path, "needs a header with the columns `path` and `identity`, or just those two columns")
+
+
+def _rows(text: str, delimiter: str) -> Table:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    table = []
+    for row in reader:
+        cells = [cell.strip() for cell in row]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            table.append((reader.line_num, cells))
+    return table
+
+
+def _columns(path: Path, table: Table, width: int, file: int, identity: int) -> list[tuple[str, str]]:
+    listed = []
+    for line, cells in table:
+        if len(cells) > width:
+            raise _refusal(
+                path, f"has more values on line {line} than its header. Put quotes around a name with a comma"
+            )
+        cells += [""] * (width - len(cells))
+        listed.append((cells[file].replace("\\", "/"), cells[identity]))
+    return listed
+
+
+def _refusal(path: Path, reason: str) -> InputError:
+    return InputError("unreadable_source", f"{path} {reason}.")

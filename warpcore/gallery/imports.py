@@ -1,0 +1,137 @@
+"""Import jobs: an archive's files wait in SQL, and whichever process is free enrolls them."""
+
+import contextlib
+import functools
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from warpcore import limits
+from warpcore.errors import InputError, NotFoundError, UnavailableError, WarpcoreError
+from warpcore.gallery import archive, bulk, names, rows
+from warpcore.gallery.catalog import Catalog
+from warpcore.gallery.gallery import Gallery
+from warpcore.gallery.jobs import LEASE, Jobs, touch
+from warpcore.gallery.schema import job_files, jobs
+from warpcore.gallery.sources import Entry
+
+_STAGED_BYTES = 16 * limits.MB  # in one transaction
+
+
+def stage(gallery: Gallery, entries: Sequence[Entry], *, detect: bool) -> str:
+    """Store files as a job and return its id. From then on the import survives any restart."""
+    catalog, records = gallery.catalog, Jobs(gallery.catalog)
+    catalog.detector(gallery.newest().detector)
+    if not entries:
+        raise InputError("empty_archive", "The archive holds no files to enroll.")
+    if records.active_imports() >= catalog.settings.max_imports:
+        raise UnavailableError("overloaded", "Too many imports are waiting. Try again when one has finished.")
+    job = records.create(gallery.serial, "import", "staging", total=len(entries), detect=detect)
+    batch, size, refused = list[dict[str, Any]](), 0, 0
+    try:
+        for position, entry in enumerate(entries):
+            row = _pending(gallery.serial, entry)
+            batch.append(row | {"job": job, "position": position})
+            size += 4096 + len(row["data"] or b"") + len(row["sidecar"] or b"")
+            refused += row["status"] == "failed"
+            if (last := position == len(entries) - 1) or size > _STAGED_BYTES:
+                with catalog.database.write() as connection:
+                    rows.change(connection, gallery.serial)
+                    touch(connection, job, done=refused, state="queued" if last else "staging")
+                    connection.execute(sa.insert(job_files), batch)
+                batch, size = [], 0
+    except WarpcoreError:
+        with contextlib.suppress(WarpcoreError):  # otherwise it expires
+            records.cancel(job)
+        raise
+    return job
+
+
+def _pending(gallery: int, entry: Entry) -> dict[str, Any]:
+    identity, row = entry.identity, dict[str, Any](status="pending", error=None, sidecar=None, data=None)
+    try:
+        if entry.sidecar:
+            row["sidecar"] = entry.sidecar()
+            identity = archive.read_sidecar(row["sidecar"]).identity
+        row["data"] = entry.read()
+    except InputError as error:
+        row |= {"status": "failed", "error": {"code": error.code, "detail": error.message}, "sidecar": None}
+    shown = identity.replace("\0", "\ufffd")  # PostgreSQL's text has no NUL
+    return row | {"file": entry.file, "identity": shown, "name_hash": names.name_hash(gallery, identity)}
+
+
+def run_next(catalog: Catalog, stop: threading.Event) -> bool:
+    """Take over the oldest import that nobody is running, until it ends or `stop` is set."""
+    abandoned = (jobs.c.state == "running") & (jobs.c.touched < time.time() - LEASE)
+    free = (jobs.c.kind == "import") & ((jobs.c.state == "queued") | abandoned)
+    with catalog.database.read() as connection:
+        job = connection.execute(sa.select(jobs).where(free).order_by(jobs.c.created).limit(1)).first()
+    if job is None:
+        return False
+    with catalog.database.write() as connection:
+        claim = sa.update(jobs).where(jobs.c.id == job.id, free).values(state="running", touched=time.time())
+        if not connection.execute(claim).rowcount:
+            return True
+    try:
+        _enroll(Gallery(catalog, catalog.find(job.gallery)), job.id, job.detect, stop)
+    except NotFoundError:
+        pass  # the gallery was deleted, and the job with it
+    except WarpcoreError as error:
+        if error.code in ("database_unavailable", "storage_full"):
+            raise  # the lease runs out, and the import is tried again
+        Jobs(catalog).finish(job.id, error)
+    return True
+
+
+def _enroll(gallery: Gallery, job: str, detect: bool, stop: threading.Event) -> None:
+    catalog, positions = gallery.catalog, list[int]()
+    pending = (job_files.c.job == job) & (job_files.c.status == "pending")
+
+    def column(name: str, position: int) -> bytes:
+        with catalog.database.read() as connection:
+            return (
+                connection.scalar(
+                    sa.select(job_files.c[name]).where(pending, job_files.c.position == position)
+                )
+                or b""
+            )
+
+    def entries() -> Iterator[Entry]:
+        described = sa.select(
+            job_files.c.position, job_files.c.file, job_files.c.identity, job_files.c.sidecar.is_not(None)
+        )
+        with catalog.database.read() as connection:
+            waiting = connection.execute(described.where(pending).order_by(job_files.c.position)).all()
+        for position, file, identity, exported in waiting:
+            positions.append(position)
+            sidecar = functools.partial(column, "sidecar", position) if exported else None
+            yield Entry(file, identity, functools.partial(column, "data", position), sidecar)
+
+    stored = 0
+    for batch in bulk.prepare_batches(catalog, gallery.newest(), entries(), detect=detect):
+        own, stored = positions[stored : stored + len(batch)], stored + len(batch)
+        with catalog.database.write() as connection:
+            row = rows.change(connection, gallery.serial)
+            # A file stops being pending if its person is erased, or another process has taken over.
+            left = set(
+                connection.scalars(
+                    sa.select(job_files.c.position).where(pending, job_files.c.position.in_(own))
+                )
+            )
+            if not touch(connection, job, done=jobs.c.done + len(left)):
+                return
+            for position, prepared in zip(own, batch, strict=True):
+                if position in left:
+                    report = bulk.store(catalog, connection, row, prepared)
+                    face = names.serial_of(report.face_id) if report.face_id else None
+                    outcome = report.model_dump(include={"status", "identity", "error"})
+                    update = sa.update(job_files).where(pending, job_files.c.position == position)
+                    connection.execute(update, outcome | {"face": face, "data": None, "sidecar": None})
+        if stop.is_set():
+            Jobs(catalog).touch(job, state="queued")
+            return
+    Jobs(catalog).touch(job, state="done", done=jobs.c.total)
+    catalog.database.wipe()

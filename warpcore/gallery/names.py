@@ -1,0 +1,69 @@
+"""Checking and normalising what users name things."""
+
+import hashlib
+import json
+import re
+import unicodedata
+from collections.abc import Mapping
+from typing import Any
+
+import pydantic_core
+
+from warpcore import limits
+from warpcore.errors import InputError, NotFoundError, too_large
+
+GALLERY_ID = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
+
+
+def check_gallery_id(name: str) -> None:
+    """Refuse an id that would not be safe in a URL or a file name."""
+    if not re.fullmatch(GALLERY_ID, name):
+        message = "A gallery id is 1 to 64 of A-Z a-z 0-9 . _ - and starts with a letter or digit."
+        raise InputError("invalid_gallery_id", message)
+
+
+def clean_identity(name: str) -> str:
+    """Return the one spelling of a name: composed accents, and no surrounding space."""
+    name = unicodedata.normalize("NFC", name).strip()
+    if len(name) > limits.IDENTITY_CHARACTERS:
+        raise too_large("The identity", f"{limits.IDENTITY_CHARACTERS} characters")
+    if not name or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
+        raise InputError("invalid_identity", "An identity is non-empty text without control characters.")
+    return name
+
+
+def name_hash(gallery: int, name: str) -> str:
+    """Return what stands for an identity in indexes."""
+    text = f"{gallery}/{unicodedata.normalize('NFC', name).strip()}"
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=16).hexdigest()
+
+
+def clean_metadata(metadata: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Return metadata as it will read back from JSON."""
+    try:
+        text = json.dumps(
+            dict(metadata or {}), ensure_ascii=False, allow_nan=False, separators=(",", ":")
+        ).encode()
+        cleaned: dict[str, Any] = pydantic_core.from_json(text)
+    except (TypeError, ValueError, RecursionError):
+        raise InputError("invalid_metadata", "Metadata is a JSON object.") from None
+    if len(text) > limits.METADATA_BYTES:
+        raise too_large("The metadata", f"{limits.METADATA_BYTES // 1024} KB")
+    return cleaned
+
+
+def face_id(serial: int) -> str:
+    """Return the public id of a row. Ids sort in the order of enrollment."""
+    return f"{serial:012x}"
+
+
+def serial_of(text: str) -> int:
+    """The reverse of `face_id`."""
+    if not re.fullmatch("[0-9a-f]{12}", text):
+        raise unknown_face()
+    return int(text, 16)
+
+
+def unknown_face() -> NotFoundError:
+    """Return the error for a face id that is not in a gallery."""
+    return NotFoundError("unknown_face", "The gallery has no face with that id.")

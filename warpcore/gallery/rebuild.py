@@ -1,0 +1,67 @@
+"""Recomputing a gallery's derived data from its stored pixels.
+
+The new rows are written beside the old ones, so the gallery keeps working until one last
+transaction switches over, and an interrupted rebuild carries on where it stopped.
+"""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from warpcore.gallery import reading, rows
+from warpcore.gallery.catalog import Catalog
+from warpcore.gallery.derived import Recipe
+from warpcore.gallery.rows import GalleryRow
+from warpcore.gallery.schema import derived, faces
+from warpcore.imaging.load import nearest
+from warpcore.recognition.threads import compute_pool
+
+_BATCH = 64
+
+
+def rebuild(
+    catalog: Catalog, gallery: GalleryRow, recipe: Recipe, progress: Callable[[int], object] = lambda _: None
+) -> GalleryRow:
+    """Pin a gallery to a recipe. `progress` is given the number of faces in each batch."""
+    detector = catalog.detector(recipe.detector) if recipe.detector != gallery.detector else None
+    lacking = ~sa.exists().where(derived.c.face == faces.c.serial, derived.c.recipe == recipe.key)
+
+    def waiting(connection: sa.Connection, start: int) -> Sequence[int]:
+        query = sa.select(faces.c.serial).where(
+            faces.c.gallery == gallery.serial, faces.c.serial > start, lacking
+        )
+        return connection.scalars(query.order_by(faces.c.serial).limit(_BATCH)).all()
+
+    def derive(row: reading.Row) -> dict[str, Any]:
+        face = reading.as_face(row)
+        if detector and face.place and len(face.place.landmarks) != 2:  # two are eyes that the user gave
+            face = dataclasses.replace(face, place=nearest(detector(face.pixels), face.place))
+        return recipe.derive(face) | {"face": row.serial}
+
+    start = 0
+    while True:
+        with catalog.database.read() as connection:
+            serials = waiting(connection, start)
+            batch = reading.by_serial(
+                connection, rows.find(connection, gallery.serial), serials, *reading.WHOLE
+            )
+        done = list(compute_pool(catalog.settings.threads, "bulk").map(derive, batch.values()))
+        with catalog.database.write() as connection:
+            current = rows.change(connection, gallery.serial)
+            still_waiting = set(waiting(connection, start))
+            if kept := [row for row in done if row["face"] in still_waiting]:
+                connection.execute(sa.insert(derived), kept)
+            if not serials and not waiting(connection, 0):
+                if current.recipe != recipe.key:
+                    current = rows.change(connection, gallery.serial, **rows.pins(recipe))
+                own = sa.select(faces.c.serial).where(faces.c.gallery == gallery.serial)
+                connection.execute(
+                    sa.delete(derived).where(derived.c.face.in_(own), derived.c.recipe != recipe.key)
+                )
+                break
+        start = serials[-1] if serials else 0
+        progress(len(batch))
+    catalog.wipe()
+    return current

@@ -1,0 +1,98 @@
+"""A gallery's own row: creating, reading and locking it."""
+
+import re
+import time
+import uuid
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from warpcore.errors import NotFoundError
+from warpcore.gallery.derived import Recipe
+from warpcore.gallery.names import GALLERY_ID
+from warpcore.gallery.schema import galleries
+from warpcore.imaging.detect import DetectorName
+from warpcore.recognition import models
+from warpcore.results import GalleryInfo
+
+_BY_ID = sa.select(galleries).where(galleries.c.id == sa.bindparam("key"))
+_BY_SERIAL = sa.select(galleries).where(galleries.c.serial == sa.bindparam("key"))
+
+
+class GalleryRow(NamedTuple):
+    """A gallery at one version; the fields are the table's columns."""
+
+    serial: int
+    id: str
+    detector: DetectorName
+    model: str
+    shipped: bool
+    recipe: str
+    layout: str
+    version: int
+    faces: int
+    identities: int
+    created: float
+
+    def info(self) -> GalleryInfo:
+        """Return what users see of it."""
+        return GalleryInfo(**self._asdict(), created_at=moment(self.created))
+
+
+def moment(seconds: float) -> datetime:
+    """Return a stored time."""
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def pins(recipe: Recipe) -> dict[str, Any]:
+    """Return the columns that pin a gallery to a recipe."""
+    return {
+        "detector": recipe.detector,
+        "model": recipe.model.digest,
+        "shipped": recipe.model.digest == models.shipped().digest,
+        "recipe": recipe.key,
+        "layout": uuid.uuid4().hex,
+    }
+
+
+def insert(connection: sa.Connection, name: str, recipe: Recipe) -> None:
+    """Create an empty gallery."""
+    counts = {"version": 0, "faces": 0, "identities": 0}
+    connection.execute(sa.insert(galleries).values(id=name, created=time.time(), **counts, **pins(recipe)))
+
+
+def find(connection: sa.Connection, key: str | int) -> GalleryRow:
+    """Return the newest version of the gallery with an id or a serial."""
+    if isinstance(key, str) and not re.fullmatch(GALLERY_ID, key):
+        raise NotFoundError("unknown_gallery", "There is no gallery with that id.")
+    return _found(
+        connection.execute(_BY_ID if isinstance(key, str) else _BY_SERIAL, {"key": key}).first(), key
+    )
+
+
+def every(connection: sa.Connection) -> list[GalleryRow]:
+    """Return all galleries, by id."""
+    return [GalleryRow(*row) for row in connection.execute(sa.select(galleries).order_by(galleries.c.id))]
+
+
+def change(connection: sa.Connection, serial: int, **values: Any) -> GalleryRow:
+    """Begin a new version. The row stays locked until the commit, so changes happen in turn."""
+    update = sa.update(galleries).where(galleries.c.serial == serial)
+    update = update.values(version=galleries.c.version + 1, **values).returning(galleries)
+    return _found(connection.execute(update).first(), serial)
+
+
+def count(connection: sa.Connection, serial: int, faces: int, identities: int) -> None:
+    """Add to a gallery's counts."""
+    update = sa.update(galleries).where(galleries.c.serial == serial)
+    connection.execute(
+        update.values(faces=galleries.c.faces + faces, identities=galleries.c.identities + identities)
+    )
+
+
+def _found(row: Any, key: str | int) -> GalleryRow:
+    if row is None:
+        message = f"There is no gallery {key!r}." if isinstance(key, str) else "The gallery was deleted."
+        raise NotFoundError("unknown_gallery", message)
+    return GalleryRow(*row)

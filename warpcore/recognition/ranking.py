@@ -1,0 +1,49 @@
+"""The best identities so far, and the bound that they set."""
+
+import heapq
+import math
+import threading
+from collections.abc import Iterable
+from typing import NamedTuple, Protocol
+
+
+class Hit(NamedTuple):
+    """A face and how far it is from the probe. Hits sort best first; ties go to the earlier face."""
+
+    distance: float
+    serial: int
+    identity: int
+
+
+def best_identities(hits: Iterable[Hit], k: int) -> list[Hit]:
+    """Return the best hit of each of the k best identities."""
+    best: dict[int, Hit] = {}
+    for hit in hits:
+        best[hit.identity] = min(hit, best.get(hit.identity, hit))
+    return heapq.nsmallest(k, best.values())
+
+
+class Bound(Protocol):
+    """The k-th best identity's energy, as far as anyone knows; infinite until k have finished."""
+
+    def value(self) -> float:
+        """Return the bound, which may be a little out of date."""
+
+    def offer(self, hit: Hit) -> None:
+        """Publish a finished energy."""
+
+
+class MemoryBound:
+    """A `Bound` that threads share."""
+
+    def __init__(self, k: int) -> None:
+        self._k, self._lock = k, threading.Lock()
+        self._best: list[Hit] = []
+
+    def value(self) -> float:
+        best = self._best
+        return best[-1].distance if len(best) == self._k else math.inf
+
+    def offer(self, hit: Hit) -> None:
+        with self._lock:
+            self._best = best_identities([*self._best, hit], self._k)

@@ -1,0 +1,187 @@
+"""What the library returns. REST and `--json` give the same fields."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from warpcore.errors import WarpcoreError
+
+Decision: TypeAlias = Literal["match", "no_match", "uncalibrated"]
+JobState: TypeAlias = Literal["queued", "running", "done", "failed", "cancelled"]
+
+
+class Value(BaseModel):
+    """An immutable record."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Rectangle(Value):
+    """A face's place in the upright image, in pixels."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @classmethod
+    def around(cls, box: Sequence[float]) -> "Rectangle":
+        """Round (x, y, width, height)."""
+        x, y, width, height = map(round, box)
+        return cls(x=x, y=y, width=width, height=height)
+
+
+class Verdict(Value):
+    """Whether two faces show the same person."""
+
+    same: bool | None = Field(description="Null when the decision is `uncalibrated`.")
+    decision: Decision
+    score: float = Field(description="From 0 to 1; higher is more alike.")
+    energy: float = Field(description="The warping energy per pixel; lower is more alike.")
+    threshold: float | None = Field(description="The least score that counts as a match.")
+
+
+class Candidate(Value):
+    """An identity and its best face."""
+
+    identity: str
+    face_id: str
+    score: float
+    energy: float
+
+
+class Result(Value):
+    """The ranking for one face of a probe image."""
+
+    image: int = Field(description="Which of the request's images holds the face, from 0.")
+    box: Rectangle
+    decision: Decision
+    match: str | None
+    threshold: float | None
+    candidates: list[Candidate]
+
+
+class Stats(Value):
+    """The work behind an identification. `warped` and `pruned` add up over its probe faces."""
+
+    faces: int
+    warped: int
+    pruned: int
+    workers: int
+    elapsed_ms: float
+
+
+class Identification(Value):
+    """One result for each face found."""
+
+    results: list[Result]
+    stats: Stats
+
+
+class GalleryInfo(Value):
+    """A gallery's size and what it is pinned to."""
+
+    id: str
+    faces: int
+    identities: int
+    detector: str
+    model: str
+    created_at: datetime
+
+
+class StoredFace(Value):
+    """An enrolled face."""
+
+    face_id: str
+    identity: str
+    box: Rectangle
+    metadata: dict[str, Any]
+    created_at: datetime
+
+
+class Enrollment(StoredFace):
+    """The face that an enrollment stored, or found already there."""
+
+    created: bool
+
+
+class IdentityInfo(Value):
+    """An enrolled person."""
+
+    identity: str
+    faces: int
+    face_id: str = Field(description="The first of the person's faces.")
+
+
+class FacePage(Value):
+    """Faces in the order of enrollment."""
+
+    faces: list[StoredFace]
+    total: int
+    next: str | None = Field(description="Pass it as `after` for the next page.")
+
+
+class IdentityPage(Value):
+    """Identities in the order of enrollment."""
+
+    identities: list[IdentityInfo]
+    total: int
+    next: str | None = Field(description="Pass it as `after` for the next page.")
+
+
+class Failure(Value):
+    """Why something was refused."""
+
+    code: str
+    detail: str
+
+
+class FileReport(Value):
+    """What became of one file of an import."""
+
+    file: str
+    identity: str
+    status: Literal["enrolled", "duplicate", "failed"]
+    face_id: str | None = None
+    error: Failure | None = None
+
+    @classmethod
+    def refusal(cls, file: str, identity: str, error: WarpcoreError) -> "FileReport":
+        """Report a file that could not be enrolled."""
+        failure = Failure(code=error.code, detail=printable(error.message))
+        return cls(file=printable(file), identity=printable(identity), status="failed", error=failure)
+
+
+def printable(text: str) -> str:
+    """Replace the bytes of a file name that were not valid text."""
+    return text.encode(errors="replace").decode()
+
+
+class ImportReport(Value):
+    """What became of an import's files so far."""
+
+    enrolled: int
+    duplicates: int
+    failed: int
+    files: list[FileReport]
+
+
+class Progress(Value):
+    """Files of an import, or faces compared in a search."""
+
+    done: int
+    total: int
+
+
+class Job(Value):
+    """A long search or an import."""
+
+    id: str
+    kind: Literal["identify", "import"]
+    state: JobState
+    progress: Progress
+    result: Identification | ImportReport | None
+    error: Failure | None
+    expires_at: datetime
