@@ -1,0 +1,46 @@
+"""The Celery application, and the JSON that coordinators and workers exchange."""
+
+from typing import Any
+
+from celery import Celery
+from pydantic import BaseModel, ConfigDict, TypeAdapter
+
+from warpcore.recognition.work import Harvest, Span
+from warpcore.results import Failure
+
+TASK = "warpcore.take_shard"
+QUEUE = "warpcore"
+
+SPAN = TypeAdapter(Span)
+SERIALS = TypeAdapter(list[int])
+
+
+class Delivery(BaseModel):
+    """A worker's answer for one shard."""
+
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
+
+    shard: int
+    wave: int  # of the invitation that it answered
+    outcome: Harvest | Failure
+
+
+def celery_app(url: str) -> Any:
+    """Return a Celery application on a Redis server."""
+    app = Celery("warpcore", broker=url, set_as_current=False)
+    app.conf.update(
+        accept_content=["json"],
+        task_serializer="json",
+        task_default_queue=QUEUE,
+        task_ignore_result=True,
+        task_publish_retry=False,
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        # With emulated acknowledgements a busy worker can crash when Redis goes away.
+        broker_transport_options={"ack_emulation": False, "socket_connect_timeout": 2, "socket_timeout": 5},
+        worker_enable_remote_control=False,
+        worker_hijack_root_logger=False,
+        worker_prefetch_multiplier=1,
+        worker_proc_alive_timeout=60,
+    )
+    return app

@@ -1,0 +1,114 @@
+"""The worker's side of a search on Celery."""
+
+import contextlib
+import logging
+import os
+import socket
+import threading
+import time
+from typing import Any
+
+import redis
+from celery import signals
+
+from warpcore.errors import InputError, WarpcoreError
+from warpcore.gallery.catalog import Catalog
+from warpcore.recognition.scan import scan_shard
+from warpcore.recognition.warm import warm_scans
+from warpcore.recognition.work import Harvest, Work
+from warpcore.results import Failure
+from warpcore.settings import Settings
+from warpcore_worker.board import MAX_TRIES, RENEWAL, Board, Claim, RedisBound, connect, live_workers, retire
+from warpcore_worker.logs import log_failure
+from warpcore_worker.messages import SERIALS, SPAN, TASK, Delivery, celery_app
+from warpcore_worker.upkeep import repeat
+
+_log = logging.getLogger("warpcore.worker")
+
+
+class _Child:
+    """One of a worker's processes."""
+
+    def __init__(self, settings: Settings, url: str) -> None:
+        self._settings, self._client = settings, connect(url)
+        self._name, self._parent = f"{socket.gethostname()}/{os.getpid()}/{time.time_ns()}", os.getppid()
+        self._leased: tuple[Board, int] | None = None
+        self._stop = threading.Event()
+        repeat(self._beat, RENEWAL, self._stop)
+        repeat(lambda: Catalog.open(settings).caches.purge(), 1.0, self._stop)
+
+    def take_shard(self, run: str, wave: int) -> None:
+        """Scan one shard of a search, if any is left."""
+        board = Board(self._client, run)
+        # Without Redis the lease runs out, or the coordinator posts the shard again.
+        with contextlib.suppress(redis.RedisError):
+            if claim := board.claim():
+                self._leased = board, claim.number
+                try:
+                    outcome = self._scan(board, claim)
+                    board.deliver(
+                        claim.number,
+                        Delivery(shard=claim.number, wave=wave, outcome=outcome).model_dump_json(),
+                    )
+                finally:
+                    self._leased = None
+
+    def leave(self) -> None:
+        """Stop being counted."""
+        self._stop.set()
+        with contextlib.suppress(redis.RedisError):
+            retire(self._client, self._name)
+
+    def _scan(self, board: Board, claim: Claim) -> Harvest | Failure:
+        if claim.tries > MAX_TRIES:
+            return Failure(
+                code="shard_failed", detail=f"Workers died {MAX_TRIES} times on one shard of this search."
+            )
+        try:
+            work = Work.model_validate_json(claim.work)
+            shard = (
+                SERIALS.validate_json(claim.shard)
+                if work.stage == "warp"
+                else SPAN.validate_json(claim.shard)
+            )
+            return scan_shard(Catalog.open(self._settings), work, shard, RedisBound(board, work.keep))
+        except WarpcoreError as error:
+            return Failure(code=error.code, detail=error.message)
+        except redis.RedisError:
+            raise
+        except Exception as error:
+            log_failure(_log, error)
+            return Failure(code="shard_failed", detail="A worker failed on this search; its log says where.")
+
+    def _beat(self) -> None:
+        if os.getppid() != self._parent:
+            os._exit(1)  # no task can reach a child whose parent was killed
+        with contextlib.suppress(redis.RedisError):
+            live_workers(self._client, self._name)
+            if leased := self._leased:
+                leased[0].renew(leased[1])
+
+
+def run_worker(settings: Settings, concurrency: int) -> int:
+    """Serve searches until the process is told to stop, and return the exit code."""
+    if settings.redis_url is None:
+        raise InputError(
+            "missing_setting", "A worker needs WARPCORE_REDIS_URL, such as redis://127.0.0.1:6379/0."
+        )
+    url, children = settings.redis_url.get_secret_value(), list[_Child]()
+    Catalog(settings).database.engine.dispose()  # fails early, and leaves no connection to the children
+    warm_scans()
+
+    def start(**_: Any) -> None:
+        children.append(_Child(settings, url))
+
+    app = celery_app(url)
+    app.task(name=TASK)(lambda run, wave: children[0].take_shard(run, wave))
+    signals.worker_process_init.connect(start, weak=False)
+    signals.worker_process_shutdown.connect(lambda **_: children[0].leave(), weak=False)
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery then leaves logging alone
+    _log.info("worker starting", extra={"fields": {"concurrency": concurrency}})
+    quiet = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True, "quiet": True}
+    worker = app.Worker(concurrency=concurrency, pool_cls="prefork", redirect_stdouts=False, **quiet)
+    worker.start()
+    return int(worker.exitcode or 0)
