@@ -1,0 +1,47 @@
+"""Putting the service together."""
+
+import importlib.metadata
+from pathlib import Path
+
+from fastapi import Depends, FastAPI
+from fastapi.responses import FileResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+
+from warpcore.settings import Settings
+from warpcore_api import problems
+from warpcore_api.gate import Gate
+from warpcore_api.routes import faces, galleries, jobs, recognition, system
+from warpcore_api.service import Service
+
+_CONSOLE = Path(__file__).with_name("console")
+
+
+def create_app(settings: Settings | None = None) -> FastAPI:
+    """Return the ASGI application."""
+    service = Service(settings or Settings())
+    app = FastAPIOffline(
+        title="warpcore",
+        summary="Face recognition by dense 2D image warping.",
+        version=importlib.metadata.version("warpcore"),
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+        redirect_slashes=False,
+        responses=problems.RESPONSES,
+        lifespan=lambda _: service.running(),
+    )
+    app.state.service = service
+    app.add_middleware(Gate, service=service)
+    problems.install(app)
+    # This only documents the key; the gate checks it, before any body is read.
+    key = [Depends(HTTPBearer(auto_error=False))] if service.settings.api_key else []
+    for routes in (recognition, faces, galleries, jobs):
+        app.include_router(routes.router, dependencies=key)
+    app.include_router(system.router)
+    app.add_api_route(
+        "/", lambda: FileResponse(_CONSOLE / "index.html"), name="console", include_in_schema=False
+    )
+    app.mount("/console", StaticFiles(directory=_CONSOLE))
+    return app

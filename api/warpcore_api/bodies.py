@@ -1,0 +1,136 @@
+"""Reading a request's fields, which come as multipart or as JSON under the same names."""
+
+import base64
+import binascii
+import re
+from collections.abc import AsyncIterator, Callable
+from typing import Annotated, Any, get_origin
+
+import pydantic_core
+from fastapi import Request
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, WithJsonSchema
+from starlette.datastructures import UploadFile
+
+from warpcore import limits
+from warpcore.algorithms.options import Options
+from warpcore.errors import InputError, explain_invalid, invalid_option, storage_errors, too_large
+from warpcore.imaging.files import check_size
+
+_FILE = {"type": "string", "format": "binary"}
+_BASE64 = {"type": "string", "contentEncoding": "base64", "description": "With or without a `data:` prefix."}
+
+
+class Body(BaseModel):
+    """A request's own fields. Where extra ones are allowed, they are the algorithm's."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True)
+
+
+def _file(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    try:
+        text = (
+            re.sub(r"\Adata:[^,]*,", "", value).encode().translate(bytes.maketrans(b"-_", b"+/"), b" \r\n=")
+        )
+        return base64.b64decode(text + b"=" * (-len(text) % 4), validate=True)
+    except binascii.Error:
+        raise ValueError("must be an uploaded file or base64; a path or URL is never read") from None
+
+
+Image = Annotated[bytes, BeforeValidator(_file), WithJsonSchema(_FILE)]
+Archive = Annotated[UploadFile | bytes, BeforeValidator(_file), WithJsonSchema(_FILE)]
+
+
+def reader(model: type[Body]) -> Callable[[Request], AsyncIterator[Body]]:
+    """Return a dependency that gives a request's query and body as `model`."""
+    repeatable = {name for name, field in model.model_fields.items() if get_origin(field.annotation) is list}
+
+    async def read(request: Request) -> AsyncIterator[Body]:
+        try:
+            fields: dict[str, Any] = {}
+            for name, value in await _items(request):
+                if name in repeatable:
+                    fields.setdefault(name, []).extend(value if isinstance(value, list) else [value])
+                elif name in fields:
+                    raise invalid_option(f"{name} is given twice.")
+                elif value is not None and (value != "" or name == "identity"):  # forms send blank fields
+                    fields[name] = value
+            try:
+                body = model.model_validate(fields)
+            except ValidationError as error:
+                unreadable = (
+                    error.errors()[0]["type"] == "value_error" and "base64" in error.errors()[0]["msg"]
+                )
+                raise InputError(
+                    "unreadable_image" if unreadable else "invalid_option", explain_invalid(error.errors())
+                ) from None
+            yield body
+        finally:
+            await request.close()
+
+    return read
+
+
+async def _items(request: Request) -> list[tuple[str, Any]]:
+    items: list[tuple[str, Any]] = list(request.query_params.multi_items())
+    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if kind in ("multipart/form-data", "application/x-www-form-urlencoded"):
+        with storage_errors():
+            form = await request.form(max_files=100, max_fields=100, max_part_size=limits.REQUEST_BYTES)
+        for name, value in form.multi_items():
+            if isinstance(value, UploadFile) and name != "archive":
+                check_size(value.size or 0)
+                items.append((name, await value.read()))
+            else:
+                items.append((name, value))
+    elif data := await request.body():
+        if kind != "application/json":
+            raise InputError("unsupported_media_type", "Send multipart/form-data or application/json.")
+        if data.count(b",") + data.count(b"[") > 100_000:  # each value costs far more than its bytes
+            raise too_large("The number of values in the JSON body", "100,000")
+        try:
+            items += pydantic_core.from_json(data).items()
+        except (ValueError, AttributeError):
+            raise InputError("invalid_json", "The body is not a JSON object.") from None
+    return items
+
+
+def documented(model: type[Body], *more: type[BaseModel]) -> dict[str, Any]:
+    """Return the OpenAPI request body for `model`, with further models' fields."""
+    schema = model.model_json_schema()
+    fields = schema["properties"]
+    for extra in more:
+        for name, field in extra.model_json_schema()["properties"].items():
+            # An option's default depends on the algorithm; /v1/algorithms has them.
+            fields[name] = {
+                key: value for key, value in field.items() if key != "default" or extra is not Options
+            }
+
+    def as_json(field: dict[str, Any]) -> dict[str, Any]:
+        if field.get("items") == _FILE:
+            return {"anyOf": [_BASE64, {"type": "array", "items": _BASE64}]}
+        return _BASE64 if _is_file(field) else field
+
+    def as_form(field: dict[str, Any]) -> dict[str, Any]:
+        # Swagger UI would otherwise fill in and send a made-up value.
+        return (
+            _FILE
+            if _is_file(field)
+            else field
+            if field.get("default") is not None
+            else field | {"example": ""}
+        )
+
+    content = {
+        kind: {
+            "schema": schema
+            | {"additionalProperties": False, "properties": {n: convert(f) for n, f in fields.items()}}
+        }
+        for kind, convert in (("multipart/form-data", as_form), ("application/json", as_json))
+    }
+    return {"requestBody": {"required": "required" in schema, "content": content}}
+
+
+def _is_file(field: dict[str, Any]) -> bool:
+    return any(option.get("format") == "binary" for option in field.get("anyOf", [field]))

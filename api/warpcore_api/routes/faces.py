@@ -1,0 +1,71 @@
+"""A gallery's faces and identities."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Response
+
+from warpcore.results import Enrollment, FacePage, IdentityPage, StoredFace
+from warpcore_api import schemas
+from warpcore_api.bodies import documented, reader
+from warpcore_api.routes.galleries import After
+from warpcore_api.service import GalleryDep, ServiceDep
+
+router = APIRouter(prefix="/v1/galleries/{id}", tags=["faces"])
+
+Limit = Annotated[int, Query(ge=1, le=1000)]
+
+
+@router.post(
+    "/faces",
+    status_code=201,
+    responses={200: {"model": Enrollment, "description": "The identity already has this face."}},
+    openapi_extra=documented(schemas.Enroll),
+)
+async def enroll(
+    gallery: GalleryDep,
+    body: Annotated[schemas.Enroll, Depends(reader(schemas.Enroll))],
+    service: ServiceDep,
+    response: Response,
+) -> Enrollment:
+    """Store the one face in an image."""
+    face = await service.compute(
+        gallery.enroll, body.image, body.identity, metadata=body.metadata, detect=body.detect, box=body.box
+    )
+    response.status_code = 201 if face.created else 200
+    return face
+
+
+@router.get("/faces")
+def list_faces(
+    gallery: GalleryDep, identity: str | None = None, after: After = None, limit: Limit = 100
+) -> FacePage:
+    return gallery.faces(identity=identity, after=after, limit=limit)
+
+
+@router.get("/identities")
+def list_identities(gallery: GalleryDep, after: After = None, limit: Limit = 100) -> IdentityPage:
+    return gallery.identities(after=after, limit=limit)
+
+
+@router.get("/faces/{face_id}")
+def show_face(gallery: GalleryDep, face_id: str) -> StoredFace:
+    return gallery.describe(face_id)
+
+
+@router.get(
+    "/faces/{face_id}/image", response_class=Response, responses={200: {"content": {"image/png": {}}}}
+)
+def face_image(gallery: GalleryDep, face_id: str) -> Response:
+    """The stored pixels: the face and a margin."""
+    return Response(gallery.image(face_id), media_type="image/png")
+
+
+@router.delete("/faces/{face_id}", status_code=204)
+def delete_face(gallery: GalleryDep, face_id: str) -> None:
+    gallery.delete(face_id)
+
+
+@router.delete("/faces")
+def delete_identity(gallery: GalleryDep, identity: str) -> schemas.Erased:
+    """Erase a person: every face, and any files still waiting in an import."""
+    return schemas.Erased(deleted=gallery.delete(identity=identity))

@@ -1,0 +1,136 @@
+"""The fields of each request, and the replies that are not the library's own results."""
+
+from typing import Annotated, Any, Literal
+
+import pydantic_core
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+
+from warpcore.imaging.detect import DetectorName
+from warpcore.results import GalleryInfo
+from warpcore_api.bodies import Archive, Body, Image
+
+
+def _box(value: Any) -> Any:
+    if isinstance(value, dict):
+        return [value.get(name) for name in ("x", "y", "width", "height")]
+    return value.strip("[]").split(",") if isinstance(value, str) else value
+
+
+def _json(value: Any) -> Any:
+    return pydantic_core.from_json(value) if isinstance(value, str | bytes) else value
+
+
+Box = Annotated[
+    tuple[float, float, float, float] | None,
+    BeforeValidator(_box),
+    WithJsonSchema({"type": "string", "description": "`x,y,width,height` of the face in the upright image."}),
+]
+Detect = Annotated[bool, Field(description="False takes the whole image, or the box, as the face.")]
+
+
+class WithOptions(Body):
+    """A request that also names an algorithm and its options."""
+
+    model_config = ConfigDict(extra="allow")
+
+    detect: Detect = True
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The algorithm and its options."""
+        return self.model_extra or {}
+
+
+class GallerySettings(Body):
+    detector: DetectorName | None = Field(None, description="By default, the best one that is installed.")
+
+
+class Enroll(Body):
+    image: Image
+    identity: str
+    metadata: Annotated[dict[str, Any] | None, BeforeValidator(_json)] = None
+    detect: Detect = True
+    box: Box = None
+
+
+class Import(Body):
+    archive: Archive
+    detect: Detect = True
+
+
+class Identify(WithOptions):
+    image: list[Image]
+    wait: float = Field(30, ge=0, le=3600, description="Seconds after which the search continues as a job.")
+
+
+class VerifyPair(WithOptions):
+    image_a: Image
+    image_b: Image
+    box_a: Box = None
+    box_b: Box = None
+
+
+class VerifyIdentity(WithOptions):
+    image: Image
+    identity: str
+    box: Box = None
+
+
+class Explain(WithOptions):
+    """Either `image_a` and `image_b`, or `image`, `gallery` and `face_id`."""
+
+    image_a: Image | None = None
+    image_b: Image | None = None
+    box_a: Box = None
+    box_b: Box = None
+    image: Image | None = None
+    box: Box = None
+    gallery: str | None = None
+    face_id: str | None = None
+    algorithm: str = "ctsdp"
+    format: Literal["png", "json"] = "png"
+
+
+class Explanation(BaseModel):
+    """An alignment as data."""
+
+    algorithm: str
+    energy: float
+    probe: str = Field(description="The crop that was compared, as a `data:` URL.")
+    reference: str
+    mapping: list[list[tuple[int, int]]] = Field(
+        description="[row][column] -> the reference's (column, row)."
+    )
+
+
+class Galleries(BaseModel):
+    galleries: list[GalleryInfo]
+
+
+class Erased(BaseModel):
+    deleted: int = Field(description="The number of faces.")
+
+
+class AlgorithmInfo(BaseModel):
+    name: str
+    summary: str
+    options: dict[str, dict[str, Any]] = Field(
+        description="The JSON Schema of each option, with its default."
+    )
+
+
+class Algorithms(BaseModel):
+    default: str
+    algorithms: list[AlgorithmInfo]
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
+class Readiness(Health):
+    mode: Literal["embedded", "cluster"]
+    workers: int
+    detector: DetectorName = Field(description="For new galleries and for verify.")
+    model: str
+    key_required: bool

@@ -1,0 +1,157 @@
+"""The state of one API process, and the work that it does in the background."""
+
+import asyncio
+import contextlib
+import functools
+import logging
+import threading
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated, ParamSpec, TypeVar
+
+from fastapi import Depends, Request
+
+from warpcore.errors import UnavailableError, WarpcoreError
+from warpcore.gallery import imports
+from warpcore.gallery.catalog import Catalog
+from warpcore.gallery.gallery import Gallery, Probe
+from warpcore.gallery.jobs import Jobs
+from warpcore.recognition.query import Query
+from warpcore.recognition.threads import compute_pool
+from warpcore.recognition.work import Control
+from warpcore.results import Identification, Job
+from warpcore.settings import Settings
+from warpcore_api.metrics import Metrics
+from warpcore_worker.choice import choose_runner
+from warpcore_worker.logs import log_failure
+from warpcore_worker.upkeep import repeat
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_log = logging.getLogger("warpcore.api")
+_HEARTBEAT = 0.25  # seconds between a search job's progress reports
+
+
+class Service:
+    """What the routes share."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.catalog = settings, Catalog.open(settings)
+        self.runner, self.jobs, self.metrics = choose_runner(self.catalog), Jobs(self.catalog), Metrics()
+        self.requests = 0  # in progress
+        self._followed: set[asyncio.Task[None]] = set()
+        self._stop = threading.Event()
+        # These threads mostly wait; `compute` has one for each core.
+        self._waiters = ThreadPoolExecutor(2 * settings.max_requests + 8, "warpcore-request")
+        self.metrics.gauge(
+            "requests_in_progress", "Requests admitted and not yet answered.", lambda: self.requests
+        )
+        self.metrics.gauge("search_jobs", "Searches that continue as jobs.", lambda: len(self._followed))
+        self.metrics.gauge("queue_depth", "Tasks that wait for a worker.", self.runner.queue_depth)
+        self.metrics.gauge("workers", "Threads or live worker processes.", self.runner.workers)
+
+    def gallery(self, name: str) -> Gallery:
+        """Open an existing gallery."""
+        return Gallery(self.catalog, self.catalog.find(name), self.runner)
+
+    def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> "asyncio.Future[T]":
+        """Run something that blocks."""
+        return asyncio.wrap_future(self._waiters.submit(function, *args, **kwargs))
+
+    def compute(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> "asyncio.Future[T]":
+        """Run something that keeps a core busy."""
+        return asyncio.wrap_future(compute_pool(self.settings.threads).submit(function, *args, **kwargs))
+
+    async def search(
+        self, gallery: Gallery, probes: Sequence[Probe], query: Query, wait: float, started: float
+    ) -> Identification | Job:
+        """Return a search's result, or a job if `wait` seconds pass first."""
+        control = Control(started + self.settings.deadline_seconds, started)
+
+        def run() -> Identification:
+            found = gallery.search(probes, query, control)
+            self.metrics.searched(found.stats)
+            return found
+
+        running = self.call(run)
+        running.add_done_callback(
+            lambda done: done.cancelled() or done.exception()
+        )  # read, even if abandoned
+        try:
+            if wait and (await asyncio.wait([running], timeout=max(0, started + wait - time.monotonic())))[0]:
+                return running.result()
+            if len(self._followed) >= self.settings.max_requests:
+                raise UnavailableError(
+                    "overloaded", "Too many searches are running as jobs. Try again later."
+                )
+            job = await self.call(
+                self.jobs.create, gallery.serial, "identify", "running", total=control.total
+            )
+        except BaseException:
+            control.cancelled = True
+            raise
+        self._followed.add(task := asyncio.create_task(self._follow(job, running, control)))
+        task.add_done_callback(self._followed.discard)
+        return await self.call(self.jobs.get, job)
+
+    async def _follow(self, job: str, running: "asyncio.Future[Identification]", control: Control) -> None:
+        """Report a job's progress, pass on a cancellation from any replica, and record the end."""
+        outcome: Identification | WarpcoreError = UnavailableError(
+            "interrupted", "The service stopped. Search again."
+        )
+        try:
+            while not self._stop.is_set() and not (await asyncio.wait([running], timeout=_HEARTBEAT))[0]:
+                with contextlib.suppress(UnavailableError):
+                    control.cancelled = not await self.call(
+                        self.jobs.touch, job, done=control.done, total=control.total
+                    )
+            outcome = running.result() if running.done() else outcome
+        except WarpcoreError as error:
+            outcome = error
+        except Exception as error:
+            log_failure(_log, error, job=job)
+            outcome = WarpcoreError("internal_error", "The search failed; the log says where.")
+        control.cancelled = True
+        with contextlib.suppress(UnavailableError):  # it then shows as interrupted
+            await self.call(self.jobs.finish, job, outcome)
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Run imports and upkeep for as long as the service is up."""
+        threading.Thread(target=self._upgrade_galleries, daemon=True).start()
+        chores = [repeat(self._run_imports, 0.1, self._stop), repeat(self._tidy, 1.0, self._stop)]
+        yield
+        self._stop.set()
+        await asyncio.gather(*self._followed, *(self.call(functools.partial(t.join, 10)) for t in chores))
+
+    def _run_imports(self) -> None:
+        while not self._stop.is_set() and imports.run_next(self.catalog, self._stop):
+            pass
+
+    def _tidy(self) -> None:
+        self.jobs.expire()
+        self.catalog.caches.purge()
+
+    def _upgrade_galleries(self) -> None:
+        for gallery in self.catalog.galleries():
+            try:
+                self.gallery(gallery.id).newest()
+            except WarpcoreError as error:
+                log_failure(_log, error)
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+ServiceDep = Annotated[Service, Depends(_service)]
+
+
+async def _gallery(id: str, service: ServiceDep) -> Gallery:
+    return await service.call(service.gallery, id)
+
+
+GalleryDep = Annotated[Gallery, Depends(_gallery)]
