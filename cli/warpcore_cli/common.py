@@ -1,8 +1,22 @@
 """What the commands share. Nothing heavy is imported here, so that `--help` is quick."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from warpcore_cli.backend import Backend
+
+Server = Annotated[
+    str | None,
+    typer.Option(
+        metavar="URL", help="Use this server, with WARPCORE_API_KEY, instead of the local data folder."
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+Detect = Annotated[bool, typer.Option(help="Find the faces; with --no-detect each image is a ready crop.")]
 
 EXTRA_OPTIONS = {"allow_extra_args": True, "ignore_unknown_options": True}
 """Context settings for a command that passes unknown `--name value` arguments to the algorithm."""
@@ -40,3 +54,39 @@ def _is_flag(name: str) -> bool:
     from warpcore.algorithms.options import Options
 
     return name in Options.model_fields and Options.model_fields[name].annotation is bool
+
+
+def open_backend(server: str | None) -> "Backend":
+    """Return the server at a URL, or the local data folder."""
+    if server:
+        from warpcore_cli.remote import Remote
+
+        return Remote(server)
+    use_own_threads()
+    announce_compiling()
+    from warpcore_cli.local import Local
+
+    return Local()
+
+
+def use_own_threads() -> None:
+    """Before NumPy and OpenCV load: warpcore spreads work over the cores itself."""
+    for name in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(name, "1")
+
+
+def announce_compiling(say: Callable[[str], object] = lambda text: typer.echo(text, err=True)) -> None:
+    """Say so, once, if a kernel has to be compiled."""
+    from numba.core import event
+
+    notice = ["Compiling kernels for this processor. This takes up to a minute, the first time only."]
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            if notice:
+                say(notice.pop())
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    event.register("numba:compile", Listener())

@@ -1,0 +1,5 @@
+"""`python -m warpcore_cli`."""
+
+from warpcore_cli.main import run
+
+run()

@@ -1,0 +1,168 @@
+"""The commands that take photos."""
+
+import collections
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from warpcore.errors import InputError
+from warpcore_cli.common import Detect, Json, Server, open_backend, split_options
+
+Algorithm = Annotated[
+    str, typer.Option(help="Its own options follow as further arguments, such as --context 3 --tau 0.9.")
+]
+Rate = Annotated[float | None, typer.Option(help="The chance that a stranger matches.")]
+Threshold = Annotated[float | None, typer.Option(help="The least score that matches, in place of a rate.")]
+Check = Annotated[bool, typer.Option("--check", help="Exit with 1 unless every decision is a match.")]
+
+
+def enroll(
+    gallery: str,
+    source: Annotated[Path, typer.Argument(metavar="FOLDER|ZIP|CSV", exists=True)],
+    detect: Detect = True,
+    server: Server = None,
+    as_json: Json = False,
+) -> None:
+    """Add photos to a gallery, creating it if it is missing.
+
+    The source is a folder per person, a flat folder of files named after their people, a zip of
+    either, or a CSV file with the columns path and identity. Exits with 1 if any file failed.
+
+    Example: warpcore enroll staff photos/
+    """
+    from warpcore.gallery.sources import open_source
+    from warpcore_cli import output
+
+    with open_source(source) as entries:
+        if not entries:
+            raise InputError("empty_source", f"{source} holds no files to enroll.")
+        backend, reports = open_backend(server), []
+        if backend.create(gallery):
+            output.say(f"Created the gallery {gallery}.", aside=as_json)
+        with output.progress_bar("Enrolling", len(entries)) as update:
+            for report in backend.enroll(gallery, entries, detect):
+                reports.append(report)
+                update(advance=1)
+    counts = collections.Counter(report.status for report in reports)
+    if as_json:
+        totals = {
+            "enrolled": counts["enrolled"],
+            "duplicates": counts["duplicate"],
+            "failed": counts["failed"],
+        }
+        output.show_json(totals | {"files": reports})
+    else:
+        if counts["failed"]:
+            output.show_table(("File", "Problem"), ((r.file, r.error.detail) for r in reports if r.error))
+        output.say(
+            f"{counts['enrolled']} enrolled, {counts['duplicate']} already there, {counts['failed']} failed."
+        )
+    raise typer.Exit(1 if counts["failed"] else 0)
+
+
+def identify(
+    arguments: Annotated[list[str], typer.Argument(metavar="GALLERY IMAGE...")],
+    algorithm: Algorithm = "cascade",
+    search: Annotated[str | None, typer.Option(help="exact or fast, for the papers' algorithms.")] = None,
+    top_k: Annotated[int, typer.Option(help="How many identities to rank.")] = 5,
+    false_match_rate: Rate = None,
+    threshold: Threshold = None,
+    detect: Detect = True,
+    check: Check = False,
+    server: Server = None,
+    as_json: Json = False,
+) -> None:
+    """Rank a gallery's identities for every face in some images.
+
+    Example: warpcore identify staff door.jpg
+
+    Example: warpcore identify staff door.jpg --algorithm ctsdp --search fast --json
+    """
+    from warpcore_cli import output
+
+    backend, (plain, options) = open_backend(server), split_options(arguments)
+    if len(plain) < 2:
+        raise typer.BadParameter("Give a gallery and at least one image.")
+    gallery, *images = plain
+    chosen = {"search": search, "top_k": top_k, "false_match_rate": false_match_rate, "threshold": threshold}
+    request = _request(images, detect, options | chosen | {"algorithm": algorithm})
+    with output.progress_bar("Searching") as update:
+        found = backend.identify(gallery, request, lambda done, total: update(completed=done, total=total))
+    if as_json:
+        output.show_json(found)
+    for result in [] if as_json else found.results:
+        outcome = f"match, {result.match}" if result.match else _DECISIONS[result.decision]
+        output.say(f"{images[result.image]}, face at {','.join(str(v) for _, v in result.box)}: {outcome}")
+        ranks = (
+            (rank, c.identity, c.score, c.energy, c.face_id) for rank, c in enumerate(result.candidates, 1)
+        )
+        output.show_table(("Rank", "Identity", "Score", "Energy", "Face"), ranks)
+    raise typer.Exit(1 if check and not all(result.match for result in found.results) else 0)
+
+
+def verify(
+    arguments: Annotated[list[str], typer.Argument(metavar="A B")],
+    algorithm: Algorithm = "cascade",
+    false_match_rate: Rate = None,
+    threshold: Threshold = None,
+    detect: Detect = True,
+    check: Check = False,
+    server: Server = None,
+    as_json: Json = False,
+) -> None:
+    """Say whether two images show the same person.
+
+    Example: warpcore verify passport.jpg selfie.heic
+    """
+    from warpcore_cli import output
+
+    backend, (images, options) = open_backend(server), _pair(arguments)
+    chosen = {"algorithm": algorithm, "false_match_rate": false_match_rate, "threshold": threshold}
+    verdict = backend.verify(_request(images, detect, options | chosen))
+    if as_json:
+        output.show_json(verdict)
+    else:
+        row = (_DECISIONS[verdict.decision], verdict.score, verdict.threshold, verdict.energy)
+        output.show_table(("Decision", "Score", "Threshold", "Energy"), [row])
+    raise typer.Exit(1 if check and not verdict.same else 0)
+
+
+def explain(
+    arguments: Annotated[list[str], typer.Argument(metavar="A B")],
+    out: Annotated[Path, typer.Option("-o", "--output", metavar="OUT.png", dir_okay=False)],
+    algorithm: Algorithm = "ctsdp",
+    detect: Detect = True,
+    server: Server = None,
+    as_json: Json = False,
+) -> None:
+    """Draw how face B warps onto face A.
+
+    Example: warpcore explain a.jpg b.jpg -o why.png --tau 0.9
+    """
+    from warpcore_cli import output
+
+    backend, (images, options) = open_backend(server), _pair(arguments)
+    out.write_bytes(backend.explain(_request(images, detect, options | {"algorithm": algorithm})))
+    if as_json:
+        output.show_json({"file": str(out)})
+    else:
+        output.say(f"Wrote {out}.")
+
+
+_DECISIONS = {"match": "match", "no_match": "no match", "uncalibrated": "uncalibrated; give a --threshold"}
+
+
+def _pair(arguments: list[str]) -> tuple[list[str], dict[str, str]]:
+    images, options = split_options(arguments)
+    if len(images) != 2:
+        raise typer.BadParameter("Give two images.")
+    return images, options
+
+
+def _request(images: list[str], detect: bool, options: dict[str, Any]) -> Any:
+    from warpcore.imaging.files import read_file
+    from warpcore_cli.backend import Request
+
+    given = {name: value for name, value in options.items() if value is not None}
+    return Request([read_file(image) for image in images], detect, given)

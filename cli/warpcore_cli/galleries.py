@@ -1,0 +1,137 @@
+"""`warpcore gallery`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from warpcore_cli.common import Json, Server, open_backend
+
+if TYPE_CHECKING:
+    from warpcore.results import GalleryInfo
+
+app = typer.Typer(help="List, show, delete, export and rebuild galleries.", no_args_is_help=True)
+
+
+@app.command("list")
+def list_galleries(server: Server = None, as_json: Json = False) -> None:
+    """List the galleries.
+
+    Example: warpcore gallery list --server http://127.0.0.1:8000
+    """
+    from warpcore_cli import output
+
+    galleries = open_backend(server).galleries()
+    output.show_json({"galleries": galleries}) if as_json else _show(galleries)
+
+
+@app.command()
+def show(gallery: str, server: Server = None, as_json: Json = False) -> None:
+    """Show a gallery and its people.
+
+    Example: warpcore gallery show staff
+    """
+    from warpcore_cli import output
+
+    backend = open_backend(server)
+    info, page = backend.info(gallery), backend.identities(gallery, None)
+    people = list(page.identities)
+    while page.next:
+        people += (page := backend.identities(gallery, page.next)).identities
+    if as_json:
+        output.show_json(info.model_dump(mode="json") | {"people": people})
+        return
+    _show([info])
+    output.say("")
+    output.show_table(("Identity", "Faces"), ((person.identity, person.faces) for person in people))
+
+
+@app.command()
+def delete(
+    gallery: str,
+    identity: Annotated[str | None, typer.Option(help="Erase only this person.")] = None,
+    face: Annotated[str | None, typer.Option(metavar="FACE_ID", help="Erase only this face.")] = None,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Do not ask before erasing a whole gallery.")
+    ] = False,
+    server: Server = None,
+    as_json: Json = False,
+) -> None:
+    """Erase a gallery, a person or a face for good.
+
+    Example: warpcore gallery delete staff --identity "Ada Lovelace"
+    """
+    from warpcore_cli import output
+
+    if identity is not None and face is not None:
+        raise typer.BadParameter("Give --identity or --face, not both.")
+    backend = open_backend(server)
+    if identity is None and face is None and not yes:
+        question = f"Erase {gallery} and its {backend.info(gallery).faces} faces? (--yes skips this question)"
+        typer.confirm(question, abort=True, err=True)
+    erased = backend.delete(gallery, face, identity)
+    output.show_json({"deleted": erased}) if as_json else output.say(f"Faces erased: {erased}.")
+    raise typer.Exit(1 if identity is not None and not erased else 0)
+
+
+@app.command()
+def export(
+    gallery: str,
+    out: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="OUT.zip", dir_okay=False, help="By default GALLERY.zip."),
+    ] = None,
+    server: Server = None,
+    as_json: Json = False,
+) -> None:
+    """Write a gallery as zips that enroll again: OUT.zip, then OUT-2.zip and so on for each 10,000 faces.
+
+    Example: warpcore gallery export staff -o staff.zip
+    """
+    from warpcore_cli import output
+
+    first, written = out or Path(f"{gallery}.zip"), []
+    with output.progress_bar("Exporting, MB") as update:
+        for number, part in enumerate(open_backend(server).export(gallery), 1):
+            path = first.with_stem(f"{first.stem}-{number}") if number > 1 else first
+            partial = path.with_name(
+                f".{path.name}.partial"
+            )  # an earlier export stays until this one is whole
+            try:
+                with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                    for chunk in part:
+                        update(advance=file.write(chunk) / 1e6)
+                written.append(str(partial.replace(path)))
+            finally:
+                partial.unlink(missing_ok=True)
+    output.show_json({"files": written}) if as_json else output.say(f"Wrote {', '.join(written)}.")
+
+
+@app.command()
+def rebuild(
+    gallery: str,
+    detector: Annotated[
+        Literal["yunet", "viola-jones"] | None,
+        typer.Option(help="By default, the best one that is installed."),
+    ] = None,
+    server: Server = None,
+    as_json: Json = False,
+) -> None:
+    """Move a gallery to the newest model and detector, from its stored pixels.
+
+    Example: warpcore models fetch && warpcore gallery rebuild staff
+    """
+    from warpcore_cli import output
+
+    backend = open_backend(server)
+    with output.progress_bar("Rebuilding", backend.info(gallery).faces) as update:
+        info = backend.rebuild(gallery, detector, lambda faces: update(advance=faces))
+    output.show_json(info) if as_json else _show([info])
+
+
+def _show(galleries: list["GalleryInfo"]) -> None:
+    from warpcore_cli import output
+
+    rows = ((g.id, g.identities, g.faces, g.detector, g.model[:12]) for g in galleries)
+    output.show_table(("Gallery", "Identities", "Faces", "Detector", "Model"), rows)

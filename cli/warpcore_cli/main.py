@@ -1,0 +1,69 @@
+"""The `warpcore` command: its subcommands, and how errors end it."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from warpcore.errors import UnavailableError, WarpcoreError
+from warpcore_cli import evaluate, faces, galleries, models, services
+from warpcore_cli.common import EXTRA_OPTIONS
+
+# Plain help text: rich alone would take most of the time allowed for `--help`.
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        import importlib.metadata
+
+        typer.echo(importlib.metadata.version("warpcore"))
+        raise typer.Exit
+
+
+@app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    """Face recognition by dense 2D image warping.
+
+    \b
+    Examples:
+      warpcore enroll staff photos/
+      warpcore identify staff door.jpg
+      warpcore serve
+
+    Exit codes: 0 done; 1 some files failed, or --check found no match; 2 bad input; 3 unavailable.
+    """
+
+
+app.command()(faces.enroll)
+for _command in (faces.identify, faces.verify, faces.explain):
+    app.command(context_settings=EXTRA_OPTIONS)(_command)
+app.command()(services.serve)
+app.command()(services.worker)
+app.command(context_settings=EXTRA_OPTIONS)(evaluate.evaluate)
+app.command()(models.train)
+app.add_typer(galleries.app, name="gallery")
+_models = typer.Typer(help="Download or rebuild models.", no_args_is_help=True)
+_models.command()(models.fetch)
+_models.command("fit-papers")(evaluate.fit)
+app.add_typer(_models, name="models")
+
+
+def run() -> None:
+    """Run the command line. A user's mistake ends in one line, never a traceback."""
+    try:
+        app(prog_name="warpcore")
+    except (WarpcoreError, OSError) as error:
+        from warpcore_cli import output
+
+        code, message = getattr(error, "code", "file_error"), str(error)
+        output.say(f"Error: {message}", aside=True)
+        if "--json" in sys.argv:
+            output.show_json({"error": {"code": code, "detail": message}})
+        sys.exit(3 if isinstance(error, UnavailableError) else 2)

@@ -1,0 +1,181 @@
+"""The `Backend` on a server."""
+
+import contextlib
+import io
+import json
+import time
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import httpx
+
+from warpcore import limits
+from warpcore.errors import InputError, UnavailableError, WarpcoreError
+from warpcore.gallery import names
+from warpcore.gallery.sources import SIDECAR, Entry
+from warpcore.results import (
+    Failure,
+    FileReport,
+    GalleryInfo,
+    Identification,
+    IdentityPage,
+    ImportReport,
+    Job,
+    Verdict,
+    printable,
+)
+from warpcore.settings import Settings
+from warpcore_cli.backend import Request
+
+_UPLOAD_BYTES, _UPLOAD_FILES = 64 * limits.MB, 500
+
+
+class Remote:
+    """A client of the REST service."""
+
+    def __init__(self, url: str) -> None:
+        key = Settings().api_key
+        headers = {b"authorization": f"Bearer {key.get_secret_value()}".encode()} if key else {}
+        self._url = url if "://" in url else f"http://{url}"
+        with self._reaching():
+            self._client = httpx.Client(
+                base_url=self._url, headers=headers, timeout=httpx.Timeout(None, connect=10)
+            )
+
+    def create(self, gallery: str) -> bool:
+        return self._send("PUT", _path(gallery)).status_code == 201
+
+    def galleries(self) -> list[GalleryInfo]:
+        return [GalleryInfo(**gallery) for gallery in self._json("GET", "/v1/galleries")["galleries"]]
+
+    def info(self, gallery: str) -> GalleryInfo:
+        return GalleryInfo(**self._json("GET", _path(gallery)))
+
+    def identities(self, gallery: str, after: str | None) -> IdentityPage:
+        page = {"limit": 1000} | ({"after": after} if after else {})
+        return IdentityPage(**self._json("GET", f"{_path(gallery)}/identities", params=page))
+
+    def enroll(self, gallery: str, entries: Sequence[Entry], detect: bool) -> Iterator[FileReport]:
+        """Send the files as a series of imports, each numbered and with a sidecar for its identity."""
+        waiting = list(enumerate(entries))[::-1]
+        while waiting:
+            with zipfile.ZipFile(upload := io.BytesIO(), "w") as archive:
+                while waiting and upload.tell() < _UPLOAD_BYTES and len(archive.filelist) < 2 * _UPLOAD_FILES:
+                    number, entry = waiting.pop()
+                    try:
+                        data = entry.read()
+                        sidecar = (
+                            entry.sidecar() if entry.sidecar else json.dumps({"identity": entry.identity})
+                        )
+                    except InputError as error:
+                        yield FileReport.refusal(entry.file, entry.identity, error)
+                        continue
+                    archive.writestr(str(number), data)
+                    archive.writestr(f"{number}{SIDECAR}", sidecar)
+            if archive.filelist:
+                form = {"files": {"archive": upload.getvalue()}, "data": {"detect": detect}}
+                reported = set[str]()
+                for job in self._follow(Job(**self._json("POST", f"{_path(gallery)}/imports", **form))):
+                    assert isinstance(job.result, ImportReport)
+                    for report in (report for report in job.result.files if report.file not in reported):
+                        reported.add(report.file)
+                        yield report.model_copy(update={"file": printable(entries[int(report.file)].file)})
+
+    def identify(
+        self, gallery: str, request: Request, progress: Callable[[int, int], object]
+    ) -> Identification:
+        form = _form(request._replace(options={"wait": 1} | request.options), ["image"] * len(request.images))
+        reply = self._json("POST", f"{_path(gallery)}/identify", **form)
+        if "results" in reply:
+            return Identification(**reply)
+        for job in self._follow(Job(**reply)):
+            progress(job.progress.done, job.progress.total)
+        assert isinstance(job.result, Identification)
+        return job.result
+
+    def verify(self, request: Request) -> Verdict:
+        return Verdict(**self._json("POST", "/v1/verify", **_form(request, ["image_a", "image_b"])))
+
+    def explain(self, request: Request) -> bytes:
+        return self._send("POST", "/v1/explain", **_form(request, ["image_a", "image_b"])).content
+
+    def delete(self, gallery: str, face_id: str | None, identity: str | None) -> int:
+        if identity is not None:
+            return int(
+                self._json("DELETE", f"{_path(gallery)}/faces", params={"identity": identity})["deleted"]
+            )
+        if face_id is not None:
+            self._send("DELETE", f"{_path(gallery)}/faces/{names.face_id(names.serial_of(face_id))}")
+            return 1
+        faces = self.info(gallery).faces
+        self._send("DELETE", _path(gallery))
+        return faces
+
+    def export(self, gallery: str) -> Iterator[Iterable[bytes]]:
+        url: str | None = f"{_path(gallery)}/export"
+        while url:
+            with self._reaching(), self._client.stream("GET", url) as reply:
+                yield self._body(_checked(reply))
+                url = reply.links.get("next", {}).get("url")
+
+    def rebuild(self, gallery: str, detector: Any, progress: Callable[[int], object]) -> GalleryInfo:
+        return GalleryInfo(**self._json("POST", f"{_path(gallery)}/rebuild", json={"detector": detector}))
+
+    def _body(self, reply: httpx.Response) -> Iterator[bytes]:
+        with self._reaching():
+            yield from reply.iter_bytes()
+
+    def _follow(self, job: Job) -> Iterator[Job]:
+        """Yield a job's states until it is done; cancel it if the user gives up."""
+        try:
+            while job.state in ("queued", "running"):
+                yield job
+                time.sleep(0.1)
+                job = Job(**self._json("GET", f"/v1/jobs/{job.id}"))
+        except KeyboardInterrupt:
+            self._send("DELETE", f"/v1/jobs/{job.id}")
+            raise
+        if job.state != "done":
+            failure = job.error or Failure(code="cancelled", detail="The job was cancelled.")
+            raise UnavailableError(failure.code, failure.detail)
+        yield job
+
+    def _json(self, method: str, path: str, **request: Any) -> Any:
+        with self._reaching():
+            return self._send(method, path, **request).json()
+
+    def _send(self, method: str, path: str, **request: Any) -> httpx.Response:
+        with self._reaching():
+            return _checked(self._client.request(method, path, **request))
+
+    @contextlib.contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except (httpx.HTTPError, httpx.InvalidURL, json.JSONDecodeError) as error:
+            reason = str(error).partition("\n")[0]
+            raise UnavailableError(
+                "unreachable", f"No warpcore server answers at {self._url}: {reason}"
+            ) from None
+
+
+def _checked(reply: httpx.Response) -> httpx.Response:
+    if reply.headers.get("content-type") == "application/problem+json":
+        problem = json.loads(reply.read())
+        raise (UnavailableError if reply.is_server_error else WarpcoreError)(
+            problem["code"], problem["detail"]
+        )
+    return reply.raise_for_status()
+
+
+def _path(gallery: str) -> str:
+    names.check_gallery_id(gallery)
+    return f"/v1/galleries/{gallery}"
+
+
+def _form(request: Request, fields: list[str]) -> dict[str, Any]:
+    return {
+        "files": list(zip(fields, request.images, strict=True)),
+        "data": request.options | {"detect": request.detect},
+    }
