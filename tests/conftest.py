@@ -1,9 +1,11 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
 from examples.orl import orl_faces
+from tests import servers
 
 
 @pytest.hookimpl(wrapper=True)
@@ -49,3 +51,28 @@ def yunet_dir():
             "needs YuNet: run `warpcore models fetch` with WARPCORE_MODEL_DIR=$WARPCORE_BENCH_DATA/yunet"
         )
     return folder
+
+
+@pytest.fixture
+def redis_server():
+    if not shutil.which("redis-server"):
+        pytest.skip("needs Redis: `sudo apt-get install redis-server` or `brew install redis`")
+    with servers.Redis() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not servers.Postgres.programs():
+        pytest.skip("needs PostgreSQL: `sudo apt-get install postgresql`")
+    with servers.Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def api(tmp_path_factory):
+    """An embedded service that tests share; each uses galleries of its own."""
+    data_dir = tmp_path_factory.mktemp("api") / "data"
+    with servers.Api(data_dir=data_dir) as server:
+        server.data_dir = data_dir
+        yield server

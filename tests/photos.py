@@ -1,0 +1,32 @@
+"""Photos for tests, made from the ORL faces."""
+
+import io
+import zipfile
+
+import cv2
+import numpy as np
+from PIL import Image
+
+
+def encode(image, kind="PNG", **options):
+    buffer = io.BytesIO()
+    (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(buffer, kind, **options)
+    return buffer.getvalue()
+
+
+def portrait(face):
+    """An RGB photo with room around the head."""
+    grey = cv2.copyMakeBorder(cv2.resize(face, None, fx=1.5, fy=1.5), 40, 40, 50, 50, cv2.BORDER_REPLICATE)
+    return (grey[..., None] * [1.0, 0.9, 0.8]).astype(np.uint8)
+
+
+def zipped(files, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", method) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return buffer.getvalue()
+
+
+def people_zip(orl, people, photos):
+    """A zip with the folders `person 0`, `person 1` and so on, of ready crops."""
+    return zipped({f"person {p}/{k}.png": encode(orl[p, k]) for p in people for k in photos})

@@ -1,0 +1,169 @@
+"""Real servers on loopback, started and stopped by tests and benchmarks."""
+
+import contextlib
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import httpx
+import psutil
+import psycopg
+import redis
+
+WARPCORE = [sys.executable, "-m", "warpcore_cli"]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def until(condition, seconds=60, pause=0.02):
+    """Return the first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"Waited {seconds} s in vain."
+        time.sleep(pause)
+    return value
+
+
+def environment(**settings):
+    """This process's environment, with `name=value` as WARPCORE_NAME."""
+    return os.environ | {f"WARPCORE_{name.upper()}": str(value) for name, value in settings.items() if value}
+
+
+class Process:
+    """A server in its own process group. As a context manager it starts, and is killed at the end."""
+
+    def __init__(self, command, **popen):
+        self.command, self.popen, self.process = list(map(str, command)), popen, None
+        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+
+    def ready(self):
+        return True
+
+    def launch(self):
+        output = {"stdin": subprocess.DEVNULL, "stdout": self._log, "stderr": self._log}
+        self.process = subprocess.Popen(self.command, start_new_session=True, **output, **self.popen)
+
+    def start(self):
+        def up():
+            assert self.process.poll() is None, self.log
+            return self.ready()
+
+        self.launch()
+        try:
+            until(up, 300)
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def signal(self, number):
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.process.pid, number)
+
+    def kill(self):
+        self.signal(signal.SIGKILL)
+        self.process.wait()
+
+    @property
+    def log(self):
+        return os.pread(self._log.fileno(), 1 << 28, 0).decode()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.kill()
+        self._log.close()
+
+
+class Redis(Process):
+    def __init__(self, host="127.0.0.1"):
+        port = free_port()
+        self.url = f"redis://{host}:{port}/0"
+        self.client = redis.Redis.from_url(self.url)
+        super().__init__(
+            ["redis-server", "--bind", host, "--port", port, "--save", "", "--protected-mode", "no"]
+        )
+
+    def ready(self):
+        with contextlib.suppress(redis.RedisError):
+            return self.client.ping()
+
+
+class Postgres(Process):
+    """A fresh cluster. PostgreSQL refuses to run as root, so root lends it to `nobody`."""
+
+    def __init__(self, host="127.0.0.1"):
+        programs, port = self.programs(), free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="warpcore-postgres-"))
+        user = {"user": "nobody", "cwd": "/"} if os.geteuid() == 0 else {}
+        if user:
+            shutil.chown(self.folder, "nobody")
+        setup = [programs / "initdb", "-D", self.folder, "-U", "warpcore", "-A", "trust", "-E", "UTF8", "-N"]
+        subprocess.run([*setup, "--locale=C"], check=True, capture_output=True, **user)
+        (self.folder / "pg_hba.conf").write_text("host all all samenet trust\n")
+        self._server, self._databases = f"postgresql://warpcore@{host}:{port}", 0
+        super().__init__([programs / "postgres", "-D", self.folder, "-h", host, "-p", port, "-k", ""], **user)
+
+    @staticmethod
+    def programs():
+        found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))[-1:], shutil.which("initdb")][0]
+        return found and Path(found).resolve().parent
+
+    def ready(self):
+        with contextlib.suppress(psycopg.OperationalError), psycopg.connect(f"{self._server}/postgres"):
+            return True
+
+    def new_database(self):
+        """Return the URL of an empty database."""
+        self._databases += 1
+        with psycopg.connect(f"{self._server}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE faces{self._databases}")
+        return f"{self._server}/faces{self._databases}"
+
+    def __exit__(self, *_):
+        self.process.send_signal(signal.SIGQUIT)  # unlike a kill, this also ends its backends
+        self.process.wait()
+        super().__exit__()
+        shutil.rmtree(self.folder)
+
+
+class Api(Process):
+    """`warpcore serve`, with an HTTP client for it."""
+
+    def __init__(self, **settings):
+        port = free_port()
+        self.url = f"http://127.0.0.1:{port}"
+        key = {"authorization": f"Bearer {settings['api_key']}"} if settings.get("api_key") else {}
+        self.client = httpx.Client(base_url=self.url, headers=key, timeout=300, trust_env=False)
+        super().__init__([*WARPCORE, "serve", "--port", port], env=environment(**settings))
+
+    def ready(self):
+        with contextlib.suppress(httpx.TransportError):
+            return self.client.get("/healthz").is_success
+
+
+class Worker(Process):
+    """`warpcore worker`; ready once all its processes have announced themselves."""
+
+    def __init__(self, redis_url, concurrency=1, prefix=(), **settings):
+        self._client, self._concurrency = redis.Redis.from_url(redis_url), concurrency
+        command = [*prefix, *WARPCORE, "worker", "--concurrency", concurrency]
+        super().__init__(command, env=environment(redis_url=redis_url, **settings))
+
+    def children(self):
+        """The ids of the processes that scan shards."""
+        announced = [int(name.split(b"/")[1]) for name in self._client.zrange("warpcore:workers", 0, -1)]
+        return [child.pid for child in psutil.Process(self.process.pid).children() if child.pid in announced]
+
+    def ready(self):
+        return len(self.children()) == self._concurrency
