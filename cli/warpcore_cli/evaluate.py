@@ -1,0 +1,210 @@
+"""`warpcore evaluate` and `warpcore models fit-papers`."""
+
+import contextlib
+import dataclasses
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from warpcore_cli.common import parse_options
+
+if TYPE_CHECKING:
+    from warpcore.evaluation.reports import Report
+    from warpcore.evaluation.runner import Progress
+
+
+def _option(text: str, *names: str, panel: str | None = None, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, show_default=False, **more)
+
+
+def _lfw(text: str, *names: str) -> Any:
+    return _option(text, *names, panel="LFW")
+
+
+def _ranked(text: str) -> Any:
+    return _option(text, panel="Identification")
+
+
+_PROTOCOLS = (
+    "lfw-view1, lfw-view2, lfw-train, identify, ar-occlusions, ar-expressions, ar-thesis, pie or pointing04."
+)
+
+Jobs = Annotated[int | None, _option("How many threads; by default one for each core.", min=1)]
+
+
+def evaluate(
+    context: typer.Context,
+    protocol: Annotated[str, typer.Argument(help=_PROTOCOLS)],
+    data: Annotated[Path, typer.Argument(help="The data set's folder.")],
+    algorithm: Annotated[str, typer.Option(help="Its own options follow as --name value.")] = "ctsdp",
+    sweep: Annotated[list[str] | None, _option("Try each of name=value,value. Repeatable.")] = None,
+    detect: Annotated[
+        bool | None, _option("Find faces; the default unless the data has crops or boxes.")
+    ] = None,
+    occlude: Annotated[str | None, _option("Cover part of each probe: eyes, mouth or block.")] = None,
+    output: Annotated[
+        Path | None, _option("A folder for report.json and the plots.", "--output", "-o")
+    ] = None,
+    as_json: Annotated[bool, _option("Print the report as JSON.", "--json")] = False,
+    jobs: Jobs = None,
+    pairs: Annotated[Path | None, _lfw("The folder of the official pairs files, or one such file.")] = None,
+    train_data: Annotated[Path | None, _lfw("A second folder of photos, for the training pairs.")] = None,
+    cross_validate: Annotated[
+        bool | None, _lfw("Take each fold's threshold from the others, not from view 1.", "--cross-validate")
+    ] = None,
+    references: Annotated[
+        int | None, _ranked("How many of each person's images to enroll; by default 1.")
+    ] = None,
+    probes: Annotated[int | None, _ranked("The most probes of each person.")] = None,
+    people: Annotated[str | None, _ranked("Use only these people, such as 1-20.")] = None,
+    only: Annotated[str | None, _ranked("Use only one group of probes, such as tilt=0.")] = None,
+    eyes: Annotated[Path | None, _ranked("Crop from the eyes in this file: lines of image x y x y.")] = None,
+    ranks: Annotated[int | None, _ranked("The CMC curve's depth; by default 10, and 1 is fastest.")] = None,
+) -> None:
+    """Measure accuracy on a benchmark or on your own photos. An interrupted run resumes.
+
+    \b
+    Examples:
+      warpcore evaluate lfw-view2 lfwcrop_grey
+      warpcore evaluate identify orl --no-detect --algorithm zow --warp-range 6
+      warpcore evaluate pointing04 poses --sweep algorithm=zow,ctsdp -o plots
+      warpcore evaluate identify photos --occlude eyes --sweep tau=none,0.9
+    """
+    from warpcore.evaluation import protocols
+    from warpcore.evaluation.experiment import experiments
+
+    settings = {
+        "protocol": protocol,
+        "data": data,
+        "algorithm": algorithm,
+        "detect": detect,
+        "occlude": occlude,
+        "pairs": pairs,
+        "train_data": train_data,
+        "cross_validate": cross_validate,
+        "references": references,
+        "probes": probes,
+        "people": people,
+        "only": only,
+        "eyes": eyes,
+        "ranks": ranks,
+    }
+    given = {name: value for name, value in settings.items() if value is not None}
+    chosen = experiments(parse_options(context.args) | given, sweep or ())
+    with _writing():
+        if output:
+            output.mkdir(parents=True, exist_ok=True)
+        with _progress_bar() as progress:
+            reports = protocols.evaluate(chosen, progress, jobs)
+        text = json.dumps({"reports": [dataclasses.asdict(report) for report in reports]}, indent=1)
+        print(text) if as_json else _print_tables(reports)
+        if output:
+            from warpcore.evaluation import plots
+
+            (output / "report.json").write_text(text + "\n")
+            plots.draw(reports, output)
+
+
+def fit(
+    folder: Annotated[Path, typer.Argument(help="A folder of photos for each training person.")],
+    pairs: Annotated[
+        int, typer.Option(min=100, help="How many pairs of strangers each algorithm compares.")
+    ] = 1000,
+    detect: Annotated[bool, typer.Option(help="Find faces; without it the images are ready crops.")] = True,
+    jobs: Jobs = None,
+) -> None:
+    """Rebuild the SIFT PCA and the thresholds of the papers' algorithms, inside the installed package.
+
+    \b
+    Example:
+      warpcore models fit-papers lfw_train
+    """
+    from warpcore.evaluation import fitting
+    from warpcore.evaluation.runner import Runner
+    from warpcore.features.pca import SHIPPED_PCA
+    from warpcore.imaging.detect import Detector
+    from warpcore.recognition.calibration import SHIPPED_CALIBRATION
+    from warpcore.settings import Settings
+
+    settings = Settings()
+    detector = Detector.open(settings.model_dir) if detect else None
+    with _writing(), _progress_bar() as progress:
+        fitting.fit(folder, detector, Runner(jobs or settings.threads, progress), pairs)
+    print(f"Wrote {SHIPPED_PCA} and {SHIPPED_CALIBRATION}.")
+
+
+@contextlib.contextmanager
+def _writing() -> Iterator[None]:
+    from warpcore.errors import UnavailableError
+
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise UnavailableError("unwritable", f"Cannot write {error.filename}: {error.strerror}.") from None
+
+
+@contextlib.contextmanager
+def _progress_bar() -> Iterator["Progress"]:
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import MofNCompleteColumn, TaskID
+    from rich.progress import Progress as Bars
+
+    tasks: dict[str, TaskID] = {}
+    with Bars(*Bars.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as bars:
+
+        def advance(stage: str, done: int, total: int) -> None:
+            if stage not in tasks:
+                tasks[stage] = bars.add_task(escape(stage), total=total, completed=done)
+            bars.update(tasks[stage], completed=done)
+
+        yield advance
+
+
+def _print_tables(reports: Sequence["Report"]) -> None:
+    from warpcore.evaluation.reports import Verification
+
+    overall: dict[str, dict[str, object]] = {}
+    by_group: dict[str, dict[str, dict[str, object]]] = {}
+    for label, result in ((report.label, report.result) for report in reports):
+        if isinstance(result, Verification):
+            overall[label] = {
+                "Accuracy %": result.accuracy,
+                "AUC": f"{result.auc:.4f}",
+                "EER %": f"{100 * result.equal_error_rate:.2f}",
+                "Threshold": f"{result.threshold:.4f}",
+                "Pairs": result.accuracy.count,
+                "No face": result.without_face,
+            }
+            continue
+        overall[label] = {
+            "Error %": result.error,
+            "Probes": result.error.count,
+            "Identities": result.identities,
+            "No face": result.without_face,
+        }
+        for axis, groups in result.groups.items():
+            for group, rate in groups.items():
+                by_group.setdefault(axis, {}).setdefault(group, {})[label] = rate
+    _print_table(reports[0].settings["protocol"], overall)
+    for axis, rows in by_group.items():
+        if len(rows) > 1:
+            _print_table(f"Error % by {axis}", rows)
+
+
+def _print_table(corner: str, rows: dict[str, dict[str, object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    names = list(dict.fromkeys(name for row in rows.values() for name in row))
+    columns = (Column(name, justify="right", overflow="fold") for name in names)
+    table = Table(Column(corner, overflow="fold"), *columns, box=box.SIMPLE_HEAD)
+    for label, row in rows.items():
+        table.add_row(label, *(str(row.get(name, "")) for name in names))
+    Console(markup=False).print(table)

@@ -1,0 +1,95 @@
+"""What an experiment found."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from warpcore.evaluation import metrics
+from warpcore.evaluation.lfw import PhotoPair
+from warpcore.evaluation.metrics import Rate, Scores
+from warpcore.evaluation.samples import Sample
+
+_CURVE_POINTS = 400
+
+
+@dataclass(frozen=True)
+class Verification:
+    """How well pairs were told apart."""
+
+    accuracy: Rate
+    threshold: float  # on the score's scale; the mean, where each fold has its own
+    auc: float
+    equal_error_rate: float
+    without_face: int  # pairs
+    false_match_rates: list[float]
+    true_match_rates: list[float]
+
+    @classmethod
+    def of(
+        cls, pairs: Sequence[PhotoPair], scores: Scores, threshold: float | Scores | None
+    ) -> "Verification":
+        """Judge scores at a threshold; without one, each fold takes the other folds' best."""
+        same, folds = np.array([pair.same for pair in pairs]), np.array([pair.fold for pair in pairs])
+        if threshold is None:
+            threshold = metrics.cross_validated(scores, same, folds)
+        _, false, true = metrics.roc(scores, same)
+        # Points crowd towards the start, where a DET plot stretches the axis.
+        kept = np.unique(np.rint(np.linspace(0, 1, _CURVE_POINTS) ** 2 * (len(false) - 1)).astype(int))
+        return cls(
+            Rate.over_folds(metrics.correct(scores, same, threshold), folds),
+            float(np.mean(threshold)),
+            float(np.trapezoid(np.r_[true, true[-1]], np.r_[false, 1])),
+            float(np.maximum(false, 1 - true).min()),
+            int(np.isnan(scores).sum()),
+            false[kept].round(6).tolist(),
+            true[kept].round(6).tolist(),
+        )
+
+
+@dataclass(frozen=True)
+class Identification:
+    """Where the probes' identities ranked."""
+
+    error: Rate
+    identities: int
+    without_face: int  # probes
+    cmc: list[Rate]  # found within rank 1, 2...
+    groups: dict[str, dict[str, Rate]]  # errors by pan, condition and so on
+    errors: list[str]  # the probes that were not ranked first
+
+    @classmethod
+    def of(
+        cls, probes: Sequence[Sample], ranks: Sequence[int | None], identities: int, depth: int
+    ) -> "Identification":
+        """Count ranks, in which 0 stands for a probe without a face and None for one beyond the depth."""
+        wrong: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
+        for probe, rank in zip(probes, ranks, strict=True):
+            for axis, value in probe.groups:
+                wrong[axis][value].append(rank != 1)
+        return cls(
+            Rate.of([rank != 1 for rank in ranks]),
+            identities,
+            ranks.count(0),
+            [Rate.of([0 < (rank or 0) <= k for rank in ranks]) for k in range(1, min(depth, identities) + 1)],
+            {
+                axis: {v: Rate.of(values[v]) for v in sorted(values, key=_order)}
+                for axis, values in wrong.items()
+            },
+            [str(probe.path) for probe, rank in zip(probes, ranks, strict=True) if rank != 1],
+        )
+
+
+@dataclass(frozen=True)
+class Report:
+    """One experiment's settings and result."""
+
+    label: str  # the algorithm, or what sets this experiment apart in a sweep
+    settings: dict[str, Any]
+    result: Verification | Identification
+
+
+def _order(value: str) -> tuple[int, str]:
+    return (int(value), "") if value.lstrip("-").isdecimal() else (0, value)

@@ -1,0 +1,73 @@
+"""LFW's protocols: same person or not, pair by pair."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from warpcore.evaluation import lfw, metrics
+from warpcore.evaluation.experiment import Experiment
+from warpcore.evaluation.lfw import PhotoPair
+from warpcore.evaluation.methods import Method
+from warpcore.evaluation.metrics import Scores
+from warpcore.evaluation.reports import Verification
+from warpcore.evaluation.runner import Runner
+from warpcore.evaluation.samples import Sample, load
+from warpcore.imaging.detect import Detector
+
+PARTS: dict[str, lfw.Part] = {"lfw-train": "train", "lfw-view1": "test", "lfw-view2": "folds"}
+
+_HINT = " The threshold needs them: name their folder with --train-data, or use --cross-validate."
+
+
+@dataclass(frozen=True)
+class PairTrial:
+    """The pairs of an experiment."""
+
+    experiment: Experiment
+    tested: list[PhotoPair]
+    training: list[PhotoPair]  # for the threshold; without any it is cross-validated
+    detect: bool
+
+    @classmethod
+    def read(cls, experiment: Experiment) -> "PairTrial":
+        """Read the lists and find every photo."""
+        data, given, part = experiment.data, experiment.pairs, PARTS[experiment.protocol]
+        folders = [data, *filter(None, [experiment.train_data])]
+        tested, training = lfw.locate(lfw.find_pairs(data, given, part), folders), []
+        # The cascade has learned from the training people, so their scores would mislead.
+        if experiment.options and part != "train" and not experiment.cross_validate:
+            listed = lfw.find_pairs(data, given.parent if given and given.is_file() else given, "train")
+            training = lfw.locate(listed, folders, _HINT)
+        tested, training = (
+            [pair._replace(probe=pair.probe._replace(occlusion=experiment.occlude)) for pair in pairs]
+            for pairs in (tested, training)
+        )
+        detect = not lfw.is_lfwcrop(data) if experiment.detect is None else experiment.detect
+        return cls(experiment, tested, training, detect)
+
+    @property
+    def samples(self) -> list[Sample]:
+        """Every photo that is read."""
+        return [sample for pair in self.training + self.tested for sample in (pair.probe, pair.reference)]
+
+    def run(self, method: Method[Any], detector: Detector | None, runner: Runner) -> Verification:
+        """Choose the threshold, then score and judge the tested pairs."""
+
+        def score(pair: PhotoPair) -> float:
+            probe, reference = load(pair.probe, detector), load(pair.reference, detector)
+            return (
+                method.score(method.prepare(probe), method.prepare(reference))
+                if probe and reference
+                else math.nan
+            )
+
+        def scores(stage: str, pairs: list[PhotoPair]) -> Scores:
+            return np.array(runner.resumable(f"{self.experiment.label}: {stage}", score, pairs))
+
+        threshold = None
+        if self.training:
+            same = np.array([pair.same for pair in self.training])
+            threshold = metrics.best_threshold(scores("threshold", self.training), same)
+        return Verification.of(self.tested, scores("pairs", self.tested), threshold)
