@@ -1,0 +1,66 @@
+// Calling the REST API.
+
+import { askForKey } from "./dialogs.js";
+
+const KEY = "warpcore.key";
+const POLL_MS = 400;
+let prompt; // shared by all requests that are refused at the same time
+
+export const readyCrops = document.getElementById("ready-crops");
+
+/** The `detect` field of any request that sends an image. */
+export const detect = () => !readyCrops.checked;
+
+export const galleryPath = (id) => `/v1/galleries/${encodeURIComponent(id)}`;
+
+const given = (fields) => Object.entries(fields).filter(([, value]) => value != null);
+
+function authorization(key) {
+  // A header holds bytes, and the service compares them with its key's UTF-8.
+  return key ? { authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}` } : {};
+}
+
+/** Ask for the key, unless `refused` has been replaced meanwhile. Says whether to try again. */
+async function renewKey(refused) {
+  if (sessionStorage.getItem(KEY) !== refused) return true;
+  prompt ??= askForKey(refused !== null).then((key) => {
+    prompt = undefined;
+    if (key) sessionStorage.setItem(KEY, key);
+    return Boolean(key);
+  });
+  return prompt;
+}
+
+/** Return the response, or throw an error with the problem document's `detail` and `code`. */
+export async function send(method, path, fields = {}, signal = undefined) {
+  const inBody = method === "POST";
+  const values = inBody ? new FormData() : new URLSearchParams();
+  for (const [name, value] of given(fields)) values.append(name, value);
+  const url = inBody || !String(values) ? path : `${path}?${values}`;
+  const key = sessionStorage.getItem(KEY);
+  const request = { method, signal, headers: authorization(key), body: inBody ? values : undefined };
+  const response = await fetch(url, request).catch((error) => {
+    throw signal?.aborted ? error : new Error("The service cannot be reached, or broke off the request.");
+  });
+  if (response.ok) return response;
+  if (response.status === 401 && (await renewKey(key))) return send(method, path, fields, signal);
+  const { code, detail } = await response.json().catch(() => ({}));
+  const { status } = response;
+  throw Object.assign(new Error(detail ?? `The service answered with status ${status}.`), { code, status });
+}
+
+export const get = async (...request) => (await send("GET", ...request)).json();
+
+export const post = async (...request) => (await send("POST", ...request)).json();
+
+/** Poll a job until it ends, and return it. Aborting `signal` cancels the job. */
+export async function follow(job, report, signal) {
+  const path = `/v1/jobs/${job.id}`;
+  for (;;) {
+    report(job);
+    if (job.state === "failed") throw new Error(job.error.detail);
+    if (job.state === "done" || job.state === "cancelled") return job;
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    job = await (await send(signal.aborted ? "DELETE" : "GET", path, signal.aborted ? {} : { limit: 0 })).json();
+  }
+}

@@ -1,0 +1,90 @@
+// The view that compares two photos under several algorithms.
+
+import { detect, get, post, readyCrops } from "./api.js";
+import { Outlet, busy, button, computing, empty, h, heading, problem } from "./dom.js";
+import { align, captioned, explain } from "./explain.js";
+import { optionsForm, warps } from "./options.js";
+import { pickFace } from "./photos.js";
+import { badge, figure, scoreBar, thresholdNote } from "./scores.js";
+import { photoSlot } from "./slot.js";
+
+const BASELINES = ["rigid", "p2dw", "ctsdp"]; // no warping, warping by columns, and warping in two dimensions
+
+export async function compareView(_, signal) {
+  const offer = await get("/v1/algorithms", {}, signal);
+  const slots = ["First photo", "Second photo"].map((label) => {
+    const slot = photoSlot(label, () => choose(slot, null));
+    return slot;
+  });
+  let queue = Promise.resolve(); // one comparison at a time, so that the first result shows early
+
+  function choose(slot, box) {
+    slot.box = box;
+    runAll();
+  }
+
+  function runAll() {
+    for (const column of columns) run(column);
+  }
+
+  function run({ algorithm, toggle, options, outlet, card }) {
+    card.hidden = !toggle.checked;
+    const [a, b] = slots;
+    if (card.hidden || !a.file || !b.file) return outlet.show(empty("No result yet", "Add both photos."));
+    const boxes = detect() && { box_a: a.box, box_b: b.box };
+    const fields = { image_a: a.file, image_b: b.file, detect: detect(), ...boxes, ...options.values() };
+    outlet.load(busy("Waiting…"), (task) => {
+      queue = queue.then(() => {
+        if (task.aborted) return null;
+        outlet.element.replaceChildren(computing("Comparing…"));
+        return outcome(algorithm, fields, task).catch(refusal);
+      });
+      return queue;
+    });
+  }
+
+  function refusal(error) {
+    const slot = slots[error.message.startsWith("Second") ? 1 : 0];
+    async function pick() {
+      const box = await pickFace(slot.file, error.message);
+      if (box) choose(slot, box);
+    }
+    return [problem(error), error.code === "several_faces" && button("Choose a face", pick)];
+  }
+
+  const columns = offer.algorithms.map((algorithm) => {
+    const { name, summary } = algorithm;
+    const checked = name === offer.default || BASELINES.includes(name);
+    const onchange = () => run(column);
+    const [options, outlet] = [optionsForm(algorithm), new Outlet(signal)];
+    const card = h("section.card.column", { "aria-label": name }, h("div", h("h2", name), h("small", summary)), outlet.element, h("div", { onchange }, options.element));
+    const column = { algorithm, options, outlet, card, toggle: h("input", { type: "checkbox", checked, onchange }) };
+    return column;
+  });
+
+  runAll();
+  readyCrops.addEventListener("change", runAll, { signal });
+  const chips = columns.map(({ algorithm, toggle }) => h("label.chip", { title: algorithm.summary }, toggle, algorithm.name));
+  return [
+    heading("Compare", "See whether two photos show the same person, and how each algorithm aligns them."),
+    h("div.pair", slots.map(({ element }) => element)),
+    h("div.row", { role: "group", "aria-label": "Algorithms" }, chips),
+    h("div.columns", columns.map(({ card }) => card)),
+  ];
+}
+
+async function outcome(algorithm, fields, signal) {
+  const { decision, score, energy, threshold } = await post("/v1/verify", fields, signal);
+  const verdict = [
+    h("div.verdict", h("strong", { title: "Score" }, figure(score)), badge(decision)),
+    scoreBar(score, threshold),
+    h("small", `Energy ${figure(energy)}. ${thresholdNote(threshold)}`),
+  ];
+  if (!warps(algorithm)) return [verdict, empty("No single warp", "This score combines several comparisons.")];
+  const { motion, moving } = await align(fields, signal);
+  return [
+    verdict,
+    motion && captioned(motion.canvas, moving === "probe" ? "First photo, warped" : "Second photo, warped"),
+    button("Explain", () => explain(algorithm.name, fields)),
+  ];
+}

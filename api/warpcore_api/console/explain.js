@@ -1,0 +1,59 @@
+// Why two faces are alike: the warp in motion, and the service's picture of it.
+
+import { post, send } from "./api.js";
+import { modal } from "./dialogs.js";
+import { Outlet, busy, button, computing, h } from "./dom.js";
+import { download } from "./files.js";
+import { morph } from "./morph.js";
+import { display } from "./photos.js";
+import { figure } from "./scores.js";
+
+/** Fetch the alignment for the fields of an explain request, with `motion` if it can be animated. */
+export async function align(fields, signal) {
+  const alignment = await post("/v1/explain", { ...fields, format: "json" }, signal);
+  const { probe, reference, mapping } = alignment;
+  const moving = fields.reverse ? "probe" : "reference";
+  // With `reverse` and `halves`, the reply does not say which half the mapping starts from.
+  const whole = mapping.length === mapping[0].length;
+  const motion = whole && (await morph(fields.reverse ? probe : reference, mapping, signal));
+  return { ...alignment, moving, motion };
+}
+
+export const captioned = (picture, caption) => h("figure", picture, h("figcaption", caption));
+
+function player({ algorithm, energy, probe, reference, moving, motion }) {
+  const still = (src, caption) => captioned(h("img.face", { src, alt: "" }), caption);
+  return [
+    h("p.muted", `Aligned by ${algorithm}, with an energy of ${figure(energy)} per pixel. Lower is more alike.`),
+    h(
+      "div.trio",
+      still(probe, "Probe"),
+      motion && captioned(motion.canvas, `Warped ${moving}`),
+      still(reference, "Reference"),
+    ),
+    motion && h("div.row.player", button("Replay", motion.play), motion.slider, h("label.switch", motion.mesh, "Grid")),
+  ];
+}
+
+async function picture(fields, signal) {
+  const blob = await (await send("POST", "/v1/explain", fields, signal)).blob();
+  const image = h("img", { alt: "Probe, warped reference, deformation grid, local similarity and reference" });
+  await display(image, blob);
+  return [
+    h("div.picture", { tabindex: 0, role: "group", "aria-label": "Explanation picture" }, image),
+    h("div.row.end", button("Save picture", () => download(blob, "explanation.png"))),
+  ];
+}
+
+export function explain(title, fields) {
+  return modal(title, (_, signal) => {
+    const outlet = new Outlet(signal);
+    outlet.load(computing("Warping…"), async () => {
+      const alignment = await align(fields, signal);
+      const below = new Outlet(signal);
+      below.load(busy("Drawing the explanation…"), () => picture(fields, signal));
+      return [player(alignment), below.element];
+    });
+    return outlet.element;
+  }, "wide");
+}

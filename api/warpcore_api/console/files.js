@@ -1,0 +1,54 @@
+// Getting files from the user, as `{file, path}`.
+
+import { button, h } from "./dom.js";
+
+export const PHOTOS = "image/*,.heic,.heif,.avif,.tif,.tiff,.pgm,.ppm,.mpo";
+
+/** A button that opens the file dialog. `attributes` are those of the file input. */
+export function chooser(label, receive, attributes, kind = "plain") {
+  const input = h("input", { type: "file", hidden: true, ...attributes });
+  input.addEventListener("change", () => {
+    const files = [...input.files].map((file) => ({ file, path: file.webkitRelativePath || file.name }));
+    input.value = ""; // so that the same file can be chosen again
+    if (files.length) receive(files);
+  });
+  return [button(label, () => input.click(), kind), input];
+}
+
+export function dropZone(receive, ...children) {
+  const zone = h("div.drop", children);
+  zone.addEventListener("dragover", () => zone.classList.add("over"));
+  zone.addEventListener("dragleave", () => zone.classList.remove("over"));
+  zone.addEventListener("drop", async ({ dataTransfer }) => {
+    zone.classList.remove("over");
+    const items = [...dataTransfer.items].filter((item) => item.kind === "file");
+    const files = (await Promise.all(items.map(dropped))).flat();
+    if (files.length) receive(files);
+  });
+  return zone;
+}
+
+function dropped(item) {
+  const entry = item.webkitGetAsEntry();
+  if (entry?.isDirectory) return walk(entry);
+  const file = item.getAsFile();
+  return { file, path: file.name };
+}
+
+async function walk(entry) {
+  if (entry.isFile) {
+    return { file: await new Promise((...settle) => entry.file(...settle)), path: entry.fullPath.slice(1) };
+  }
+  const [reader, found] = [entry.createReader(), []];
+  for (;;) {
+    const batch = await new Promise((...settle) => reader.readEntries(...settle));
+    if (!batch.length) return found.flat();
+    found.push(...(await Promise.all(batch.map(walk))));
+  }
+}
+
+export function download(blob, name) {
+  const url = URL.createObjectURL(blob);
+  h("a", { href: url, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(url), 60_000); // the browser reads it after this task has ended
+}

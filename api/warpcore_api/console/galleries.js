@@ -1,0 +1,54 @@
+// The view that lists galleries and creates one.
+
+import { galleryPath, get, send } from "./api.js";
+import { Outlet, busy, count, day, empty, field, form, h, heading } from "./dom.js";
+import { thumbnail } from "./photos.js";
+
+const PREVIEWS = 5;
+
+export const size = ({ identities, faces }) => `${count(identities, "person", "people")} · ${count(faces, "face")}`;
+
+export async function galleriesView(signal) {
+  const { galleries } = await get("/v1/galleries", {}, signal);
+  const status = new Outlet(signal);
+  const name = h("input", {
+    required: true,
+    // The id becomes part of a URL, where a slash or dots would name another resource.
+    pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]{0,63}",
+    title: "Up to 64 letters, digits, dots, hyphens or underscores, starting with a letter or digit",
+    placeholder: "such as staff",
+    autocapitalize: "none",
+  });
+  const create = () =>
+    status.load(busy("Creating…"), async () => {
+      const id = name.value;
+      await send("PUT", galleryPath(id));
+      location.hash = `#/galleries/${id}`;
+    });
+  const creator = form("inline", create, field("New gallery", name), h("button.primary", "Create"));
+  return [
+    heading("Galleries", "A gallery holds the people that a search can find.", creator),
+    status.element,
+    galleries.length
+      ? h("div.galleries", galleries.map((gallery) => card(gallery, signal)))
+      : h("div.card", empty("No galleries yet", "Create one above, then drop in photos or a zip.")),
+  ];
+}
+
+function card(gallery, signal) {
+  const places = Array.from({ length: PREVIEWS }, () => h("span.thumbnail"));
+  if (gallery.faces) {
+    get(`${galleryPath(gallery.id)}/identities`, { limit: PREVIEWS }, signal).then(
+      ({ identities }) => identities.forEach(({ face_id }, n) => places[n].replaceWith(thumbnail(gallery.id, face_id, signal))),
+      () => {}, // the previews are decoration, and opening the gallery shows any problem
+    );
+  }
+  return h(
+    "a.card.gallery",
+    { href: `#/galleries/${gallery.id}` },
+    h("div.previews", places),
+    h("h2", gallery.id),
+    h("p", size(gallery)),
+    h("small", `Created ${day(gallery.created_at)}`),
+  );
+}

@@ -1,0 +1,79 @@
+// The view of one gallery: its people, and adding, exporting and deleting them.
+
+import { galleryPath, get, send } from "./api.js";
+import { confirmDeletion } from "./dialogs.js";
+import { Outlet, busy, button, count, empty, field, form, h, heading, paged } from "./dom.js";
+import { changes, enrollPanel } from "./enroll.js";
+import { download } from "./files.js";
+import { size } from "./galleries.js";
+import { PAGE, showPerson } from "./person.js";
+import { thumbnail } from "./photos.js";
+
+export async function galleryView(id, signal) {
+  const path = galleryPath(id);
+  const gallery = await get(path, {}, signal);
+  const [people, status] = [new Outlet(signal), new Outlet(signal)];
+  const counts = h("span", size(gallery));
+  const query = h("input", { type: "search", placeholder: "Exact name", oninput: () => query.value || refresh() });
+
+  function tile({ identity, faces, face_id }) {
+    async function open() {
+      if (!(await showPerson(id, identity))) return;
+      query.focus(); // the tile that has the focus is about to go
+      refresh();
+    }
+    const content = [thumbnail(id, face_id, signal), h("bdi.name", identity), h("small", count(faces, "face"))];
+    return button(content, open, "tile", { title: identity });
+  }
+
+  async function everyone(after) {
+    const { identities, next } = await get(`${path}/identities`, { after, limit: PAGE }, signal);
+    return { tiles: identities.map(tile), next };
+  }
+
+  async function named() {
+    const { faces, total } = await get(`${path}/faces`, { identity: query.value, limit: 1 }, signal);
+    return { tiles: faces.map((face) => tile({ ...face, faces: total })) };
+  }
+
+  const refresh = () =>
+    people.load(busy("Loading…"), async (task) => {
+      counts.textContent = size(await get(path, {}, task));
+      if (query.value.trim()) return (await paged(named, task)) ?? empty("Nobody has that name", "The search needs the whole name.");
+      return (await paged(everyone, task)) ?? empty("Nobody is enrolled yet", "People appear here as you add their photos.");
+    });
+
+  async function erase() {
+    const consequence = `The gallery ${id} and all its faces will be erased.`;
+    if (await confirmDeletion("Delete this gallery?", consequence, () => send("DELETE", path))) location.hash = "#/galleries";
+  }
+
+  refresh();
+  changes.addEventListener(id, refresh, { signal });
+  return [
+    heading(
+      id,
+      [counts, ` · ${gallery.detector} detector`],
+      h("a.button.primary", { href: `#/identify/${id}` }, "Identify a photo"),
+      button("Export", () => status.load(busy("Exporting…"), (task) => exportParts(id, task))),
+      button("Delete gallery", erase, "danger"),
+    ),
+    status.element,
+    enrollPanel(gallery),
+    h(
+      "section.card.stack",
+      h("div.heading", h("h2", "People"), form("inline", refresh, field("Find a person", query), h("button", "Find"))),
+      people.element,
+    ),
+  ];
+}
+
+async function exportParts(id, signal) {
+  let path = `${galleryPath(id)}/export`;
+  while (path) {
+    const response = await send("GET", path, {}, signal);
+    const [, name] = response.headers.get("content-disposition").match(/filename="(.+)"/);
+    download(await response.blob(), name);
+    path = response.headers.get("link")?.match(/<(.+)>/)[1];
+  }
+}

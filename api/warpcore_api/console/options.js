@@ -1,0 +1,36 @@
+// Forms for an algorithm's options, built from the JSON Schemas of /v1/algorithms.
+
+import { field, h } from "./dom.js";
+
+/** Whether an algorithm is one warp that /v1/explain can draw. The cascade, which takes no options, is not. */
+export const warps = (algorithm) => Object.keys(algorithm.options).length > 0;
+
+function control(name, schema) {
+  const rules = { ...schema.anyOf?.[0], ...schema };
+  const choices = rules.type === "boolean" ? [false, true] : rules.enum;
+  const word = (value) => ({ true: "yes", false: "no" })[value] ?? value;
+  const common = { name, title: rules.description };
+  if (choices) {
+    const option = (choice) => h("option", { value: choice === rules.default ? "" : String(choice), selected: choice === rules.default }, word(choice));
+    return h("select", common, choices.map(option));
+  }
+  return h("input", {
+    ...common,
+    type: "number",
+    min: rules.minimum ?? rules.exclusiveMinimum,
+    max: rules.maximum,
+    step: rules.type === "integer" ? 1 : "any",
+    placeholder: rules.default ?? "off",
+  });
+}
+
+/** Returns `{element, values}`. `values()` has the request's fields, without those left at their default. */
+export function optionsForm(algorithm) {
+  const controls = Object.entries(algorithm.options).map(([name, schema]) => control(name, schema));
+  const fields = h("div.options", controls.map((input) => field(input.name, input)));
+  const changed = () => controls.filter(({ value }) => value).map(({ name, value }) => [name, value]);
+  return {
+    element: warps(algorithm) && h("details", h("summary", "Options"), fields),
+    values: () => ({ algorithm: algorithm.name, ...Object.fromEntries(changed()) }),
+  };
+}

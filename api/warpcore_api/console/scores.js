@@ -1,0 +1,23 @@
+// Showing decisions and scores.
+
+import { h } from "./dom.js";
+
+const WORDS = { match: "Match", no_match: "No match", uncalibrated: "Uncalibrated" };
+
+export const badge = (decision) => h(`span.badge.${decision}`, WORDS[decision]);
+
+export const figure = (value) => value.toFixed(3);
+
+export const thresholdNote = (threshold) =>
+  threshold === null
+    ? "No threshold is calibrated for these settings, so compare the scores only with each other."
+    : `A match needs a score of ${figure(threshold)}.`;
+
+/** A bar from 0 to 1, with a tick at the threshold. */
+export function scoreBar(score, threshold) {
+  const bar = h("span.score", { "aria-hidden": "true" }, h("i"), threshold !== null && h("b"));
+  bar.classList.toggle("match", threshold !== null && score >= threshold);
+  bar.style.setProperty("--score", score);
+  bar.style.setProperty("--threshold", threshold ?? 0);
+  return bar;
+}
