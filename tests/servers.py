@@ -33,6 +33,15 @@ def until(condition, seconds=60, pause=0.02):
     return value
 
 
+@contextlib.contextmanager
+def together(*servers):
+    """Start servers side by side, and kill them at the end."""
+    with contextlib.ExitStack() as stack:
+        for server in servers:
+            stack.push(server).launch()
+        yield [server.wait() for server in servers]
+
+
 def environment(**settings):
     """This process's environment, with `name=value` as WARPCORE_NAME."""
     return os.environ | {f"WARPCORE_{name.upper()}": str(value) for name, value in settings.items() if value}
@@ -53,13 +62,18 @@ class Process:
         self.process = subprocess.Popen(self.command, start_new_session=True, **output, **self.popen)
 
     def start(self):
+        self.launch()
+        return self.wait()
+
+    def wait(self):
+        """Return once the launched server is ready."""
+
         def up():
             assert self.process.poll() is None, self.log
             return self.ready()
 
-        self.launch()
         try:
-            until(up, 300)
+            until(up, 480, 0.05)
         except BaseException:
             self.kill()
             raise
@@ -70,8 +84,15 @@ class Process:
             os.killpg(self.process.pid, number)
 
     def kill(self):
-        self.signal(signal.SIGKILL)
-        self.process.wait()
+        # Once reaped, the id may come to mean another process.
+        if self.process and self.process.returncode is None:
+            self.signal(signal.SIGKILL)
+            self.process.wait()
+
+    def stop(self):
+        """Ask the server to end, and return its exit code."""
+        self.process.terminate()
+        return self.process.wait(120)
 
     @property
     def log(self):
@@ -86,13 +107,28 @@ class Process:
 
 
 class Redis(Process):
+    MISSING = "needs Redis: `sudo apt-get install redis-server` or `brew install redis`"
+
     def __init__(self, host="127.0.0.1"):
         port = free_port()
         self.url = f"redis://{host}:{port}/0"
         self.client = redis.Redis.from_url(self.url)
-        super().__init__(
-            ["redis-server", "--bind", host, "--port", port, "--save", "", "--protected-mode", "no"]
-        )
+        self._folder = tempfile.TemporaryDirectory(prefix="warpcore-redis-")
+        address = ["--bind", host, "--port", port, "--protected-mode", "no"]
+        storage = ["--dir", self._folder.name, "--save", "", "--rdbcompression", "no"]
+        super().__init__(["redis-server", *address, *storage])
+
+    def dump(self):
+        """Return all that the server holds."""
+        self.client.save()
+        path = Path(self._folder.name, "dump.rdb")
+        data = path.read_bytes()
+        path.unlink()  # a restart is to find nothing
+        return data
+
+    def __exit__(self, *_):
+        super().__exit__()
+        self._folder.cleanup()
 
     def ready(self):
         with contextlib.suppress(redis.RedisError):
@@ -123,12 +159,13 @@ class Postgres(Process):
         with contextlib.suppress(psycopg.OperationalError), psycopg.connect(f"{self._server}/postgres"):
             return True
 
-    def new_database(self):
+    def new_database(self, name=None):
         """Return the URL of an empty database."""
         self._databases += 1
+        name = name or f"faces{self._databases}"
         with psycopg.connect(f"{self._server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE faces{self._databases}")
-        return f"{self._server}/faces{self._databases}"
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{self._server}/{name}"
 
     def __exit__(self, *_):
         self.process.send_signal(signal.SIGQUIT)  # unlike a kill, this also ends its backends

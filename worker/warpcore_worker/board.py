@@ -1,7 +1,7 @@
 """A search's state in Redis: its shards, their leases, the shared bound and the harvests.
 
 Celery only carries the invitation to take a shard. Its own redelivery takes minutes, so recovery
-rests on leases: a shard whose lease is not renewed goes to the next worker that asks.
+rests on leases: a shard without one is offered again, and a needless invitation comes to nothing.
 """
 
 import contextlib
@@ -21,32 +21,26 @@ RENEWAL = 0.3
 MAX_TRIES = 5  # a shard that keeps killing its worker must not kill them all
 _IDLE_LIFE = 30  # seconds that a probe outlives a coordinator that died
 _BOUND_AGE = 0.002
-_WORKERS = "warpcore:workers"
 
-_NOW = "local time = redis.call('TIME'); local now = time[1] + time[2] / 1e6\n"
+NOW = "local time = redis.call('TIME'); local now = time[1] + time[2] / 1e6\n"
 _IF_OPEN = "if redis.call('EXISTS', KEYS[1]) == 0 then return nil end\n"
 _LIKE_RUN = "local function expire(key) redis.call('PEXPIRE', key, redis.call('PTTL', KEYS[1])) end\n"
 
-# KEYS are those of `Board._keys`. A waiting shard is one whose lease ended long ago, in turn.
-_CLAIM = f"""{_IF_OPEN}{_NOW}
-local shard = redis.call('ZRANGEBYSCORE', KEYS[2], '(1e9', now, 'LIMIT', 0, 1)[1]
-    or redis.call('ZRANGEBYSCORE', KEYS[2], 0, 1e9, 'LIMIT', 0, 1)[1]
-if not shard then return nil end
+# KEYS are those of `Board._keys`. An undelivered shard's score is the end of its lease, at first 0.
+_CLAIM = f"""{_IF_OPEN}{NOW}
+local shard = ARGV[1]
+local lease = redis.call('ZSCORE', KEYS[2], shard)
+if not lease or tonumber(lease) > now then return nil end
 redis.call('ZADD', KEYS[2], now + {LEASE}, shard)
 local tries = redis.call('HINCRBY', KEYS[1], 'tries ' .. shard, 1)
-return {{shard, tries, redis.call('HGET', KEYS[1], 'work'), redis.call('HGET', KEYS[1], shard)}}
+return {{tries, redis.call('HGET', KEYS[1], 'work'), redis.call('HGET', KEYS[1], shard)}}
 """
-_RENEW = f"{_NOW} redis.call('ZADD', KEYS[2], 'XX', now + {LEASE}, ARGV[1])"
+_RENEW = f"{NOW} redis.call('ZADD', KEYS[2], 'XX', now + {LEASE}, ARGV[1])"
 _DELIVER = f"""{_IF_OPEN}{_LIKE_RUN}
 if redis.call('ZREM', KEYS[2], ARGV[1]) == 1 then redis.call('RPUSH', KEYS[4], ARGV[2]); expire(KEYS[4]) end
 """
 _OFFER = f"{_IF_OPEN}{_LIKE_RUN} redis.call('ZADD', KEYS[3], 'LT', ARGV[1], ARGV[2]); expire(KEYS[3])"
-_CLAIMABLE = f"{_IF_OPEN}{_NOW} return redis.call('ZCOUNT', KEYS[2], 0, now)"
-_ANNOUNCE = f"""{_NOW}
-redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now)
-if ARGV[1] then redis.call('ZADD', KEYS[1], now + {LEASE}, ARGV[1]) end
-return redis.call('ZCARD', KEYS[1])
-"""
+_LEASED = f"{_IF_OPEN}{NOW} return redis.call('ZRANGEBYSCORE', KEYS[2], now, '+inf')"
 
 
 def connect(url: str) -> redis.Redis:
@@ -56,21 +50,9 @@ def connect(url: str) -> redis.Redis:
     )
 
 
-def live_workers(client: redis.Redis, announcing: str | None = None) -> int:
-    """Return how many worker processes are alive, first adding the caller if it is one."""
-    count: Any = client.eval(_ANNOUNCE, 1, _WORKERS, *filter(None, [announcing]))
-    return int(count)
-
-
-def retire(client: redis.Redis, worker: str) -> None:
-    """Stop counting a worker process."""
-    client.zrem(_WORKERS, worker)
-
-
 class Claim(NamedTuple):
     """A leased shard."""
 
-    number: int
     tries: int
     work: bytes
     shard: bytes
@@ -80,24 +62,24 @@ class Board:
     """One stage of one search."""
 
     def __init__(self, client: redis.Redis, run: str) -> None:
-        self._client = client
+        self._client, self.run = client, run
         self._keys = [f"warpcore:{{{run}}}:{part}" for part in ("run", "leases", "bound", "harvests")]
 
     def post(self, work: str, shards: Mapping[int, str]) -> None:
-        """Offer shards, to be taken in the order of their indices."""
+        """Put up shards, by their indices."""
         with self._client.pipeline() as pipeline:
             pipeline.hset(
                 self._keys[0], mapping={"work": work, **{str(n): shard for n, shard in shards.items()}}
             )
-            pipeline.zadd(self._keys[1], {str(index): index for index in shards})
+            pipeline.zadd(self._keys[1], {str(index): 0 for index in shards})
             self._prolong(pipeline)
 
-    def claimable(self) -> int | None:
-        """Keep the board alive. Return how many shards want a worker, or None if Redis has lost it."""
+    def leased(self) -> set[int] | None:
+        """Keep the board alive. Return the shards that are being scanned, or None if Redis has lost it."""
         with self._client.pipeline() as pipeline:
-            pipeline.eval(_CLAIMABLE, len(self._keys), *self._keys)
-            count: int | None = self._prolong(pipeline)[0]
-        return count
+            pipeline.eval(_LEASED, len(self._keys), *self._keys)
+            shards = self._prolong(pipeline)[0]
+        return None if shards is None else set(map(int, shards))
 
     def collect(self, seconds: float) -> bytes | None:
         """Wait for the next delivery."""
@@ -109,10 +91,10 @@ class Board:
         with contextlib.suppress(redis.RedisError):
             self._client.delete(*self._keys)
 
-    def claim(self) -> Claim | None:
-        """Lease the next shard, an abandoned one first."""
-        claimed = self._script(_CLAIM)
-        return Claim(int(claimed[0]), *claimed[1:]) if claimed else None
+    def claim(self, index: int) -> Claim | None:
+        """Lease a shard, unless it is leased or delivered."""
+        claimed = self._script(_CLAIM, index)
+        return Claim(*claimed) if claimed else None
 
     def renew(self, index: int) -> None:
         """Extend a lease."""

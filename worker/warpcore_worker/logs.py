@@ -36,6 +36,7 @@ def configure_logging() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Json())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.captureWarnings(True)
     logging.getLogger("warpcore").setLevel(logging.INFO)
 
 

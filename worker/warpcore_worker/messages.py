@@ -11,6 +11,13 @@ from warpcore.results import Failure
 TASK = "warpcore.take_shard"
 QUEUE = "warpcore"
 
+RECONNECTION = {"interval_start": 0.2, "interval_step": 0, "interval_max": 0.2}  # seconds
+_TRANSPORT = {
+    "ack_emulation": False,  # with it, a busy worker can crash when Redis goes away
+    "socket_connect_timeout": 2,
+    "socket_timeout": 5,
+}
+
 SPAN = TypeAdapter(Span)
 SERIALS = TypeAdapter(list[int])
 
@@ -21,12 +28,11 @@ class Delivery(BaseModel):
     model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
 
     shard: int
-    wave: int  # of the invitation that it answered
     outcome: Harvest | Failure
 
 
-def celery_app(url: str) -> Any:
-    """Return a Celery application on a Redis server."""
+def celery_app(url: str, **transport: object) -> Any:
+    """Return a Celery application on a Redis server, with further options for its transport."""
     app = Celery("warpcore", broker=url, set_as_current=False)
     app.conf.update(
         accept_content=["json"],
@@ -36,8 +42,8 @@ def celery_app(url: str) -> Any:
         task_publish_retry=False,
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
-        # With emulated acknowledgements a busy worker can crash when Redis goes away.
-        broker_transport_options={"ack_emulation": False, "socket_connect_timeout": 2, "socket_timeout": 5},
+        broker_transport_options=_TRANSPORT | RECONNECTION | transport,
+        worker_enable_prefetch_count_reduction=False,
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
         worker_prefetch_multiplier=1,

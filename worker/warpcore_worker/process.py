@@ -1,15 +1,16 @@
 """The worker's side of a search on Celery."""
 
 import contextlib
+import itertools
 import logging
 import os
-import socket
 import threading
-import time
 from typing import Any
 
 import redis
 from celery import signals
+from celery.worker.consumer import Consumer
+from celery.worker.state import maybe_shutdown
 
 from warpcore.errors import InputError, WarpcoreError
 from warpcore.gallery.catalog import Catalog
@@ -18,9 +19,10 @@ from warpcore.recognition.warm import warm_scans
 from warpcore.recognition.work import Harvest, Work
 from warpcore.results import Failure
 from warpcore.settings import Settings
-from warpcore_worker.board import MAX_TRIES, RENEWAL, Board, Claim, RedisBound, connect, live_workers, retire
+from warpcore_worker.board import MAX_TRIES, RENEWAL, Board, Claim, RedisBound, connect
 from warpcore_worker.logs import log_failure
-from warpcore_worker.messages import SERIALS, SPAN, TASK, Delivery, celery_app
+from warpcore_worker.messages import RECONNECTION, SERIALS, SPAN, TASK, Delivery, celery_app
+from warpcore_worker.presence import live_workers, new_name, retire
 from warpcore_worker.upkeep import repeat
 
 _log = logging.getLogger("warpcore.worker")
@@ -31,25 +33,22 @@ class _Child:
 
     def __init__(self, settings: Settings, url: str) -> None:
         self._settings, self._client = settings, connect(url)
-        self._name, self._parent = f"{socket.gethostname()}/{os.getpid()}/{time.time_ns()}", os.getppid()
+        self._name, self._parent = new_name(), os.getppid()
         self._leased: tuple[Board, int] | None = None
         self._stop = threading.Event()
         repeat(self._beat, RENEWAL, self._stop)
         repeat(lambda: Catalog.open(settings).caches.purge(), 1.0, self._stop)
 
-    def take_shard(self, run: str, wave: int) -> None:
-        """Scan one shard of a search, if any is left."""
+    def take_shard(self, run: str, shard: int) -> None:
+        """Scan one shard of a search, unless another worker has taken it."""
         board = Board(self._client, run)
         # Without Redis the lease runs out, or the coordinator posts the shard again.
         with contextlib.suppress(redis.RedisError):
-            if claim := board.claim():
-                self._leased = board, claim.number
+            if claim := board.claim(shard):
+                self._leased = board, shard
                 try:
-                    outcome = self._scan(board, claim)
-                    board.deliver(
-                        claim.number,
-                        Delivery(shard=claim.number, wave=wave, outcome=outcome).model_dump_json(),
-                    )
+                    delivery = Delivery(shard=shard, outcome=self._scan(board, claim))
+                    board.deliver(shard, delivery.model_dump_json())
                 finally:
                     self._leased = None
 
@@ -73,6 +72,7 @@ class _Child:
             )
             return scan_shard(Catalog.open(self._settings), work, shard, RedisBound(board, work.keep))
         except WarpcoreError as error:
+            log_failure(_log, error)
             return Failure(code=error.code, detail=error.message)
         except redis.RedisError:
             raise
@@ -89,6 +89,18 @@ class _Child:
                 leased[0].renew(leased[1])
 
 
+class _Consumer(Consumer):  # type: ignore[misc]
+    """Celery's own waits up to 30 s between attempts, while searches count on this worker."""
+
+    def ensure_connected(self, connection: Any) -> Any:
+        def report(_: Exception, __: float) -> None:
+            if next(attempts) % 50 == 0:
+                _log.warning("Redis cannot be reached.", extra={"fields": {"code": "redis_unavailable"}})
+
+        attempts = itertools.count()
+        return connection.ensure_connection(report, callback=maybe_shutdown, **RECONNECTION)
+
+
 def run_worker(settings: Settings, concurrency: int) -> int:
     """Serve searches until the process is told to stop, and return the exit code."""
     if settings.redis_url is None:
@@ -102,13 +114,18 @@ def run_worker(settings: Settings, concurrency: int) -> int:
     def start(**_: Any) -> None:
         children.append(_Child(settings, url))
 
+    def take_shard(run: str, shard: int) -> None:
+        children[0].take_shard(run, shard)
+
     app = celery_app(url)
-    app.task(name=TASK)(lambda run, wave: children[0].take_shard(run, wave))
+    app.task(name=TASK)(take_shard)
     signals.worker_process_init.connect(start, weak=False)
     signals.worker_process_shutdown.connect(lambda **_: children[0].leave(), weak=False)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery then leaves logging alone
     _log.info("worker starting", extra={"fields": {"concurrency": concurrency}})
     quiet = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True, "quiet": True}
-    worker = app.Worker(concurrency=concurrency, pool_cls="prefork", redirect_stdouts=False, **quiet)
+    worker = app.Worker(
+        concurrency=concurrency, pool_cls="prefork", consumer_cls=_Consumer, redirect_stdouts=False, **quiet
+    )
     worker.start()
     return int(worker.exitcode or 0)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from warpcore_worker.logs import log_failure
 
 _log = logging.getLogger("warpcore.upkeep")
+_RESPITE = 2.0  # seconds after a failure, so that an outage does not flood the log
 
 
 def repeat(chore: Callable[[], object], seconds: float, stop: threading.Event) -> threading.Thread:
@@ -18,6 +19,7 @@ def repeat(chore: Callable[[], object], seconds: float, stop: threading.Event) -
                 chore()
             except Exception as error:
                 log_failure(_log, error)
+                stop.wait(_RESPITE)
             stop.wait(seconds)
 
     thread = threading.Thread(target=loop, name="warpcore-upkeep", daemon=True)
