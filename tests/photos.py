@@ -20,6 +20,14 @@ def portrait(face):
     return (grey[..., None] * [1.0, 0.9, 0.8]).astype(np.uint8)
 
 
+def group(faces):
+    """A wide grey photo with small heads in a row."""
+    photo = np.full((600, 900), 70, np.uint8)
+    for place, face in enumerate(faces):
+        photo[250:334, 80 + 200 * place :][:, :69] = cv2.resize(face, (69, 84), interpolation=cv2.INTER_AREA)
+    return photo
+
+
 def zipped(files, method=zipfile.ZIP_DEFLATED):
     with zipfile.ZipFile(buffer := io.BytesIO(), "w", method) as archive:
         for name, data in files.items():

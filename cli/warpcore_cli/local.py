@@ -56,14 +56,16 @@ class Local:
                 control.cancelled = True
 
     def verify(self, request: Request) -> Verdict:
-        return warpcore.verify(request.images[0], request.images[1], detect=request.detect, **request.options)
+        from warpcore.recognition.query import Choice, parse_query
+        from warpcore.recognition.verify import verify_pair
+
+        query = parse_query(request.options, Choice)
+        return verify_pair(_faces(request), query, warpcore.Settings().model_dir)
 
     def explain(self, request: Request) -> bytes:
         from warpcore.explanation import draw
-        from warpcore.imaging.load import load_pair
 
-        faces = load_pair((request.images[0], request.images[1]), detect=request.detect)
-        return draw(warpcore.warp(*faces, **request.options))
+        return draw(warpcore.warp(*_faces(request), **request.options))
 
     def delete(self, gallery: str, face_id: str | None, identity: str | None) -> int:
         opened = _open(gallery)
@@ -78,6 +80,12 @@ class Local:
 
     def rebuild(self, gallery: str, detector: Any, progress: Callable[[int], object]) -> GalleryInfo:
         return _open(gallery).rebuild(detector, progress)
+
+
+def _faces(request: Request) -> tuple["warpcore.Face", "warpcore.Face"]:
+    from warpcore.imaging.load import load_pair
+
+    return load_pair((request.images[0], request.images[1]), detect=request.detect)
 
 
 def _catalog() -> "Catalog":

@@ -22,13 +22,16 @@ def read_list(path: Path) -> list[tuple[str, str]]:
     """
     try:
         text = path.read_text("utf-8-sig")
-        tables = [_rows(text, delimiter) for delimiter in _DELIMITERS if "\0" not in text]
     except UnicodeDecodeError:
-        tables = []
-    except csv.Error as error:
-        raise _refusal(path, f"is not valid CSV: {error}") from None
-    if not tables:
-        raise _refusal(path, "is not a folder, a .zip or UTF-8 text. Save a spreadsheet as “CSV UTF-8”")
+        text = "\0"
+    if "\0" in text:
+        raise _refusal(path, "is not a folder, a .zip or UTF-8 text. Save a spreadsheet as CSV UTF-8")
+    tables, damage = [], ""
+    for delimiter in _DELIMITERS:
+        try:
+            tables.append(_rows(text, delimiter))
+        except csv.Error as error:
+            damage = damage or f"is not valid CSV: {error}"
     for table in tables:
         for at, (_, cells) in enumerate(table):
             keys = [re.sub("[^a-z]", "", cell.lower()) for cell in cells]
@@ -41,11 +44,13 @@ def read_list(path: Path) -> list[tuple[str, str]]:
     for table in tables:
         if table and all(len(cells) == 2 for _, cells in table):
             return _columns(path, table, 2, 0, 1)
-    raise _refusal(path, "needs a header with the columns `path` and `identity`, or just those two columns")
+    raise _refusal(
+        path, damage or "needs a header with the columns `path` and `identity`, or just those two columns"
+    )
 
 
 def _rows(text: str, delimiter: str) -> Table:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     table = []
     for row in reader:
         cells = [cell.strip() for cell in row]

@@ -163,7 +163,8 @@ def _walk(root: Path) -> Iterator[tuple[PurePosixPath, Reader]]:
 
 def _wrappers(paths: list[PurePosixPath]) -> int:
     """Count the folders that merely enclose all the people's folders, as when a folder is zipped."""
-    folders = {path.parent.parts for path in paths if path.suffix.lower() in _IMAGES}
+    photos = [path for path in paths if path.suffix.lower() in _IMAGES] or paths
+    folders = {path.parent.parts for path in photos}
     levels = list(zip(*folders, strict=False))[:-1]  # each photo keeps at least its own folder
     return next((depth for depth, names in enumerate(levels) if len(set(names)) > 1), len(levels))
 

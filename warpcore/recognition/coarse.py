@@ -10,22 +10,25 @@ from warpcore.kernels.distances import Grid, pixels
 from warpcore.kernels.energy import local_costs, smoothness
 from warpcore.kernels.jit import kernel
 from warpcore.kernels.memory import RowArray
-from warpcore.kernels.steps import Limits, Penalty, Steps
+from warpcore.kernels.steps import Limits, Steps
 from warpcore.kernels.vector import rows
 from warpcore.kernels.volume import Mapping, Volume, steps_over, volume
 
-_PENALTY = 0.1
+
+def coarse_options(options: Options) -> Options:
+    """Return the settings whose coarse energy best predicts the energy under `options`."""
+    return options.model_copy(update={"context": 1, "penalty": 0.1, "penalty_kind": "euclidean"})
 
 
 def coarse_energies(probe: Grid, references: NDArray[np.uint8], options: Options) -> NDArray[np.float64]:
     """Return an energy per pixel for each of references[n, rows, columns, 32]."""
-    energies = np.full(len(references), np.inf)
+    energies, options = np.full(len(references), np.inf), coarse_options(options)
     for columns in reference_parts(references.shape[2], options).values():
         batch = np.array(references[:, :, columns])
         slot = np.empty(batch.shape[1:], np.uint8)  # each reference passes through here
         pair = face_pair(slot, probe, options) if options.reverse else face_pair(probe, slot, options)
-        costs = volume(*pair.pixels, pair.metric(options)._replace(radius=0))
-        steps = steps_over(costs, Limits(), Penalty(_PENALTY * pair.scale))
+        costs = volume(*pair.pixels, pair.metric(options))
+        steps = steps_over(costs, Limits(), pair.penalty(options))
         totals, local = np.empty(len(batch), np.int64), np.empty(pair.probe.shape[:2], np.int64)
         _align_all(
             (costs, steps, forest(costs)), pixels(batch), pixels(slot), (pair.empty_mapping(), local), totals

@@ -1,0 +1,188 @@
+import functools
+import http.server
+import json
+import shutil
+import subprocess
+import sys
+import threading
+import uuid
+
+import pytest
+from PIL import Image
+
+from tests import servers
+from tests.photos import encode, portrait
+from tests.variety import NAMES, saved_forms
+from warpcore.imaging.detect import YUNET_FILE
+from warpcore_cli import main
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    """Run the command in this process, in an empty folder; give its exit code and all its output."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["warpcore", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main.run()
+        printed = capsys.readouterr()
+        return ended.value.code, json.loads(
+            printed.out
+        ) if "--json" in arguments else printed.out + printed.err
+
+    return run
+
+
+@pytest.fixture(params=["local", "server"])
+def warpcore(request, command):
+    where = ["--server", request.getfixturevalue("api").url] if request.param == "server" else []
+    return lambda *arguments: command(*arguments, *where)
+
+
+@pytest.fixture
+def gallery():
+    return uuid.uuid4().hex
+
+
+@pytest.fixture
+def photos(orl, tmp_path):
+    for person in (4, 20):
+        (tmp_path / f"photos/person {person}").mkdir(parents=True)
+        (tmp_path / f"photos/person {person}/1.jpg").write_bytes(encode(portrait(orl[person, 0]), "JPEG"))
+        (tmp_path / f"{person}.jpg").write_bytes(encode(portrait(orl[person, 0])[5:, 9:], "JPEG", quality=60))
+    return tmp_path / "photos"
+
+
+def test_enroll_carries_on_past_bad_files_and_adds_nothing_twice(warpcore, gallery, photos):
+    (photos / "person 4/[red]notes\x1b.txt").write_text("hello")
+    (photos / "person 4/Thumbs.db").write_text("clutter")
+    code, printed = warpcore("enroll", gallery, photos)
+    assert (code, "Created the gallery" in printed, "person 4/[red]notes\\x1b.txt" in printed) == (
+        1,
+        True,
+        True,
+    )
+    assert "2 enrolled, 0 already there, 1 failed." in printed
+    _, again = warpcore("enroll", gallery, photos, "--json")
+    assert (again["enrolled"], again["duplicates"], again["failed"]) == (0, 2, 1)
+
+
+def test_identify_verify_and_explain(warpcore, gallery, photos, tmp_path):
+    assert warpcore("enroll", gallery, photos)[0] == 0
+    code, printed = warpcore("identify", gallery, "4.jpg", "--check")
+    assert (code, "match, person 4" in printed) == (0, True)
+    _, found = warpcore(
+        "identify", gallery, "--algorithm", "ctsdp", "--grid", 16, "--reverse", "4.jpg", "20.jpg", "--json"
+    )
+    assert [result["candidates"][0]["identity"] for result in found["results"]] == ["person 4", "person 20"]
+    assert warpcore("verify", "4.jpg", photos / "person 4/1.jpg", "--json")[1]["same"] is True
+    assert [warpcore("verify", "4.jpg", "20.jpg", *check)[0] for check in ([], ["--check"])] == [0, 1]
+    assert warpcore("explain", "4.jpg", "20.jpg", "-o", "why.png", "--tau=0.9")[0] == 0
+    assert Image.open(tmp_path / "why.png").width > 1000
+
+
+def test_every_saved_form_gives_the_same_identity(warpcore, gallery, photos, orl, tmp_path):
+    warpcore("enroll", gallery, photos)
+    forms = saved_forms(portrait(orl[20, 0]))
+    for name, data in forms.items():
+        (tmp_path / name).write_bytes(data)
+    _, found = warpcore("identify", gallery, *forms, "--json")
+    assert [result["match"] for result in found["results"]] == ["person 20"] * len(forms)
+
+
+def test_any_name_is_enrolled_shown_exported_and_deleted(warpcore, gallery, orl, tmp_path):
+    (tmp_path / "写真 [1].png").write_bytes(encode(orl[0, 0]))
+    quoted = (name.replace('"', '""') for name in NAMES)
+    (tmp_path / "list.csv").write_text(
+        "path,identity\n" + "".join(f'写真 [1].png,"{name}"\n' for name in quoted)
+    )
+    assert warpcore("enroll", gallery, "list.csv", "--no-detect")[0] == 0
+    assert all(name in warpcore("gallery", "show", gallery)[1] for name in NAMES)
+    assert warpcore("gallery", "export", gallery, "-o", "out.zip")[0] == 0
+    assert warpcore("enroll", f"{gallery}2", "out.zip", "--json")[1]["enrolled"] == len(NAMES)
+    assert warpcore("gallery", "rebuild", gallery, "--json")[1]["faces"] == len(NAMES)
+    for name in NAMES:
+        assert warpcore("gallery", "delete", gallery, "--identity", name, "--json") == (0, {"deleted": 1})
+    assert warpcore("gallery", "delete", gallery, "--yes")[0] == 0
+    listed = [row["id"] for row in warpcore("gallery", "list", "--json")[1]["galleries"]]
+    assert (gallery in listed, f"{gallery}2" in listed) == (False, True)
+
+
+def test_a_mistake_ends_in_one_line(warpcore, photos):
+    for arguments, cause in [
+        (("identify", "nowhere", "4.jpg"), "no gallery 'nowhere'"),
+        (("verify", "4.jpg", "missing.jpg"), "No such file"),
+        (("verify", "4.jpg", "20.jpg", "--algorithm", "zow", "--context", "2"), "context"),
+        (("verify", "4.jpg", "20.jpg", "--colour", "red"), "colour"),
+        (("verify", "4.jpg", "20.jpg", "--settings", "red"), "settings"),
+        (("explain", "4.jpg", "20.jpg", "-o", "missing/why.png"), "No such file"),
+        (("enroll", "a/b", photos), "gallery id"),
+        (("enroll", "g", "4.jpg"), "UTF-8"),
+    ]:
+        code, printed = warpcore(*arguments)
+        assert (code, cause in printed, printed.count("\n")) == (2, True, 1), printed
+
+
+def test_a_missing_server_or_bad_setting_is_explained(command, monkeypatch):
+    code, printed = command("gallery", "list", "--server", f"127.0.0.1:{servers.free_port()}")
+    assert (code, "No warpcore server answers" in printed) == (3, True)
+    monkeypatch.setenv("WARPCORE_THREADS", "many")
+    code, printed = command("gallery", "list")
+    assert (code, "WARPCORE_THREADS" in printed) == (2, True)
+
+
+def test_models_fetch_checks_the_hash(command, monkeypatch, tmp_path, data_dir, yunet_dir):
+    (served := tmp_path / "hub/opencv/face_detection_yunet/resolve/main" / YUNET_FILE).parent.mkdir(
+        parents=True
+    )
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "hub")
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.server_port}")
+        served.write_text("tampered")
+        code, printed = command("models", "fetch")
+        assert (code, "SHA-256" in printed, (data_dir / "models").exists()) == (3, True, False)
+        shutil.copy(yunet_dir / YUNET_FILE, served)
+        assert command("models", "fetch")[0] == 0
+        hub.shutdown()
+    assert (data_dir / "models" / YUNET_FILE).read_bytes() == served.read_bytes()
+
+
+@pytest.mark.slow
+def test_a_trained_model_serves_new_and_rebuilt_galleries(command, orl, tmp_path, data_dir):
+    for person in range(12):
+        (tmp_path / f"photos/p{person}").mkdir(parents=True)
+        for photo in range(5):
+            Image.fromarray(orl[person, photo]).save(tmp_path / f"photos/p{person}/{photo}.png")
+    command("enroll", "g", "photos", "--no-detect")
+    shipped = command("gallery", "show", "g", "--json")[1]["model"]
+    assert command("train", "photos", "--no-detect")[0] == 0
+    assert command("gallery", "show", "g", "--json")[1]["model"] == shipped
+    assert command("gallery", "rebuild", "g", "--json")[1]["model"] != shipped
+    probe = ("identify", "g", "photos/p3/0.png", "--no-detect", "--json")
+    assert command(*probe)[1]["results"][0]["match"] == "p3"
+    shutil.rmtree(data_dir / "models")
+    assert command(*probe)[1]["error"]["code"] == "missing_model"
+
+
+def test_help_has_examples_and_loads_nothing_heavy(command):
+    for name in (
+        "enroll",
+        "identify",
+        "verify",
+        "explain",
+        "serve",
+        "worker",
+        "evaluate",
+        "train",
+        "gallery export",
+    ):
+        assert (
+            f"warpcore {name} "
+            in " ".join(command(*name.split(), "--help")[1].split("\n", 1)[1].split()) + " "
+        )
+    loaded = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "warpcore_cli", "--help"], capture_output=True
+    )
+    assert not any(heavy in loaded.stderr for heavy in (b"numpy", b"pydantic", b"rich.console"))
