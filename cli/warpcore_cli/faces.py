@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from warpcore.errors import InputError
+from warpcore_cli import output
 from warpcore_cli.common import Detect, Json, Server, open_backend, split_options
 
 Algorithm = Annotated[
@@ -32,7 +33,6 @@ def enroll(
     Example: warpcore enroll staff photos/
     """
     from warpcore.gallery.sources import open_source
-    from warpcore_cli import output
 
     with open_source(source) as entries:
         if not entries:
@@ -79,8 +79,6 @@ def identify(
 
     Example: warpcore identify staff door.jpg --algorithm ctsdp --search fast --json
     """
-    from warpcore_cli import output
-
     backend, (plain, options) = open_backend(server), split_options(arguments)
     if len(plain) < 2:
         raise typer.BadParameter("Give a gallery and at least one image.")
@@ -115,8 +113,6 @@ def verify(
 
     Example: warpcore verify passport.jpg selfie.heic
     """
-    from warpcore_cli import output
-
     backend, (images, options) = open_backend(server), _pair(arguments)
     chosen = {"algorithm": algorithm, "false_match_rate": false_match_rate, "threshold": threshold}
     verdict = backend.verify(_request(images, detect, options | chosen))
@@ -140,8 +136,6 @@ def explain(
 
     Example: warpcore explain a.jpg b.jpg -o why.png --tau 0.9
     """
-    from warpcore_cli import output
-
     backend, (images, options) = open_backend(server), _pair(arguments)
     out.write_bytes(backend.explain(_request(images, detect, options | {"algorithm": algorithm})))
     if as_json:

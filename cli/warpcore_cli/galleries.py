@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from warpcore_cli import output
 from warpcore_cli.common import Json, Server, open_backend
 
 if TYPE_CHECKING:
@@ -20,8 +21,6 @@ def list_galleries(server: Server = None, as_json: Json = False) -> None:
 
     Example: warpcore gallery list --server http://127.0.0.1:8000
     """
-    from warpcore_cli import output
-
     galleries = open_backend(server).galleries()
     output.show_json({"galleries": galleries}) if as_json else _show(galleries)
 
@@ -32,8 +31,6 @@ def show(gallery: str, server: Server = None, as_json: Json = False) -> None:
 
     Example: warpcore gallery show staff
     """
-    from warpcore_cli import output
-
     backend = open_backend(server)
     info, page = backend.info(gallery), backend.identities(gallery, None)
     people = list(page.identities)
@@ -62,8 +59,6 @@ def delete(
 
     Example: warpcore gallery delete staff --identity "Ada Lovelace"
     """
-    from warpcore_cli import output
-
     if identity is not None and face is not None:
         raise typer.BadParameter("Give --identity or --face, not both.")
     backend = open_backend(server)
@@ -89,8 +84,6 @@ def export(
 
     Example: warpcore gallery export staff -o staff.zip
     """
-    from warpcore_cli import output
-
     first, written = out or Path(f"{gallery}.zip"), []
     with output.progress_bar("Exporting, MB") as update:
         for number, part in enumerate(open_backend(server).export(gallery), 1):
@@ -122,8 +115,6 @@ def rebuild(
 
     Example: warpcore models fetch && warpcore gallery rebuild staff
     """
-    from warpcore_cli import output
-
     backend = open_backend(server)
     with output.progress_bar("Rebuilding", backend.info(gallery).faces) as update:
         info = backend.rebuild(gallery, detector, lambda faces: update(advance=faces))
@@ -131,7 +122,5 @@ def rebuild(
 
 
 def _show(galleries: list["GalleryInfo"]) -> None:
-    from warpcore_cli import output
-
     rows = ((g.id, g.identities, g.faces, g.detector, g.model[:12]) for g in galleries)
     output.show_table(("Gallery", "Identities", "Faces", "Detector", "Model"), rows)

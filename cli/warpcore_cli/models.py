@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from warpcore.errors import InputError, UnavailableError
+from warpcore_cli import output
 from warpcore_cli.common import Detect, Json, announce_compiling
 
 _YUNET_REPOSITORY = "opencv/face_detection_yunet"
@@ -62,7 +63,6 @@ def train(
     from warpcore.cascade.training import learn_from_photos
     from warpcore.gallery.sources import open_source
     from warpcore.settings import Settings
-    from warpcore_cli import output
 
     model_dir = Settings().model_dir
     path = out or model_dir / time.strftime("model-%Y%m%d-%H%M%S.npz", time.gmtime())
@@ -85,8 +85,6 @@ def _partial(path: Path) -> Path:
 
 
 def _report(path: Path, what: str, as_json: bool) -> None:
-    from warpcore_cli import output
-
     if as_json:
         output.show_json({"file": str(path)})
     else:

@@ -1,19 +1,28 @@
-"""Tables, messages and progress bars. What users named is always printed as plain text."""
+"""Tables, messages and progress bars. What users named is always printed as plain text.
+
+rich is imported on first use, so that `--help` is quick.
+"""
 
 import contextlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from rich import box
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
-from rich.table import Table
-from rich.text import Text
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.text import Text
 
 
-def _plain(value: object) -> Text:
+def _console(**options: Any) -> "Console":
+    from rich.console import Console
+
+    return Console(**options)
+
+
+def _plain(value: object) -> "Text":
     """Show control characters, which a file name may hold, instead of sending them to the terminal."""
+    from rich.text import Text
+
     text = f"{value:.4f}" if isinstance(value, float) else "" if value is None else str(value)
     return Text(
         "".join(
@@ -25,7 +34,7 @@ def _plain(value: object) -> Text:
 
 def say(message: str, *, aside: bool = False) -> None:
     """Print a line; an aside goes to standard error, so that it never mixes with results."""
-    Console(stderr=aside, soft_wrap=True).print(_plain(message))
+    _console(stderr=aside, soft_wrap=True).print(_plain(message))
 
 
 def show_json(value: Any) -> None:
@@ -35,19 +44,24 @@ def show_json(value: Any) -> None:
 
 def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a table."""
+    from rich import box
+    from rich.table import Table
+
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for header in headers:
         table.add_column(header, overflow="fold")
     for row in rows:
         table.add_row(*map(_plain, row))
-    console = Console()
-    (console if console.is_terminal else Console(width=1000)).print(table)
+    console = _console()
+    (console if console.is_terminal else _console(width=1000)).print(table)
 
 
 @contextlib.contextmanager
 def progress_bar(label: str, total: int | None = None) -> Iterator[Any]:
     """Show a bar on a terminal, and give a function that takes rich's `advance`, `completed` or `total`."""
-    console = Console(stderr=True)
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console = _console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task(label, total=total)

@@ -19,7 +19,7 @@ def crop(image):
 
 @pytest.fixture(scope="module")
 def stocked(orl, tmp_path_factory):
-    """Settings, and the faces of a gallery with several photos a person and identical photos under two names."""
+    """A gallery with several photos a person and identical photos under two names: its folder and faces."""
     folder = tmp_path_factory.mktemp("search")
     gallery = warpcore.Gallery.open("people", settings=warpcore.Settings(data_dir=folder))
     listed = [(f"person {p}", crop(orl[p, k])) for p in range(12) for k in range(1 + p % 3)]
