@@ -1,0 +1,132 @@
+"""What the benchmarks share: their data, a clock, a memory gauge and a table."""
+
+import functools
+import importlib.util
+import os
+import statistics
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+import warpcore
+from warpcore.gallery import rows, writing
+from warpcore.imaging.decode import encode_png
+
+
+def data():
+    if "WARPCORE_BENCH_DATA" not in os.environ:
+        sys.exit("Set WARPCORE_BENCH_DATA to the folder that docs/accuracy.md describes.")
+    return Path(os.environ["WARPCORE_BENCH_DATA"])
+
+
+@functools.cache
+def held_out_crops():
+    """Photo 1 of 1,000 LFWcrop people whom nothing was tuned on, and photo 2 of those who have one."""
+    folder, tuned = data() / "lfwcrop_grey/faces", {path.name for path in (data() / "lfw_train").iterdir()}
+    people = [name for path in sorted(folder.glob("*_0001.pgm")) if (name := path.name[:-9]) not in tuned]
+    people = np.random.default_rng(0).permutation(people)[:1000].tolist()
+    first, second = ([(name, folder / f"{name}_000{n}.pgm") for name in people] for n in (1, 2))
+    return first, [(name, path) for name, path in second if path.exists()]
+
+
+@functools.cache
+def photos():
+    """250x250 LFW photos of test people that show one face, as (identity, JPEG bytes)."""
+    found = []
+    for path in sorted((data() / "lfw_test").glob("*/*_0001.jpg"))[:330]:
+        if len(usable_faces(path)) == 1:
+            found.append((path.parent.name, path.read_bytes()))
+    return found[:250]
+
+
+def usable_faces(path):
+    try:
+        return warpcore.load_faces(path)
+    except warpcore.WarpcoreError:
+        return []
+
+
+def fill(gallery, count):
+    """Fill a gallery with perturbed copies of real faces, one identity each, storing only their crops."""
+    recipe, random = gallery.catalog.matching_recipe(gallery.newest()), np.random.default_rng(0)
+    seeds = []
+    for _, photo in photos()[:100]:
+        new = writing.prepare(warpcore.load_face(photo), "seed", None, recipe)
+        pixels = encode_png(new.face.crop)
+        seeds.append(
+            new._replace(columns=new.columns | {"pixels": pixels}, derived=new.derived | {"place": None})
+        )
+    for start in range(len(gallery), count, 1000):
+        with gallery.catalog.database.write() as connection:
+            row = rows.change(connection, gallery.serial)
+            for number in range(start, min(count, start + 1000)):
+                seed = seeds[number % len(seeds)]
+                signature = np.frombuffer(seed.derived["signature"], np.int8)
+                signature = (
+                    (signature + random.integers(-9, 10, len(signature))).clip(-127, 127).astype(np.int8)
+                )
+                copy = seed._replace(
+                    identity=f"copy {number}", derived=seed.derived | {"signature": signature.tobytes()}
+                )
+                writing.add(connection, row, recipe, copy)
+    gallery.catalog.wipe()
+
+
+def side_by_side(functions, inputs, warm=1):
+    """Run the functions in turn on each input, and return each one's median milliseconds."""
+    times = [[] for _ in functions]
+    for item in [*inputs[:warm], *inputs]:
+        for function, taken in zip(functions, times, strict=True):
+            start = time.perf_counter()
+            function(item)
+            taken.append((time.perf_counter() - start) * 1000)
+    return [statistics.median(taken[warm:]) for taken in times]
+
+
+def _megabytes(pids, field):
+    lines = (line for pid in pids for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    return sum(int(line.split()[1]) for line in lines if line.startswith(field)) / 1000
+
+
+def private_mb(pid):
+    """Memory that is not backed by a file."""
+    return _megabytes([pid], "RssAnon")
+
+
+def peak_mb(pid, children=True):
+    """The peak resident memory since the last call."""
+    pids = [pid, *(child.pid for child in (psutil.Process(pid).children(True) if children else ()))]
+    peak = _megabytes(pids, "VmHWM")
+    for member in pids:
+        Path(f"/proc/{member}/clear_refs").write_text("5")
+    return peak
+
+
+@functools.cache
+def dlib_embedder():
+    """Detect (HOG, without upsampling) and embed with dlib's ResNet."""
+    import dlib
+
+    folder = Path(importlib.util.find_spec("face_recognition_models").submodule_search_locations[0], "models")
+    detect = dlib.get_frontal_face_detector()
+    landmarks = dlib.shape_predictor(str(folder / "shape_predictor_5_face_landmarks.dat"))
+    network = dlib.face_recognition_model_v1(str(folder / "dlib_face_recognition_resnet_model_v1.dat"))
+    return lambda pixels: [
+        network.compute_face_descriptor(pixels, landmarks(pixels, box)) for box in detect(pixels, 0)
+    ]
+
+
+def table(title, headers, lines):
+    """Print a Markdown table."""
+    print(f"\n### {title}\n\n| {' | '.join(headers)} |\n|{'---|' * len(headers)}", flush=True)
+    for line in lines:
+        print(f"| {' | '.join(map(figure, line))} |", flush=True)
+
+
+def figure(value):
+    if isinstance(value, float):
+        return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    return str(value)

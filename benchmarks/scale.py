@@ -1,0 +1,114 @@
+"""The default algorithm beside dlib, and on galleries of 10,000 and 100,000 faces."""
+
+import multiprocessing
+import os
+import tempfile
+import time
+from pathlib import Path
+
+import warpcore
+from benchmarks.measuring import data, dlib_embedder, fill, photos, private_mb, side_by_side, table
+from tests import rest, servers
+from warpcore import cascade
+from warpcore.imaging.decode import decode
+from warpcore.recognition import models
+from warpcore.settings import usable_cores
+
+
+def embed_file(path):
+    return len(dlib_embedder()(decode(path).pixels))
+
+
+def enrollment(folder):
+    source = Path(folder, "photos")
+    source.mkdir()
+    for identity, photo in photos():
+        (source / f"{identity}.jpg").write_bytes(photo)
+    paths = sorted(source.iterdir())
+    with multiprocessing.get_context("spawn").Pool(usable_cores()) as pool:
+        pool.map(embed_file, paths[:8], 1)
+        (theirs,) = side_by_side([lambda _: pool.map(embed_file, paths[:100], 1)], [0], warm=0)
+    lines, theirs = [], 100_000 / theirs
+    for detector in ("yunet", "viola-jones"):
+        galleries = [warpcore.Gallery.open(f"{detector}-{n}", detector=detector) for n in range(3)]
+        (taken,) = side_by_side([lambda gallery: gallery.enroll_from(source)], galleries, warm=0)
+        lines.append((detector, ours := len(paths) * 1000 / taken, theirs, ours / theirs))
+    table("Bulk enrollment on all cores, photos a second", ("Detector", "warpcore", "dlib", "Ratio"), lines)
+
+
+def requests(api, names):
+    probes, embed = [photo for _, photo in photos()[100:160]], dlib_embedder()
+    decoded = {photo: decode(photo).pixels for photo in probes}
+
+    def identify(name):
+        return lambda photo: rest.identify(api.client, name, photo, detect=True).raise_for_status()
+
+    theirs, *ours = side_by_side([lambda photo: embed(decoded[photo]), *map(identify, names)], probes)
+    lines = [
+        ("dlib: detect and embed only", theirs, 1.0),
+        *((n, t, t / theirs) for n, t in zip(names, ours, strict=True)),
+    ]
+    table("One REST identify of a 250x250 photo", ("Gallery", "ms", "Share of dlib's time"), lines)
+    print(f"\nPrivate memory of the service: {private_mb(api.process.pid):.0f} MB")
+
+
+def changes(client, name):
+    def identify(photo):
+        rest.identify(client, name, photo, detect=True).raise_for_status()
+
+    steps = [
+        lambda photo: rest.enroll(client, name, photo, "newcomer", detect=True).raise_for_status(),
+        identify,
+        lambda _: client.delete(
+            f"/v1/galleries/{name}/faces", params={"identity": "newcomer"}
+        ).raise_for_status(),
+        identify,
+    ]
+    return name, *side_by_side(steps, [photo for _, photo in photos()[160:180]])
+
+
+def unit_costs(gallery):
+    """What the sizing projection rests on."""
+    row, model = gallery.newest(), models.shipped()
+    signatures = gallery.catalog.caches.of(row).columns(row, model.signature_size).signature
+    (scan,) = side_by_side([lambda n: cascade.scan(model, signatures[n], signatures)], list(range(9)))
+    cached = sum(
+        path.stat().st_size for path in (gallery.catalog.settings.data_dir / "cache" / row.layout).iterdir()
+    )
+    stored = gallery.catalog.settings.data_dir / "sizes"
+    sample = warpcore.Gallery.open("sizes", settings=warpcore.Settings(data_dir=stored))
+    sample.enroll_from(gallery.catalog.settings.data_dir / "photos")
+    sample.catalog.wipe()
+    lines = [
+        ("Signature scan on one core, ns", scan * 1e6 / row.faces),
+        ("Signature, bytes", model.signature_size),
+        ("Host cache, KB", cached / row.faces / 1000),
+        ("SQLite, KB (colour LFW photos)", (stored / "warpcore.db").stat().st_size / len(sample) / 1000),
+    ]
+    table("Costs of one face", ("Cost", "Measured"), lines)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.update(WARPCORE_DATA_DIR=folder, WARPCORE_MODEL_DIR=str(data() / "yunet"))
+        enrollment(folder)
+        sizes = {"viola-jones-10000": 10_000, "yunet-10000": 10_000, "yunet-100000": 100_000}
+        for name, count in sizes.items():
+            fill(gallery := warpcore.Gallery.open(name, detector=name.rpartition("-")[0]), count)
+        with servers.Api() as api:
+            start = time.perf_counter()
+            rest.identify(api.client, gallery.id, photos()[0][1], detect=True, wait=250).raise_for_status()
+            print(
+                f"\nFirst search of 100,000 faces on a host with no cache: {time.perf_counter() - start:.1f} s"
+            )
+            os.sync()
+            requests(api, list(sizes))
+            headers = ("Gallery", "Enroll", "Next search", "Delete", "Next search")
+            table(
+                "One change over REST, ms", headers, (changes(api.client, name) for name in list(sizes)[1:])
+            )
+        unit_costs(gallery)
+
+
+if __name__ == "__main__":
+    main()
