@@ -61,7 +61,7 @@ def add(connection: sa.Connection, gallery: GalleryRow, recipe: Recipe, new: New
     connection.execute(
         sa.insert(derived), (recipe.derive(new.face) if rebuilt_meanwhile else new.derived) | {"face": serial}
     )
-    rows.count(connection, gallery.serial, 1, newcomer)
+    rows.count(connection, gallery.serial, 1, int(newcomer))
     return Enrollment(
         face_id=names.face_id(serial),
         identity=new.identity,
