@@ -6,7 +6,7 @@ import functools
 import logging
 import threading
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, ParamSpec, TypeVar
 
@@ -76,9 +76,8 @@ class Service:
             return found
 
         running = self.call(run)
-        running.add_done_callback(
-            lambda done: done.cancelled() or done.exception()
-        )  # read, even if abandoned
+        # asyncio would log the error of an abandoned search as never retrieved.
+        running.add_done_callback(lambda done: done.cancelled() or done.exception())
         try:
             if wait and (await asyncio.wait([running], timeout=max(0, started + wait - time.monotonic())))[0]:
                 return running.result()
@@ -89,6 +88,9 @@ class Service:
             job = await self.call(
                 self.jobs.create, gallery.serial, "identify", "running", total=control.total
             )
+        except asyncio.CancelledError:  # the time allowed for a shutdown has passed
+            control.cancelled = True
+            raise _interrupted() from None
         except BaseException:
             control.cancelled = True
             raise
@@ -98,9 +100,7 @@ class Service:
 
     async def _follow(self, job: str, running: "asyncio.Future[Identification]", control: Control) -> None:
         """Report a job's progress, pass on a cancellation from any replica, and record the end."""
-        outcome: Identification | WarpcoreError = UnavailableError(
-            "interrupted", "The service stopped. Search again."
-        )
+        outcome: Identification | WarpcoreError = _interrupted()
         try:
             while not self._stop.is_set() and not (await asyncio.wait([running], timeout=_HEARTBEAT))[0]:
                 with contextlib.suppress(UnavailableError):
@@ -120,26 +120,41 @@ class Service:
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Run imports and upkeep for as long as the service is up."""
-        threading.Thread(target=self._upgrade_galleries, daemon=True).start()
+        threading.Thread(target=self._recover, daemon=True).start()
         chores = [repeat(self._run_imports, 0.1, self._stop), repeat(self._tidy, 1.0, self._stop)]
         yield
         self._stop.set()
         await asyncio.gather(*self._followed, *(self.call(functools.partial(t.join, 10)) for t in chores))
+        # Searches that were cut off need a moment to take their probes out of Redis.
+        await asyncio.wait([asyncio.ensure_future(asyncio.to_thread(self._waiters.shutdown))], timeout=5)
 
     def _run_imports(self) -> None:
         while not self._stop.is_set() and imports.run_next(self.catalog, self._stop):
             pass
 
     def _tidy(self) -> None:
-        self.jobs.expire()
         self.catalog.caches.purge()
+        self.jobs.expire()
 
-    def _upgrade_galleries(self) -> None:
-        for gallery in self.catalog.galleries():
-            try:
-                self.gallery(gallery.id).newest()
-            except WarpcoreError as error:
-                log_failure(_log, error)
+    def _recover(self) -> None:
+        """Finish an erasure that a crash cut short, and rebuild what an upgrade has outdated."""
+        with _logged():
+            self.catalog.wipe()
+            for gallery in self.catalog.galleries():
+                with _logged():
+                    self.gallery(gallery.id).newest()
+
+
+@contextlib.contextmanager
+def _logged() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        log_failure(_log, error)
+
+
+def _interrupted() -> UnavailableError:
+    return UnavailableError("interrupted", "The service stopped. Search again.")
 
 
 async def _service(request: Request) -> Service:

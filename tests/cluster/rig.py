@@ -14,6 +14,12 @@ from warpcore.settings import Settings
 LONG_SEARCH = {"algorithm": "ctsdp", "top_k": 100, "wait": 3600}
 
 
+def huge_search(client, orl, **more):
+    """Search the gallery `staff` for as many probes as a request may hold."""
+    probes = [("image", face) for face in orl[:32, 9]]
+    return rest.upload(client, "/v1/galleries/staff/identify", probes, **LONG_SEARCH | more)
+
+
 class Cluster:
     """Redis, an API and workers of one process each, on one data folder."""
 

@@ -65,7 +65,9 @@ def test_celery_gives_exactly_the_embedded_and_the_exhaustive_ranking(cluster, o
                 results = celery.identify(probe, **query).results
                 assert [(c.identity, c.face_id, c.energy) for c in results[0].candidates] == expected
                 assert results == embedded.identify(probe, **query).results
-            assert celery.identify(probe, top_k=top_k).results == embedded.identify(probe, top_k=top_k).results
+            assert (
+                celery.identify(probe, top_k=top_k).results == embedded.identify(probe, top_k=top_k).results
+            )
     first, second = celery.identify(photos[0][1], algorithm="ctsdp", **options).results[0].candidates[:2]
     assert first.energy == second.energy
     assert first.face_id < second.face_id

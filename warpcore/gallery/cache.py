@@ -25,7 +25,7 @@ from warpcore.gallery import reading, rows
 from warpcore.gallery.database import Database
 from warpcore.gallery.derived import COARSE_SHAPE
 from warpcore.gallery.rows import GalleryRow
-from warpcore.gallery.schema import removals
+from warpcore.gallery.schema import galleries, removals
 from warpcore.imaging.face import CROP_SIDE
 from warpcore.kernels.distances import Grid
 
@@ -81,12 +81,15 @@ class Cache:
     def purge(self, gallery: GalleryRow) -> None:
         """Wipe the faces that were erased up to the gallery's version."""
         state = self._state()
-        if state and (state.version >= gallery.version or not self._erased_since(state, gallery)):
-            return
-        with self._locked():
-            if state := self._state():
-                self._catch_up(state, gallery)
-            else:
+        if state and state.version > gallery.version and self._outruns_database(state, gallery):
+            with self._locked():
+                self._clear()
+        elif not state or (state.version < gallery.version and self._erased_since(state, gallery)):
+            with self._locked():
+                with contextlib.suppress(OSError):  # an erasure must not wait for room on the disk
+                    if state := self._state():
+                        self._catch_up(state, gallery)
+                        return
                 self._clear()
 
     def load_grid(self, serial: int) -> Grid | None:
@@ -157,6 +160,12 @@ class Cache:
     def _start_afresh(self, gallery: GalleryRow, signature_size: int) -> _State:
         self._clear()
         return self._catch_up(_State(uuid.uuid4().hex, gallery.version, 0, 0, signature_size), gallery)
+
+    def _outruns_database(self, state: _State, gallery: GalleryRow) -> bool:
+        """Say whether the database has gone back, as it does when a backup is restored."""
+        query = sa.select(galleries.c.version).where(galleries.c.serial == gallery.serial)
+        with self._database.read() as connection:
+            return state.version > (connection.scalar(query) or 0)
 
     def _erased_since(self, state: _State, gallery: GalleryRow) -> list[int]:
         since = (removals.c.gallery == gallery.serial) & (removals.c.version > state.version)

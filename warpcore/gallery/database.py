@@ -17,6 +17,9 @@ from warpcore.settings import Settings
 
 REVISION = "0001"
 _MIGRATION_LOCK = 0x77617270  # any number that all replicas agree on
+_POSTGRES_TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000}  # s, s, ms
+# Without the timeout, a host that vanishes would keep its gallery locked for hours.
+_POSTGRES_BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'"
 
 
 class Database:
@@ -39,9 +42,8 @@ class Database:
                 sa.event.listen(self.engine, "connect", _configure_sqlite)
             else:
                 url = url.set(drivername="postgresql+psycopg")
-                self.engine = sa.create_engine(
-                    url, pool_pre_ping=True, connect_args={"connect_timeout": 5}, **options
-                )
+                options |= {"pool_pre_ping": True, "isolation_level": "AUTOCOMMIT"}
+                self.engine = sa.create_engine(url, connect_args=_POSTGRES_TIMEOUTS, **options)
             with FileLock(settings.data_dir / "migration.lock", mode=0o600):
                 self._migrate()
         with self.read() as connection:
@@ -53,7 +55,7 @@ class Database:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except (sa.exc.OperationalError, sa.exc.TimeoutError) as error:
+        except (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.TimeoutError) as error:
             cause = getattr(error, "orig", error)
             if (
                 getattr(cause, "sqlite_errorname", "") == "SQLITE_FULL"
@@ -69,8 +71,7 @@ class Database:
     def write(self) -> Iterator[sa.Connection]:
         """Give a transaction, which is durable once the block ends."""
         with self._writer, self.read() as connection, connection.begin():
-            if self._sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self._sqlite else _POSTGRES_BEGIN)
             yield connection
 
     def ping(self) -> None:

@@ -83,6 +83,10 @@ def run_next(catalog: Catalog, stop: threading.Event) -> bool:
         if error.code in ("database_unavailable", "storage_full"):
             raise  # the lease runs out, and the import is tried again
         Jobs(catalog).finish(job.id, error)
+    except Exception:
+        # Trying again would fail again, and hold one of the few places for imports for ever.
+        Jobs(catalog).finish(job.id, WarpcoreError("internal_error", "The import failed; see the log."))
+        raise
     return True
 
 

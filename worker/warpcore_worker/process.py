@@ -1,6 +1,7 @@
 """The worker's side of a search on Celery."""
 
 import contextlib
+import functools
 import itertools
 import logging
 import os
@@ -26,6 +27,10 @@ from warpcore_worker.presence import live_workers, new_name, retire
 from warpcore_worker.upkeep import repeat
 
 _log = logging.getLogger("warpcore.worker")
+
+
+# A search's next shard finds the probe's descriptors ready.
+_parse = functools.lru_cache(4)(Work.model_validate_json)
 
 
 class _Child:
@@ -64,7 +69,7 @@ class _Child:
                 code="shard_failed", detail=f"Workers died {MAX_TRIES} times on one shard of this search."
             )
         try:
-            work = Work.model_validate_json(claim.work)
+            work = _parse(claim.work)
             shard = (
                 SERIALS.validate_json(claim.shard)
                 if work.stage == "warp"
@@ -87,6 +92,8 @@ class _Child:
             live_workers(self._client, self._name)
             if leased := self._leased:
                 leased[0].renew(leased[1])
+        if not self._leased:
+            _parse.cache_clear()  # a probe is not kept after its search
 
 
 class _Consumer(Consumer):  # type: ignore[misc]
