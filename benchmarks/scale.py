@@ -99,7 +99,7 @@ def main():
             start = time.perf_counter()
             rest.identify(api.client, gallery.id, photos()[0][1], detect=True, wait=250).raise_for_status()
             print(
-                f"\nFirst search of 100,000 faces on a host with no cache: {time.perf_counter() - start:.1f} s"
+                f"\nFirst search of 100,000 faces with no cache: {time.perf_counter() - start:.1f} s"
             )
             os.sync()
             requests(api, list(sizes))

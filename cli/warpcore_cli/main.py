@@ -1,5 +1,6 @@
 """The `warpcore` command: its subcommands, and how errors end it."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -57,6 +58,8 @@ app.add_typer(_models, name="models")
 
 def run() -> None:
     """Run the command line. A user's mistake ends in one line, never a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a name's script
     try:
         app(prog_name="warpcore")
     except (WarpcoreError, OSError) as error:

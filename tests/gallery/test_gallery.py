@@ -35,8 +35,8 @@ def test_an_empty_gallery_matches_nobody(orl, gallery):
 
 
 def test_the_same_image_and_identity_is_stored_once(orl, gallery):
-    first = gallery.enroll(orl[0, 0], "Zoë", detect=False, metadata={"desk": 4})
-    again = gallery.enroll(encode(orl[0, 0]), unicodedata.normalize("NFD", " Zoë "), detect=False)
+    first = gallery.enroll(orl[0, 0], "Zoë B", detect=False, metadata={"desk": 4})
+    again = gallery.enroll(encode(orl[0, 0]), unicodedata.normalize("NFD", " Zoë\u00a0B "), detect=False)
     assert (first.created, again.created, again.face_id, again.metadata) == (
         True,
         False,

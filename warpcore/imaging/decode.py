@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
-import pi_heif
+import pillow_heif
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
@@ -26,7 +26,7 @@ _WORKING_SIDE = 2000  # a photo is reduced by whole factors while its longer sid
 _LARGE_PIXELS = 8_000_000
 _large_decodes = threading.Semaphore(2)
 
-pi_heif.register_heif_opener()
+pillow_heif.register_heif_opener()
 # Our own pixel limit lies between the sizes at which Pillow warns and refuses.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
