@@ -1,120 +1,190 @@
 """A picture of an alignment, after figures 1 and 4 of the paper.
 
-From left to right: the probe; the reference warped onto it; the deformation grid, coloured by
-displacement; the local similarity, hatched where `tau` capped it; and the reference.
+From left to right: the probe; the reference warped onto it; the deformation grid on the reference,
+coloured by displacement; the local similarity, hatched where `tau` capped it; and the reference.
 """
 
 import functools
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from warpcore.algorithms.compare import reference_parts
 from warpcore.alignment import Alignment
 from warpcore.imaging.decode import encode_png
 from warpcore.imaging.face import Face
-from warpcore.imaging.geometry import Pixels, resize
+from warpcore.imaging.geometry import Pixels
 
-_SIDE, _GAP, _TOP, _BOTTOM = 256, 12, 34, 40  # a panel and the margins around it, in pixels
+_SIDE, _GAP, _TOP, _BOTTOM = 320, 14, 44, 48  # a panel and the margins around it, in pixels
+_LEGEND = (160, 12)  # width and height
 _INK = (40, 44, 52)
 _GRID_LINES = 22
 _SUBPIXEL = 4  # bits
-_UNRELATED = 1.4  # the local cost of descriptors that have nothing in common, for a fixed colour scale
+_UNRELATED = 1.4  # the L1 distance of SIFT descriptors that have nothing in common
+
+# A colour map and where in it to start. Both grow brighter, so they survive colour blindness and grey print.
+_DISPLACEMENT_COLOURS = (cv2.COLORMAP_PLASMA, 0.35)  # without its dark start, which the face would hide
+_SIMILARITY_COLOURS = (cv2.COLORMAP_VIRIDIS, 0.0)
+
+
+class Legend(NamedTuple):
+    """A colour scale and the labels of its ends."""
+
+    colours: tuple[int, float]
+    low: str
+    high: str
+
+
+class Panel(NamedTuple):
+    """One of the five pictures."""
+
+    title: str
+    pixels: Pixels
+    legend: Legend | None = None
+
+
+class _Side(NamedTuple):
+    """The probe or the reference."""
+
+    name: str
+    image: Pixels  # grey
+    grid: tuple[int, int]  # the columns and rows of its descriptors
+    span: slice  # the columns that took part
+    smooth: bool  # a face is interpolated; an array keeps its cells apart
+
+    def enlarged(self, image: Pixels) -> Pixels:
+        """Scale something of this side's proportions to the size of a panel."""
+        columns, rows = self.grid
+        size = [max(1, round(_SIDE * length / max(self.grid))) for length in (columns, rows)]
+        method = cv2.INTER_CUBIC if self.smooth else cv2.INTER_NEAREST_EXACT
+        return np.asarray(cv2.resize(image, size, interpolation=method), np.uint8)
+
+    def cut(self) -> "_Side":
+        """Leave out the columns that took no part."""
+        (columns, rows), width = self.grid, self.span.stop - self.span.start
+        left, right = (end * self.image.shape[1] // columns for end in (self.span.start, self.span.stop))
+        return self._replace(image=self.image[:, left:right], grid=(width, rows), span=slice(0, width))
 
 
 def draw(alignment: Alignment) -> bytes:
     """Return the picture as a PNG."""
-    names, (mapped, source) = ("probe", "reference"), map(_image, (alignment.probe, alignment.reference))
-    if alignment.options.reverse:
-        names, mapped, source = names[::-1], source, mapped
-    mapping, size = alignment.mapping, _grid_size(alignment)
-    if mapping.shape[1] < (whole := size[0][1]):  # half a reference was mapped
-        kept = mapped.shape[1] * mapping.shape[1] // whole
-        mapped = mapped[:, :kept] if alignment.part == "left" else mapped[:, -kept:]
-    # Where each pixel went, and where it was, as shares of the two images' sides.
-    target = (mapping + 0.5) / size[1][::-1]
-    home = (np.indices(mapping.shape[:2])[::-1].transpose(1, 2, 0) + 0.5) / size[0][::-1]
-    home[..., 0] += (1 - mapping.shape[1] / whole) * (alignment.part == "right")
-    moved = np.linalg.norm((target - home) * size[1][::-1], axis=2)
-    furthest = max(float(moved.max()), size[1][1] / 8)
-    worst = _UNRELATED if isinstance(alignment.probe, Face) else max(float(alignment.local_costs.max()), 1e-9)
-    at = (target * source.shape[::-1]).astype(int)
-    panels = [
-        (names[0].capitalize(), _enlarge(mapped), None),
-        (f"Warped {names[1]}", _enlarge(source[at[..., 1], at[..., 0]]), None),
-        ("Deformation", _deformation(target, moved / furthest), ("0 px", f"{furthest:.0f} px")),
-        ("Local similarity", _similarity(alignment, worst), ("low", "high")),
-        (names[1].capitalize(), _enlarge(source), None),
-    ]
-    page = Image.new("RGB", (_GAP + len(panels) * (_SIDE + _GAP), _TOP + _SIDE + _BOTTOM), "white")
-    pen, below = ImageDraw.Draw(page), _TOP + _SIDE + _BOTTOM // 2
-    for number, (title, panel, scale) in enumerate(panels):
-        left = _GAP + number * (_SIDE + _GAP)
-        page.paste(Image.fromarray(panel), (left + (_SIDE - panel.shape[1]) // 2, _TOP))
-        pen.text((left + _SIDE / 2, _TOP / 2), title, _INK, _font(16), "mm")
-        if scale:
-            page.paste(
-                Image.fromarray(_colours(np.tile(np.linspace(0, 1, 140), (10, 1)))), (left + 58, below - 5)
-            )
-            pen.text((left + 52, below), scale[0], _INK, _font(13), "rm")
-            pen.text((left + 204, below), scale[1], _INK, _font(13), "lm")
-    caption = f"{alignment.algorithm}, energy {alignment.energy:.3f} per pixel"
-    if alignment.options.tau is not None:
-        caption += f"; tau capped {alignment.capped.mean():.0%} of the pixels (hatched)"
-    pen.text((_GAP, below), caption, _INK, _font(14), "lm")
+    row = panels(alignment)
+    height = max(panel.pixels.shape[0] for panel in row)
+    page = Image.new("RGB", (_GAP + len(row) * (_SIDE + _GAP), _TOP + height + _BOTTOM), "white")
+    pen, below = ImageDraw.Draw(page), _TOP + height + _BOTTOM // 2
+    for number, (title, pixels, legend) in enumerate(row):
+        middle = _GAP + number * (_SIDE + _GAP) + _SIDE // 2
+        corner = (middle - pixels.shape[1] // 2, _TOP + (height - pixels.shape[0]) // 2)
+        page.paste(Image.fromarray(pixels), corner)
+        pen.text((middle, _TOP / 2), title, _INK, _font(22), "mm")
+        if legend:
+            width, thickness = _LEGEND
+            ramp = _paint(np.tile(np.linspace(0, 1, width), (thickness, 1)), legend.colours)
+            page.paste(Image.fromarray(ramp), (middle - width // 2, below - thickness // 2))
+            pen.text((middle - width / 2 - 8, below), legend.low, _INK, _font(18), "rm")
+            pen.text((middle + width / 2 + 8, below), legend.high, _INK, _font(18), "lm")
+    pen.text((_GAP, below), caption(alignment), _INK, _font(18), "lm")
     return encode_png(np.asarray(page))
 
 
-def _grid_size(alignment: Alignment) -> list[tuple[int, ...]]:
-    """The (rows, columns) of the grid that was mapped, and of the one it was mapped to."""
-    side = alignment.options.grid
-    sizes = [
-        (side, side) if isinstance(x, Face) else x.shape[:2] for x in (alignment.probe, alignment.reference)
+def panels(alignment: Alignment) -> list[Panel]:
+    """Return the five pictures. With `reverse`, the probe and the reference change places."""
+    fixed = _side("probe", alignment.probe, alignment)
+    moving = _side("reference", alignment.reference, alignment)
+    if alignment.options.reverse:
+        fixed, moving = moving.cut(), fixed
+    return [
+        Panel(fixed.name.capitalize(), fixed.enlarged(fixed.image)),
+        Panel(f"Warped {moving.name}", _warped(alignment, fixed, moving)),
+        _deformation(alignment, fixed, moving),
+        _similarity(alignment, fixed),
+        Panel(moving.name.capitalize(), moving.enlarged(moving.image)),
     ]
-    return sizes[::-1] if alignment.options.reverse else sizes
 
 
-def _image(source: Face | NDArray[Any]) -> Pixels:
-    """A face's crop, or the first value of each descriptor."""
+def caption(alignment: Alignment) -> str:
+    """Return the line below the picture."""
+    clauses = [f"{alignment.algorithm}, energy {alignment.energy:.3f} per pixel"]
+    if alignment.part != "whole":
+        clauses.append(f"{alignment.part} half")
+    if alignment.options.tau is not None:
+        clauses.append(f"{alignment.capped.mean():.0%} capped by tau (hatched)")
+    return "; ".join(clauses)
+
+
+def _side(name: str, source: Face | NDArray[Any], alignment: Alignment) -> _Side:
+    """A face shows as its crop, and an array as the first value of each descriptor."""
     if isinstance(source, Face):
-        return source.crop
-    values = source[..., 0].astype(float)
-    return np.asarray(255 * (values - values.min()) / (np.ptp(values) or 1), np.uint8)
+        image, grid = source.crop, (alignment.options.grid, alignment.options.grid)
+    else:
+        # One scale for both arrays, so that equal values look equal.
+        both = [x[..., 0] for x in (alignment.probe, alignment.reference) if not isinstance(x, Face)]
+        low, high = float(min(x.min() for x in both)), float(max(x.max() for x in both))
+        image = np.asarray(255 * (source[..., 0].astype(float) - low) / (high - low or 1), np.uint8)
+        grid = (source.shape[1], source.shape[0])
+    span = reference_parts(grid[0], alignment.options)[alignment.part if name == "reference" else "whole"]
+    return _Side(name, image, grid, span, isinstance(source, Face))
 
 
-def _enlarge(image: Pixels) -> Pixels:
-    scale = _SIDE / max(image.shape[:2])
-    return resize(image, max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale)))
+def _shifts(alignment: Alignment, fixed: _Side, moving: _Side) -> NDArray[Any]:
+    """How far each cell went from its proportionally scaled position, in the moving image's pixels."""
+    scale = np.divide(moving.cut().grid, fixed.grid)
+    home = _centres(*fixed.grid) * scale + (moving.span.start, 0)
+    return np.asarray((alignment.mapping + 0.5 - home) * moving.image.shape[1] / moving.grid[0])
 
 
-def _colours(shares: NDArray[Any]) -> Pixels:
-    """Dark blue for 0 to dark red for 1."""
-    levels = (255 * np.clip(shares, 0, 1)).astype(np.uint8)
-    return np.ascontiguousarray(cv2.applyColorMap(levels, cv2.COLORMAP_TURBO)[..., ::-1], np.uint8)
+def _centres(columns: int, rows: int) -> NDArray[Any]:
+    """[row, column] -> (x, y)."""
+    return np.dstack(np.meshgrid(np.arange(columns), np.arange(rows))) + 0.5
 
 
-def _deformation(target: NDArray[Any], moved: NDArray[Any]) -> Pixels:
-    panel = np.full((_SIDE, _SIDE, 3), 246, np.uint8)
-    kept = np.ix_(*(np.linspace(0, n - 1, min(n, _GRID_LINES)).round().astype(int) for n in moved.shape))
-    points, colours = (
-        (target[kept] * (_SIDE << _SUBPIXEL)).astype(int).tolist(),
-        _colours(moved[kept]).tolist(),
-    )
+def _warped(alignment: Alignment, fixed: _Side, moving: _Side) -> Pixels:
+    """Interpolate the shifts between cells, so that a coarse grid still moves a sharp face."""
+    (height, width), part = fixed.image.shape, moving.cut().image
+    home = _centres(width, height) * np.divide(part.shape, (height, width))[::-1]
+    places = home - 0.5 + cv2.resize(_shifts(alignment, fixed, moving), (width, height))
+    x, y = np.moveaxis(places.astype(np.float32), 2, 0)
+    warped = cv2.remap(part, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return fixed.enlarged(np.asarray(warped, np.uint8))
+
+
+def _deformation(alignment: Alignment, fixed: _Side, moving: _Side) -> Panel:
+    moved = np.linalg.norm(_shifts(alignment, fixed, moving), axis=2)
+    # A least range, so that a slight warp does not look as bright as a violent one.
+    furthest = math.ceil(max(moved.max(), max(moving.image.shape) / 8))
+    pixels = np.dstack([moving.enlarged(moving.image) // 3] * 3)
+    lines = np.ix_(*(np.linspace(0, n - 1, min(n, _GRID_LINES)).round().astype(int) for n in moved.shape))
+    places = (alignment.mapping[lines] + 0.5) / moving.grid * pixels.shape[1::-1] - 0.5
+    points = (places * (1 << _SUBPIXEL)).astype(int).tolist()
+    colours = _paint(moved[lines] / furthest, _DISPLACEMENT_COLOURS).tolist()
     for j, row in enumerate(points):
         for i, point in enumerate(row):
             for neighbour in (row[max(i - 1, 0)], points[max(j - 1, 0)][i]):
-                cv2.line(panel, neighbour, point, colours[j][i], 1, cv2.LINE_AA, _SUBPIXEL)
-    return panel
+                cv2.line(pixels, neighbour, point, colours[j][i], 1, cv2.LINE_AA, _SUBPIXEL)
+    return Panel("Deformation", pixels, Legend(_DISPLACEMENT_COLOURS, "0", f"{furthest} px"))
 
 
-def _similarity(alignment: Alignment, worst: float) -> Pixels:
-    panel = _enlarge(_colours(1 - alignment.local_costs / worst))
-    if alignment.options.tau is not None:
-        capped = _enlarge(alignment.capped.astype(np.uint8) * np.uint8(255)) > 127
-        panel[capped & (np.indices(capped.shape).sum(0) % 7 < 2)] = 255
-    return panel
+def _similarity(alignment: Alignment, fixed: _Side) -> Panel:
+    costs, options = alignment.local_costs, alignment.options
+    # Where the scale of costs is known it is fixed, so that two pictures can be compared.
+    known = isinstance(alignment.probe, Face) and (options.features, options.distance) == ("sift", "l1")
+    worst = _UNRELATED if known else float(costs.max()) or 1
+    pixels = fixed.enlarged(_paint(1 - costs / worst, _SIMILARITY_COLOURS))
+    if options.tau is not None:
+        capped = fixed.enlarged(alignment.capped.astype(np.uint8) * np.uint8(255)) > 127
+        pixels[capped & (np.indices(capped.shape).sum(0) % 9 < 2)] = 255
+    return Panel("Local similarity", pixels, Legend(_SIMILARITY_COLOURS, "low", "high"))
+
+
+def _paint(shares: NDArray[Any], colours: tuple[int, float]) -> Pixels:
+    """Turn values from 0 to 1 into RGB."""
+    table, start = colours
+    levels = np.interp(shares, (0, 1), (255 * start, 255)).astype(np.uint8)
+    return np.ascontiguousarray(cv2.applyColorMap(levels, table)[..., ::-1], np.uint8)
 
 
 @functools.cache
