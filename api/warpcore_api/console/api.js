@@ -61,6 +61,8 @@ export async function follow(job, report, signal) {
     if (job.state === "failed") throw new Error(job.error.detail);
     if (job.state === "done" || job.state === "cancelled") return job;
     await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-    job = await (await send(signal.aborted ? "DELETE" : "GET", path, signal.aborted ? {} : { limit: 0 })).json();
+    job = await (
+      await send(signal.aborted ? "DELETE" : "GET", path, signal.aborted ? {} : { limit: 0 })
+    ).json();
   }
 }

@@ -5,20 +5,24 @@ import { Outlet, busy, button, h } from "./dom.js";
 
 /** Resolves to a JPEG file, or to nothing. The camera is on only while the dialog is open. */
 export function takePhoto() {
-  return modal("Webcam", (close, signal) => {
-    const outlet = new Outlet(signal);
-    const video = h("video", { playsinline: true, "aria-label": "Camera preview" });
-    video.muted = true;
-    const shutter = button("Take photo", async () => close(await capture(video)), "primary");
-    outlet
-      .load(busy("Waiting for the camera…"), async () => {
-        video.srcObject = await openCamera(signal);
-        await video.play();
-        return [video, h("div.row.end", shutter)];
-      })
-      .then(() => shutter.focus());
-    return outlet.element;
-  }, "medium");
+  return modal(
+    "Webcam",
+    (close, signal) => {
+      const outlet = new Outlet(signal);
+      const video = h("video", { playsinline: true, "aria-label": "Camera preview" });
+      video.muted = true;
+      const shutter = button("Take photo", async () => close(await capture(video)), "primary");
+      outlet
+        .load(busy("Waiting for the camera…"), async () => {
+          video.srcObject = await openCamera(signal);
+          await video.play();
+          return [video, h("div.row.end", shutter)];
+        })
+        .then(() => shutter.focus());
+      return outlet.element;
+    },
+    "medium",
+  );
 }
 
 async function openCamera(signal) {

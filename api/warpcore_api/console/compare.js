@@ -57,19 +57,39 @@ export async function compareView(_, signal) {
     const checked = name === offer.default || BASELINES.includes(name);
     const onchange = () => run(column);
     const [options, outlet] = [optionsForm(algorithm), new Outlet(signal)];
-    const card = h("section.card.column", { "aria-label": name }, h("div", h("h2", name), h("small", summary)), outlet.element, h("div", { onchange }, options.element));
-    const column = { algorithm, options, outlet, card, toggle: h("input", { type: "checkbox", checked, onchange }) };
+    const card = h(
+      "section.card.column",
+      { "aria-label": name },
+      h("div", h("h2", name), h("small", summary)),
+      outlet.element,
+      h("div", { onchange }, options.element),
+    );
+    const column = {
+      algorithm,
+      options,
+      outlet,
+      card,
+      toggle: h("input", { type: "checkbox", checked, onchange }),
+    };
     return column;
   });
 
   runAll();
   readyCrops.addEventListener("change", runAll, { signal });
-  const chips = columns.map(({ algorithm, toggle }) => h("label.chip", { title: algorithm.summary }, toggle, algorithm.name));
+  const chips = columns.map(({ algorithm, toggle }) =>
+    h("label.chip", { title: algorithm.summary }, toggle, algorithm.name),
+  );
   return [
     heading("Compare", "See whether two photos show the same person, and how each algorithm aligns them."),
-    h("div.pair", slots.map(({ element }) => element)),
+    h(
+      "div.pair",
+      slots.map(({ element }) => element),
+    ),
     h("div.row", { role: "group", "aria-label": "Algorithms" }, chips),
-    h("div.columns", columns.map(({ card }) => card)),
+    h(
+      "div.columns",
+      columns.map(({ card }) => card),
+    ),
   ];
 }
 
@@ -80,7 +100,8 @@ async function outcome(algorithm, fields, signal) {
     scoreBar(score, threshold),
     h("small", `Energy ${figure(energy)}. ${thresholdNote(threshold)}`),
   ];
-  if (!warps(algorithm)) return [verdict, empty("No single warp", "This score combines several comparisons.")];
+  if (!warps(algorithm))
+    return [verdict, empty("No single warp", "This score combines several comparisons.")];
   const { motion, moving } = await align(fields, signal);
   return [
     verdict,

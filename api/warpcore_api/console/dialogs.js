@@ -12,7 +12,10 @@ export function modal(title, build, kind = "narrow") {
     dialog.close();
   }
   const dismiss = button("×", () => close(), "icon", { "aria-label": "Close" });
-  dialog.append(h("header", h("h2", h("bdi", title)), dismiss), h("div.stack", build(close, lifetime.signal)));
+  dialog.append(
+    h("header", h("h2", h("bdi", title)), dismiss),
+    h("div.stack", build(close, lifetime.signal)),
+  );
   addEventListener("hashchange", () => close(), { signal: lifetime.signal });
   document.body.append(dialog);
   dialog.showModal();

@@ -35,7 +35,12 @@ export function form(kind, submit, ...children) {
 export const heading = (title, subtitle, ...actions) =>
   h("div.heading", h("div", h("h1", { tabindex: -1 }, title), h("p.muted", subtitle)), h("div.row", actions));
 
-export const empty = (title, ...hints) => h("div.empty", h("strong", title), hints.map((hint) => h("p", hint)));
+export const empty = (title, ...hints) =>
+  h(
+    "div.empty",
+    h("strong", title),
+    hints.map((hint) => h("p", hint)),
+  );
 
 export const problem = (error) => h("p.problem", { role: "alert" }, error.message);
 
@@ -43,7 +48,11 @@ export const busy = (label, ...extras) => h("div.busy", { role: "status" }, h("s
 
 /** For work that runs a kernel. The stylesheet reveals the hint once the wait has become long. */
 export const computing = (label, ...extras) =>
-  busy(label, extras, h("small.patience", "An algorithm is compiled on its first use, which can take a minute."));
+  busy(
+    label,
+    extras,
+    h("small.patience", "An algorithm is compiled on its first use, which can take a minute."),
+  );
 
 export const count = (n, one, many = `${one}s`) => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
 

@@ -7,6 +7,7 @@ import { PHOTOS, chooser, dropZone } from "./files.js";
 import { pickFace } from "./photos.js";
 
 const CLUTTER = /(^|\/)(\.[^/]*|__macosx|@eadir|thumbs\.db|desktop\.ini)(\/|$)|\.warpcore\.json$/i;
+const SEVERAL_FACES = "The photo shows several faces.";
 const REPORT_PAGE = 10_000;
 const LISTED_FAILURES = 500;
 const FILE_REFUSALS = [413, 422]; // any other status would meet the next file too
@@ -51,7 +52,10 @@ export function enrollPanel({ id, created_at }) {
   const zone = dropZone(
     receive,
     h("strong", "Drop photos, folders or a zip here"),
-    h("p.muted", "Photos take the name below, or else that of their folder or file. A zip has a folder per person."),
+    h(
+      "p.muted",
+      "Photos take the name below, or else that of their folder or file. A zip has a folder per person.",
+    ),
     h(
       "div.row",
       field("Name", name),
@@ -67,8 +71,15 @@ export function enrollPanel({ id, created_at }) {
 function identified(photos, name) {
   const folders = photos.map(({ path }) => path.split("/").slice(0, -1));
   let depth = 0;
-  while (photos.length && folders.every((parts) => parts.length > depth + 1 && parts[depth] === folders[0][depth])) depth++;
-  return photos.map((photo, n) => ({ ...photo, identity: name || folders[n][depth] || photo.file.name.replace(/\.\w+$/, "") }));
+  while (
+    photos.length &&
+    folders.every((parts) => parts.length > depth + 1 && parts[depth] === folders[0][depth])
+  )
+    depth++;
+  return photos.map((photo, n) => ({
+    ...photo,
+    identity: name || folders[n][depth] || photo.file.name.replace(/\.\w+$/, ""),
+  }));
 }
 
 /** The progress and report of one drop. */
@@ -148,7 +159,12 @@ async function enrollPhotos(batch, photos) {
         batch.announce();
       });
     }
-    const row = batch.fail(photo.path, h("span", "The photo shows several faces."), button("Choose a face", choose), status.element);
+    const row = batch.fail(
+      photo.path,
+      h("span", SEVERAL_FACES),
+      button("Choose a face", choose),
+      status.element,
+    );
   }
 
   for (const [done, photo] of photos.entries()) {
@@ -164,7 +180,11 @@ async function enrollPhotos(batch, photos) {
 }
 
 async function importZip(batch, archive) {
-  const accepted = await post(`${galleryPath(batch.gallery)}/imports`, { archive, detect: batch.detect }, batch.signal);
+  const accepted = await post(
+    `${galleryPath(batch.gallery)}/imports`,
+    { archive, detect: batch.detect },
+    batch.signal,
+  );
   function report({ progress, result }) {
     batch.tally = result;
     batch.advance(progress.done, progress.total);
@@ -172,6 +192,10 @@ async function importZip(batch, archive) {
   const job = await follow(accepted, report, batch.signal);
   for (let offset = 0; batch.tally.failed && offset < job.progress.total; offset += REPORT_PAGE) {
     const { result } = await get(`/v1/jobs/${job.id}`, { offset, limit: REPORT_PAGE });
-    for (const { file, error } of result.files) if (error) batch.fail(file, h("span", error.detail));
+    for (const { file, error } of result.files.filter(({ error }) => error)) {
+      const advice =
+        error.code === "several_faces" && `${SEVERAL_FACES} Add it outside the zip to choose one.`;
+      batch.fail(file, h("span", advice || error.detail));
+    }
   }
 }

@@ -24,36 +24,54 @@ export const captioned = (picture, caption) => h("figure", picture, h("figcaptio
 function player({ algorithm, energy, probe, reference, moving, motion }) {
   const still = (src, caption) => captioned(h("img.face", { src, alt: "" }), caption);
   return [
-    h("p.muted", `Aligned by ${algorithm}, with an energy of ${figure(energy)} per pixel. Lower is more alike.`),
+    h(
+      "p.muted",
+      `Aligned by ${algorithm}, with an energy of ${figure(energy)} per pixel. Lower is more alike.`,
+    ),
     h(
       "div.trio",
       still(probe, "Probe"),
       motion && captioned(motion.canvas, `Warped ${moving}`),
       still(reference, "Reference"),
     ),
-    motion && h("div.row.player", button("Replay", motion.play), motion.slider, h("label.switch", motion.mesh, "Grid")),
+    motion &&
+      h(
+        "div.row.player",
+        button("Replay", motion.play),
+        motion.slider,
+        h("label.switch", motion.mesh, "Grid"),
+      ),
   ];
 }
 
 async function picture(fields, signal) {
   const blob = await (await send("POST", "/v1/explain", fields, signal)).blob();
-  const image = h("img", { alt: "Probe, warped reference, deformation grid, local similarity and reference" });
+  const image = h("img", {
+    alt: "Probe, warped reference, deformation grid, local similarity and reference",
+  });
   await display(image, blob);
   return [
     h("div.picture", { tabindex: 0, role: "group", "aria-label": "Explanation picture" }, image),
-    h("div.row.end", button("Save picture", () => download(blob, "explanation.png"))),
+    h(
+      "div.row.end",
+      button("Save picture", () => download(blob, "explanation.png")),
+    ),
   ];
 }
 
 export function explain(title, fields) {
-  return modal(title, (_, signal) => {
-    const outlet = new Outlet(signal);
-    outlet.load(computing("Warping…"), async () => {
-      const alignment = await align(fields, signal);
-      const below = new Outlet(signal);
-      below.load(busy("Drawing the explanation…"), () => picture(fields, signal));
-      return [player(alignment), below.element];
-    });
-    return outlet.element;
-  }, "wide");
+  return modal(
+    title,
+    (_, signal) => {
+      const outlet = new Outlet(signal);
+      outlet.load(computing("Warping…"), async () => {
+        const alignment = await align(fields, signal);
+        const below = new Outlet(signal);
+        below.load(busy("Drawing the explanation…"), () => picture(fields, signal));
+        return [player(alignment), below.element];
+      });
+      return outlet.element;
+    },
+    "wide",
+  );
 }

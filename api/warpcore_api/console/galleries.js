@@ -6,7 +6,8 @@ import { thumbnail } from "./photos.js";
 
 const PREVIEWS = 5;
 
-export const size = ({ identities, faces }) => `${count(identities, "person", "people")} · ${count(faces, "face")}`;
+export const size = ({ identities, faces }) =>
+  `${count(identities, "person", "people")} · ${count(faces, "face")}`;
 
 export async function galleriesView(signal) {
   const { galleries } = await get("/v1/galleries", {}, signal);
@@ -30,7 +31,10 @@ export async function galleriesView(signal) {
     heading("Galleries", "A gallery holds the people that a search can find.", creator),
     status.element,
     galleries.length
-      ? h("div.galleries", galleries.map((gallery) => card(gallery, signal)))
+      ? h(
+          "div.galleries",
+          galleries.map((gallery) => card(gallery, signal)),
+        )
       : h("div.card", empty("No galleries yet", "Create one above, then drop in photos or a zip.")),
   ];
 }
@@ -39,7 +43,8 @@ function card(gallery, signal) {
   const places = Array.from({ length: PREVIEWS }, () => h("span.thumbnail"));
   if (gallery.faces) {
     get(`${galleryPath(gallery.id)}/identities`, { limit: PREVIEWS }, signal).then(
-      ({ identities }) => identities.forEach(({ face_id }, n) => places[n].replaceWith(thumbnail(gallery.id, face_id, signal))),
+      ({ identities }) =>
+        identities.forEach(({ face_id }, n) => places[n].replaceWith(thumbnail(gallery.id, face_id, signal))),
       () => {}, // the previews are decoration, and opening the gallery shows any problem
     );
   }

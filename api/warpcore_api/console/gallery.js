@@ -14,7 +14,11 @@ export async function galleryView(id, signal) {
   const gallery = await get(path, {}, signal);
   const [people, status] = [new Outlet(signal), new Outlet(signal)];
   const counts = h("span", size(gallery));
-  const query = h("input", { type: "search", placeholder: "Exact name", oninput: () => query.value || refresh() });
+  const query = h("input", {
+    type: "search",
+    placeholder: "Exact name",
+    oninput: () => query.value || refresh(),
+  });
 
   function tile({ identity, faces, face_id }) {
     async function open() {
@@ -22,7 +26,11 @@ export async function galleryView(id, signal) {
       query.focus(); // the tile that has the focus is about to go
       refresh();
     }
-    const content = [thumbnail(id, face_id, signal), h("bdi.name", identity), h("small", count(faces, "face"))];
+    const content = [
+      thumbnail(id, face_id, signal),
+      h("bdi.name", identity),
+      h("small", count(faces, "face")),
+    ];
     return button(content, open, "tile", { title: identity });
   }
 
@@ -39,13 +47,20 @@ export async function galleryView(id, signal) {
   const refresh = () =>
     people.load(busy("Loading…"), async (task) => {
       counts.textContent = size(await get(path, {}, task));
-      if (query.value.trim()) return (await paged(named, task)) ?? empty("Nobody has that name", "The search needs the whole name.");
-      return (await paged(everyone, task)) ?? empty("Nobody is enrolled yet", "People appear here as you add their photos.");
+      if (query.value.trim())
+        return (
+          (await paged(named, task)) ?? empty("Nobody has that name", "The search needs the whole name.")
+        );
+      return (
+        (await paged(everyone, task)) ??
+        empty("Nobody is enrolled yet", "People appear here as you add their photos.")
+      );
     });
 
   async function erase() {
     const consequence = `The gallery ${id} and all its faces will be erased.`;
-    if (await confirmDeletion("Delete this gallery?", consequence, () => send("DELETE", path))) location.hash = "#/galleries";
+    if (await confirmDeletion("Delete this gallery?", consequence, () => send("DELETE", path)))
+      location.hash = "#/galleries";
   }
 
   refresh();
@@ -62,7 +77,11 @@ export async function galleryView(id, signal) {
     enrollPanel(gallery),
     h(
       "section.card.stack",
-      h("div.heading", h("h2", "People"), form("inline", refresh, field("Find a person", query), h("button", "Find"))),
+      h(
+        "div.heading",
+        h("h2", "People"),
+        form("inline", refresh, field("Find a person", query), h("button", "Find")),
+      ),
       people.element,
     ),
   ];

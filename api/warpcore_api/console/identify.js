@@ -12,13 +12,32 @@ const WAIT_SECONDS = 1; // after which a search becomes a job, which reports pro
 
 export async function identifyView(chosen, signal) {
   const title = heading("Identify", "Find who is in a photo, then choose a candidate to see why.");
-  const [{ galleries }, offer] = await Promise.all([get("/v1/galleries", {}, signal), get("/v1/algorithms", {}, signal)]);
+  const [{ galleries }, offer] = await Promise.all([
+    get("/v1/galleries", {}, signal),
+    get("/v1/algorithms", {}, signal),
+  ]);
   if (!galleries.length) {
-    return [title, h("div.card", empty("There is no gallery to search", h("a", { href: "#/galleries" }, "Create a gallery")))];
+    return [
+      title,
+      h(
+        "div.card",
+        empty("There is no gallery to search", h("a", { href: "#/galleries" }, "Create a gallery")),
+      ),
+    ];
   }
-  const select = (names, current) => h("select", names.map((name) => h("option", { selected: name === current }, name)));
-  const gallery = select(galleries.map(({ id }) => id), chosen);
-  const algorithm = select(offer.algorithms.map(({ name }) => name), offer.default);
+  const select = (names, current) =>
+    h(
+      "select",
+      names.map((name) => h("option", { selected: name === current }, name)),
+    );
+  const gallery = select(
+    galleries.map(({ id }) => id),
+    chosen,
+  );
+  const algorithm = select(
+    offer.algorithms.map(({ name }) => name),
+    offer.default,
+  );
   const topK = h("input", { type: "number", min: 1, max: 100, value: 5 });
   const about = h("div.about");
   const results = new Outlet(signal, h("div.card", empty("No probe yet", "Ranked candidates appear here.")));
@@ -37,15 +56,27 @@ export async function identifyView(chosen, signal) {
     const source = { image: probe.file, detect: detect() };
     const [id, choice, drawable] = [gallery.value, options.values(), warps(current())];
     const progress = h("progress", { "aria-label": "Faces compared" });
-    const cancel = button("Cancel", () => results.show(h("div.card", empty("Search cancelled", button("Search again", run)))));
+    const cancel = button("Cancel", () =>
+      results.show(h("div.card", empty("Search cancelled", button("Search again", run)))),
+    );
     const why = ({ box }, { identity, face_id }) =>
-      explain(identity, { ...source, ...(drawable && choice), gallery: id, face_id, box: source.detect ? boxField(box) : null });
+      explain(identity, {
+        ...source,
+        ...(drawable && choice),
+        gallery: id,
+        face_id,
+        box: source.detect ? boxField(box) : null,
+      });
     probe.mark([]);
     results.load(h("div.card", computing("Searching…", progress, cancel)), async (task) => {
       const found = await search(id, { ...source, ...choice, top_k: topK.value }, progress, task);
       task.throwIfAborted();
+      found.results.sort((a, b) => a.box.x - b.box.x); // so that the numbers read from left to right
       probe.mark(found.results.map(outline));
-      return [found.results.map((result, index) => ranking(id, result, index, why, task)), summary(found.stats)];
+      return [
+        found.results.map((result, index) => ranking(id, result, index, why, task)),
+        summary(found.stats),
+      ];
     });
   }
 
@@ -53,8 +84,17 @@ export async function identifyView(chosen, signal) {
   algorithm.addEventListener("change", showOptions);
   gallery.addEventListener("change", () => history.replaceState(null, "", `#/identify/${gallery.value}`));
   readyCrops.addEventListener("change", run, { signal });
-  const fields = h("div.settings", field("Gallery", gallery), field("Algorithm", algorithm), field("Candidates", topK));
-  return [title, h("div.card.toolbar", { onchange: run }, fields, about), h("div.split", probe.element, results.element)];
+  const fields = h(
+    "div.settings",
+    field("Gallery", gallery),
+    field("Algorithm", algorithm),
+    field("Candidates", topK),
+  );
+  return [
+    title,
+    h("div.card.toolbar", { onchange: run }, fields, about),
+    h("div.split", probe.element, results.element),
+  ];
 }
 
 async function search(gallery, fields, progress, signal) {
@@ -62,14 +102,18 @@ async function search(gallery, fields, progress, signal) {
   const response = await send("POST", `${galleryPath(gallery)}/identify`, { ...fields, wait: WAIT_SECONDS });
   const reply = await response.json();
   if (response.status !== 202) return reply;
-  const report = ({ progress: { done, total } }) => done && Object.assign(progress, { max: total, value: done });
+  const report = ({ progress: { done, total } }) =>
+    done && Object.assign(progress, { max: total, value: done });
   const { result } = await follow(reply, report, signal);
   if (!result) throw new Error("The search was cancelled.");
   return result;
 }
 
 function outline({ box, decision, match }, index) {
-  return { box, element: h(`div.box.${decision}`, h("span", `${index + 1}`, match && [" · ", h("bdi", match)])) };
+  return {
+    box,
+    element: h(`div.box.${decision}`, h("span", `${index + 1}`, match && [" · ", h("bdi", match)])),
+  };
 }
 
 function ranking(gallery, result, index, why, signal) {
@@ -79,7 +123,11 @@ function ranking(gallery, result, index, why, signal) {
       [
         thumbnail(gallery, candidate.face_id, signal),
         h("span.who", h("bdi.name", candidate.identity), scoreBar(candidate.score, threshold)),
-        h("span.numbers", h("strong", figure(candidate.score)), h("small", `energy ${figure(candidate.energy)}`)),
+        h(
+          "span.numbers",
+          h("strong", figure(candidate.score)),
+          h("small", `energy ${figure(candidate.energy)}`),
+        ),
       ],
       () => why(result, candidate),
       "candidate",
@@ -88,7 +136,13 @@ function ranking(gallery, result, index, why, signal) {
     "section.card.result",
     h("header", h("h2", `Face ${index + 1}`, match && [": ", h("bdi", match)]), badge(decision)),
     candidates.length
-      ? [h("ol", candidates.map((candidate) => h("li", row(candidate)))), h("small", thresholdNote(threshold))]
+      ? [
+          h(
+            "ol",
+            candidates.map((candidate) => h("li", row(candidate))),
+          ),
+          h("small", thresholdNote(threshold)),
+        ]
       : empty("This gallery is empty", h("a", { href: `#/galleries/${gallery}` }, "Add people to it")),
   );
 }

@@ -24,7 +24,8 @@ const failure = (error) => [
 async function route(event) {
   const [, asked, id] = location.hash.split("/");
   const name = Object.hasOwn(VIEWS, asked) ? asked : "galleries";
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
+  for (const link of document.querySelectorAll("nav a"))
+    link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
   await page.load(busy("Loading…"), (signal) => VIEWS[name](id, signal).catch(failure));
   const title = page.element.querySelector("h1");
   if (title) document.title = `${title.textContent} · warpcore`;

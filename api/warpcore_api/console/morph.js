@@ -35,8 +35,19 @@ function displacements(mapping, axis) {
 export async function morph(source, mapping, signal) {
   const grey = await greyLevels(source);
   const [dx, dy] = [0, 1].map((axis) => displacements(mapping, axis));
-  const canvas = h("canvas.face", { width: SIDE, height: SIDE, role: "img", "aria-label": "The warped face" });
-  const slider = h("input", { type: "range", min: 0, max: 100, value: 100, "aria-label": "Amount of warping" });
+  const canvas = h("canvas.face", {
+    width: SIDE,
+    height: SIDE,
+    role: "img",
+    "aria-label": "The warped face",
+  });
+  const slider = h("input", {
+    type: "range",
+    min: 0,
+    max: 100,
+    value: 100,
+    "aria-label": "Amount of warping",
+  });
   const mesh = h("input", { type: "checkbox", role: "switch" });
   const frame = new ImageData(SIDE, SIDE);
   let animation;

@@ -11,7 +11,12 @@ function control(name, schema) {
   const word = (value) => ({ true: "yes", false: "no" })[value] ?? value;
   const common = { name, title: rules.description };
   if (choices) {
-    const option = (choice) => h("option", { value: choice === rules.default ? "" : String(choice), selected: choice === rules.default }, word(choice));
+    const option = (choice) =>
+      h(
+        "option",
+        { value: choice === rules.default ? "" : String(choice), selected: choice === rules.default },
+        word(choice),
+      );
     return h("select", common, choices.map(option));
   }
   return h("input", {
@@ -27,7 +32,10 @@ function control(name, schema) {
 /** Returns `{element, values}`. `values()` has the request's fields, without those left at their default. */
 export function optionsForm(algorithm) {
   const controls = Object.entries(algorithm.options).map(([name, schema]) => control(name, schema));
-  const fields = h("div.options", controls.map((input) => field(input.name, input)));
+  const fields = h(
+    "div.options",
+    controls.map((input) => field(input.name, input)),
+  );
   const changed = () => controls.filter(({ value }) => value).map(({ name, value }) => [name, value]);
   return {
     element: warps(algorithm) && h("details", h("summary", "Options"), fields),

@@ -36,7 +36,7 @@ export function photoView(file) {
   const boxes = h("div.boxes");
   const element = h("div.photo", boxes);
   const shown = display(image, file).then((decoded) => {
-    const excuse = h("p.unshown", h("strong", file.name), "This browser cannot show the file. The service may still read it.");
+    const excuse = h("p.unshown", h("strong", file.name), "No preview in this browser");
     element.prepend(decoded ? image : excuse);
     if (decoded) element.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
     return decoded;
@@ -49,8 +49,15 @@ export function photoView(file) {
       ? [image.naturalWidth, image.naturalHeight]
       : [extent("x", "width"), extent("y", "height")];
     for (const { box, element } of marks) {
-      const shares = { left: box.x / across, top: box.y / down, width: box.width / across, height: box.height / down };
+      const shares = {
+        left: box.x / across,
+        top: box.y / down,
+        width: box.width / across,
+        height: box.height / down,
+      };
       for (const [name, share] of Object.entries(shares)) element.style[name] = `${100 * share}%`;
+      // The distance to the photo's lower edge, in box heights, keeps the label inside the photo.
+      element.style.setProperty("--room", `${(100 * (down - box.y)) / box.height}%`);
     }
     boxes.replaceChildren(...marks.map(({ element }) => element));
   }
@@ -59,14 +66,18 @@ export function photoView(file) {
 
 /** Let the user choose among the boxes that a `several_faces` detail lists. Resolves to a `box` field. */
 export function pickFace(file, detail) {
-  return modal("Choose a face", (close) => {
-    const photo = photoView(file);
-    const marks = [...detail.matchAll(/(-?\d+),(-?\d+),(\d+),(\d+)/g)].map(([text, ...numbers], index) => {
-      const [x, y, width, height] = numbers.map(Number);
-      const element = button(h("span", `Face ${index + 1}`), () => close(text), "box");
-      return { box: { x, y, width, height }, element };
-    });
-    photo.mark(marks);
-    return [h("p.muted", h("bdi", file.name), " shows several people."), photo.element];
-  }, "medium");
+  return modal(
+    "Choose a face",
+    (close) => {
+      const photo = photoView(file);
+      const marks = [...detail.matchAll(/(-?\d+),(-?\d+),(\d+),(\d+)/g)].map(([text, ...numbers], index) => {
+        const [x, y, width, height] = numbers.map(Number);
+        const element = button(h("span", `Face ${index + 1}`), () => close(text), "box");
+        return { box: { x, y, width, height }, element };
+      });
+      photo.mark(marks);
+      return [h("p.muted", h("bdi", file.name), " shows several people."), photo.element];
+    },
+    "medium",
+  );
 }

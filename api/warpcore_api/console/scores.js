@@ -10,7 +10,7 @@ export const figure = (value) => value.toFixed(3);
 
 export const thresholdNote = (threshold) =>
   threshold === null
-    ? "No threshold is calibrated for these settings, so compare the scores only with each other."
+    ? "No threshold is calibrated for these settings."
     : `A match needs a score of ${figure(threshold)}.`;
 
 /** A bar from 0 to 1, with a tick at the threshold. */

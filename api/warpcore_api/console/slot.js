@@ -18,7 +18,11 @@ export function photoSlot(label, changed) {
   }
   const receive = ([{ file }]) => put(file);
   const webcam = button("Use webcam", async () => put(await takePhoto()));
-  const zone = dropZone(receive, stage, h("div.row", chooser("Choose photo", receive, { accept: PHOTOS }), webcam));
+  const zone = dropZone(
+    receive,
+    stage,
+    h("div.row", chooser("Choose photo", receive, { accept: PHOTOS }), webcam),
+  );
   slot.element = h("section", { "aria-label": label }, zone);
   return slot;
 }

@@ -1,0 +1,74 @@
+import contextlib
+import shutil
+import uuid
+
+import cv2
+import pytest
+
+from tests.console.browser import DESKTOP, PATIENCE_MS, chromium
+from tests.photos import encode, portrait
+
+
+@pytest.fixture(scope="module")  # not longer: Playwright's event loop would meet other tests' loops
+def browser(orl, tmp_path_factory):
+    """Chromium, whose webcam shows person 1."""
+    if not shutil.which("chromium"):
+        pytest.skip("needs Chromium: `sudo apt-get install chromium`")
+    film = tmp_path_factory.mktemp("webcam") / "film.y4m"
+    frame = cv2.cvtColor(cv2.resize(portrait(orl[1, 0]), (480, 496)), cv2.COLOR_RGB2YUV_I420)
+    film.write_bytes(b"YUV4MPEG2 W480 H496 F5:1 Ip A1:1 C420jpeg\nFRAME\n" + frame.tobytes())
+    camera = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
+    with chromium(*camera, f"--use-file-for-fake-video-capture={film}") as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a server's page. The test fails if the page logs an error or asks another origin for anything."""
+    faults = []
+
+    def logged(message):
+        # Chromium logs each refusal by the API, and tests ask for some.
+        if message.type == "error" and not (
+            "status of 4" in message.text and "/v1/" in message.location["url"]
+        ):
+            faults.append(message.text)
+
+    def visit(server, path="/", **settings):
+        def requested(request):
+            if not request.url.removeprefix("blob:").startswith((f"{server.url}/", "data:")):
+                faults.append(request.url)
+
+        context = contexts.enter_context(browser.new_context(**{"viewport": DESKTOP} | settings))
+        context.set_default_timeout(PATIENCE_MS)
+        context.on("console", logged)
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on("request", requested)
+        page = context.new_page()
+        page.goto(server.url + path)
+        return page
+
+    with contextlib.ExitStack() as contexts:
+        yield visit
+    assert faults == []
+
+
+@pytest.fixture
+def gallery(api):
+    """The id of an empty gallery."""
+    path = f"/v1/galleries/{(name := f'console-{uuid.uuid4().hex[:8]}')}"
+    api.client.put(path).raise_for_status()
+    yield name
+    api.client.delete(path)
+
+
+@pytest.fixture
+def people(api, gallery, orl):
+    """The id of a gallery with the first photo of `person 0` to `person 2`."""
+    for person in range(3):
+        fields = {
+            "data": {"identity": f"person {person}"},
+            "files": {"image": encode(portrait(orl[person, 0]))},
+        }
+        api.client.post(f"/v1/galleries/{gallery}/faces", **fields).raise_for_status()
+    return gallery
