@@ -25,6 +25,7 @@ def test_a_gallery_is_created_listed_and_deleted(client, gallery):
     assert client.delete(path).status_code == 204
     assert rest.problem(client.get(path)) == (404, "unknown_gallery")
     assert rest.problem(client.put("/v1/galleries/a b")) == (422, "invalid_gallery_id")
+    assert rest.problem(client.put(path, json={"detector": "yunet"})) == (422, "invalid_option")
 
 
 def test_multipart_and_json_enroll_the_same_face(client, gallery, orl):

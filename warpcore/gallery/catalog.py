@@ -7,7 +7,7 @@ import threading
 
 import sqlalchemy as sa
 
-from warpcore.errors import ConflictError, NotFoundError, UnavailableError
+from warpcore.errors import ConflictError, NotFoundError, UnavailableError, invalid_option
 from warpcore.gallery import names, rows
 from warpcore.gallery.cache import Caches
 from warpcore.gallery.database import Database
@@ -81,7 +81,11 @@ class Catalog:
 
     def newest_recipe(self, detector: DetectorName | None = None) -> Recipe:
         """Return the recipe for a new or rebuilt gallery."""
-        return Recipe(self.detector(detector).name, models.current(self.settings.model_dir))
+        try:
+            name = self.detector(detector).name
+        except UnavailableError as error:  # here the caller chose it, and can choose another
+            raise invalid_option(error.message) from None
+        return Recipe(name, models.current(self.settings.model_dir))
 
     def recipe(self, gallery: GalleryRow) -> Recipe:
         """Return this process's recipe for a gallery. After an upgrade it differs from the stored one."""
