@@ -113,14 +113,10 @@ def documented(model: type[Body], *more: type[BaseModel]) -> dict[str, Any]:
         return _BASE64 if _is_file(field) else field
 
     def as_form(field: dict[str, Any]) -> dict[str, Any]:
-        # Swagger UI would otherwise fill in and send a made-up value.
-        return (
-            _FILE
-            if _is_file(field)
-            else field
-            if field.get("default") is not None
-            else field | {"example": ""}
-        )
+        if _is_file(field):
+            return _FILE
+        # Without an empty example, Swagger UI fills in and sends a made-up value.
+        return field if field.get("default") is not None or "items" in field else field | {"example": ""}
 
     content = {
         kind: {
