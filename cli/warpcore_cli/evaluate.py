@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from warpcore_cli.common import parse_options
+from warpcore_cli.output import progress_bar, say, show_table
 
 if TYPE_CHECKING:
     from warpcore.evaluation.reports import Report
@@ -97,7 +99,7 @@ def evaluate(
     with _writing():
         if output:
             output.mkdir(parents=True, exist_ok=True)
-        with _progress_bar() as progress:
+        with _progress_bars() as progress:
             reports = protocols.evaluate(chosen, progress, jobs)
         text = json.dumps({"reports": [dataclasses.asdict(report) for report in reports]}, indent=1)
         print(text) if as_json else _print_tables(reports)
@@ -131,9 +133,9 @@ def fit(
 
     settings = Settings()
     detector = Detector.open(settings.model_dir) if detect else None
-    with _writing(), _progress_bar() as progress:
+    with _writing(), _progress_bars() as progress:
         fitting.fit(folder, detector, Runner(jobs or settings.threads, progress), pairs)
-    print(f"Wrote {SHIPPED_PCA} and {SHIPPED_CALIBRATION}.")
+    say(f"Wrote {SHIPPED_PCA} and {SHIPPED_CALIBRATION}.")
 
 
 @contextlib.contextmanager
@@ -149,21 +151,16 @@ def _writing() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _progress_bar() -> Iterator["Progress"]:
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import MofNCompleteColumn, TaskID
-    from rich.progress import Progress as Bars
+def _progress_bars() -> Iterator["Progress"]:
+    """Show a fresh bar for each stage, so that its time estimate is its own."""
+    with contextlib.ExitStack() as shown:
 
-    tasks: dict[str, TaskID] = {}
-    with Bars(*Bars.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as bars:
+        @functools.lru_cache(1)
+        def bar(stage: str, total: int) -> Any:
+            shown.close()
+            return shown.enter_context(progress_bar(stage, total))
 
-        def advance(stage: str, done: int, total: int) -> None:
-            if stage not in tasks:
-                tasks[stage] = bars.add_task(escape(stage), total=total, completed=done)
-            bars.update(tasks[stage], completed=done)
-
-        yield advance
+        yield lambda stage, done, total: bar(stage, total)(completed=done)
 
 
 def _print_tables(reports: Sequence["Report"]) -> None:
@@ -175,9 +172,9 @@ def _print_tables(reports: Sequence["Report"]) -> None:
         if isinstance(result, Verification):
             overall[label] = {
                 "Accuracy %": result.accuracy,
-                "AUC": f"{result.auc:.4f}",
-                "EER %": f"{100 * result.equal_error_rate:.2f}",
-                "Threshold": f"{result.threshold:.4f}",
+                "AUC": result.auc,
+                "EER": result.equal_error_rate,
+                "Threshold": result.threshold,
                 "Pairs": result.accuracy.count,
                 "No face": result.without_face,
             }
@@ -194,17 +191,10 @@ def _print_tables(reports: Sequence["Report"]) -> None:
     _print_table(reports[0].settings["protocol"], overall)
     for axis, rows in by_group.items():
         if len(rows) > 1:
+            say("")
             _print_table(f"Error % by {axis}", rows)
 
 
 def _print_table(corner: str, rows: dict[str, dict[str, object]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-
     names = list(dict.fromkeys(name for row in rows.values() for name in row))
-    columns = (Column(name, justify="right", overflow="fold") for name in names)
-    table = Table(Column(corner, overflow="fold"), *columns, box=box.SIMPLE_HEAD)
-    for label, row in rows.items():
-        table.add_row(label, *(str(row.get(name, "")) for name in names))
-    Console(markup=False).print(table)
+    show_table([corner, *names], ([label, *map(row.get, names)] for label, row in rows.items()))

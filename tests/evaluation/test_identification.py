@@ -158,6 +158,7 @@ def test_pointing04_crops_from_its_boxes_and_groups_angles(evaluate, tmp_path, s
         (["identify", "--sweep", "penalty"], "penalty=0.05,0.1"),
         (["identify", "--references", 3], "left to be a probe"),
         (["identify", "--no-detect", "--algorithm", "beam-2dw", "--grid", 64], "too large for beam-2dw"),
+        (["lfw-view2", "--algorithm", "cascade", "--occlude", "eyes"], "no option occlude"),
         (["lfw-view2"], "no pairs.txt"),
         (["ar-thesis"], "m-001-1.raw"),
         (["pie"], "N_W_27"),

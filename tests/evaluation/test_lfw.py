@@ -81,6 +81,27 @@ def test_training_photos_may_lie_elsewhere_or_be_done_without(evaluate, photos, 
     assert evaluate("lfw-view1", photos, "--no-detect", "--cross-validate")["auc"] == whole["auc"]
 
 
+@pytest.mark.slow
+def test_the_cascade_is_learned_anew_on_view_2(run, tmp_path, save, orl):
+    lines = ["2\t80"]
+    for people in (range(20), range(20, 40)):
+        photos = [(person, number) for person in people for number in (2, 3, 4, 5)]
+        lines += [f"P_{person}\t1\t{number}" for person, number in photos]
+        lines += [f"P_{person}\t{number}\tP_{person ^ 1}\t{number + 1}" for person, number in photos]
+    for person, photo in np.ndindex(40, 6):
+        save(f"P_{person}/P_{person}_{photo + 1:04}.png", orl[person, photo])
+    (tmp_path / "pairs.txt").write_text("\n".join(lines))
+    run("evaluate", "lfw-view2", tmp_path / "set", "--no-detect", "--algorithm", "cascade", "-o", tmp_path)
+    result = json.loads((tmp_path / "report.json").read_text())["reports"][0]["result"]
+    assert result["accuracy"]["value"] > 0.6
+    assert result["threshold"] is None  # no one model decided
+
+
+def test_the_cascade_needs_no_training_pairs_on_view_1(evaluate, lfwcrop):
+    (lfwcrop / "lists" / "dv_train_same.txt").unlink()
+    assert evaluate("lfw-view1", lfwcrop, "--algorithm", "cascade")["auc"] > 0.8
+
+
 def test_a_sweep_writes_a_report_and_plots(run, lfwcrop, tmp_path):
     sweeps = "--sweep", "algorithm=zow,ctsdp", "--sweep", "tau=none,0.5"
     table = run("evaluate", "lfw-view2", lfwcrop, "--grid", 16, *sweeps, "-o", tmp_path / "out")

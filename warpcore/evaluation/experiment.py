@@ -12,7 +12,7 @@ from warpcore.algorithms.table import ALGORITHMS
 from warpcore.errors import explain_invalid, invalid_option
 from warpcore.evaluation.layouts import AR_SPLITS
 from warpcore.evaluation.samples import Occlusion
-from warpcore.recognition.query import Choice, parse_query
+from warpcore.recognition.query import CASCADE, Choice, parse_query
 
 _COMMON = {"protocol", "data", "algorithm", "detect", "occlude"}
 _RANKED = {"eyes", "people", "only", "ranks"}
@@ -81,6 +81,10 @@ def _checked(given: dict[str, Any], swept: dict[str, str]) -> Experiment:
     if str(options.get("tau", "")).lower() == "none":
         options["tau"] = None
     algorithm = settings.get("algorithm", Experiment.model_fields["algorithm"].default)
+    if (protocol, algorithm) == ("lfw-view2", CASCADE) and settings.get("occlude", "none") != "none":
+        raise invalid_option(
+            f"{CASCADE} takes no option occlude on lfw-view2, where it learns from the probes too."
+        )
     label = " ".join(value if name == "algorithm" else f"{name}={value}" for name, value in swept.items())
     chosen = parse_query(options | {"algorithm": algorithm}, Choice).options
     try:

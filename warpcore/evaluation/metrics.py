@@ -31,9 +31,12 @@ class Rate:
     def over_folds(cls, hits: Flags, folds: NDArray[np.int64]) -> "Rate":
         """Return the folds' mean and its standard error, as LFW prescribes for more than one fold."""
         shares = [hits[folds == fold].mean() for fold in np.unique(folds)]
-        if len(shares) == 1:
-            return cls.of(hits)
-        return cls(float(np.mean(shares)), float(np.std(shares, ddof=1)) / math.sqrt(len(shares)), len(hits))
+        return cls.of(hits) if len(shares) == 1 else cls.mean(shares, len(hits))
+
+    @classmethod
+    def mean(cls, shares: Sequence[float], count: int) -> "Rate":
+        """Return the mean of several folds' shares."""
+        return cls(float(np.mean(shares)), float(np.std(shares, ddof=1)) / math.sqrt(len(shares)), count)
 
     def __str__(self) -> str:
         return f"{100 * self.value:.2f} ± {100 * self.standard_error:.2f}"

@@ -20,12 +20,13 @@ class Verification:
     """How well pairs were told apart."""
 
     accuracy: Rate
-    threshold: float  # on the score's scale; the mean, where each fold has its own
-    auc: float
-    equal_error_rate: float
     without_face: int  # pairs
-    false_match_rates: list[float]
-    true_match_rates: list[float]
+    # The rest needs all scores on one scale, which a model for each fold does not give.
+    threshold: float | None = None  # a score; the mean, where each fold has its own
+    auc: float | None = None
+    equal_error_rate: float | None = None
+    false_match_rates: Sequence[float] = ()
+    true_match_rates: Sequence[float] = ()
 
     @classmethod
     def of(
@@ -40,10 +41,10 @@ class Verification:
         kept = np.unique(np.rint(np.linspace(0, 1, _CURVE_POINTS) ** 2 * (len(false) - 1)).astype(int))
         return cls(
             Rate.over_folds(metrics.correct(scores, same, threshold), folds),
+            int(np.isnan(scores).sum()),
             float(np.mean(threshold)),
             float(np.trapezoid(np.r_[true, true[-1]], np.r_[false, 1])),
             float(np.maximum(false, 1 - true).min()),
-            int(np.isnan(scores).sum()),
             false[kept].round(6).tolist(),
             true[kept].round(6).tolist(),
         )

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,8 @@ import numpy as np
 from warpcore.evaluation import lfw, metrics
 from warpcore.evaluation.experiment import Experiment
 from warpcore.evaluation.lfw import PhotoPair
-from warpcore.evaluation.methods import Method
-from warpcore.evaluation.metrics import Scores
+from warpcore.evaluation.methods import Cascade, Method
+from warpcore.evaluation.metrics import Rate
 from warpcore.evaluation.reports import Verification
 from warpcore.evaluation.runner import Runner
 from warpcore.evaluation.samples import Sample, load
@@ -54,20 +55,30 @@ class PairTrial:
 
     def run(self, method: Method[Any], detector: Detector | None, runner: Runner) -> Verification:
         """Choose the threshold, then score and judge the tested pairs."""
-
-        def score(pair: PhotoPair) -> float:
-            probe, reference = load(pair.probe, detector), load(pair.reference, detector)
-            return (
-                method.score(method.prepare(probe), method.prepare(reference))
-                if probe and reference
-                else math.nan
-            )
-
-        def scores(stage: str, pairs: list[PhotoPair]) -> Scores:
-            return np.array(runner.resumable(f"{self.experiment.label}: {stage}", score, pairs))
-
-        threshold = None
+        if isinstance(method, Cascade) and self.experiment.protocol == "lfw-view2":
+            return self._relearn(detector, runner)
+        label, threshold = self.experiment.label, None
         if self.training:
-            same = np.array([pair.same for pair in self.training])
-            threshold = metrics.best_threshold(scores("threshold", self.training), same)
-        return Verification.of(self.tested, scores("pairs", self.tested), threshold)
+            scores = runner.resumable(f"{label}: threshold", partial(_score, method, detector), self.training)
+            threshold = metrics.best_threshold(
+                np.array(scores), np.array([pair.same for pair in self.training])
+            )
+        scores = runner.resumable(f"{label}: pairs", partial(_score, method, detector), self.tested)
+        return Verification.of(self.tested, np.array(scores), threshold)
+
+    def _relearn(self, detector: Detector | None, runner: Runner) -> Verification:
+        """Learn a cascade for each fold, because the shipped model knows some of view 2's people."""
+        from warpcore.evaluation import refit  # no other protocol needs the training code
+
+        label, samples = self.experiment.label, sorted(set(self.samples))
+        loaded = runner.map(f"{label}: faces", partial(load, detector=detector), samples)
+        faces = {sample.path.stem: face for sample, face in zip(samples, loaded, strict=True) if face}
+        pairs = [lfw.Listed(p.probe.path.stem, p.reference.path.stem, p.same, p.fold) for p in self.tested]
+        folds = refit.fold_accuracy(faces, pairs, lambda step: runner.progress(f"{label}: {step}", 0, 1))
+        without_face = sum(pair.probe not in faces or pair.reference not in faces for pair in pairs)
+        return Verification(Rate.mean(list(folds.values()), len(pairs)), without_face)
+
+
+def _score(method: Method[Any], detector: Detector | None, pair: PhotoPair) -> float:
+    probe, reference = load(pair.probe, detector), load(pair.reference, detector)
+    return method.score(method.prepare(probe), method.prepare(reference)) if probe and reference else math.nan
