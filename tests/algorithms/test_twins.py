@@ -60,7 +60,7 @@ def test_equals_its_twin_in_longer_vectors(name, width, seed, data):
 @seeded(10)
 @given(seed=st.integers(0, 1000), data=st.data())
 def test_equals_its_twin_on_deeper_descriptors(name, seed, data):
-    pair = random_pair(seed, (4, 5), (6, 7), levels=25, depth=96)
+    pair = random_pair(seed, (4, 5), (6, 7), levels=30, depth=64)
     assert_equals_twin(name, pair, data.draw(options_of(name)))
 
 

@@ -34,7 +34,7 @@ def grids(seed=0, depth=6, probe=(9, 11), reference=(12, 14)):
 @pytest.mark.parametrize("name", ["ctsdp", "ctrws"])
 @pytest.mark.parametrize("distance", ["l1", "l2"])
 @pytest.mark.parametrize(
-    "depth", [1, 2, 5, 17, 30, 32, *(pytest.param(depth, marks=pytest.mark.slow) for depth in (40, 128, 512))]
+    "depth", [1, 2, 5, 17, 30, 32, *(pytest.param(depth, marks=pytest.mark.slow) for depth in (40, 70, 128))]
 )
 def test_the_energy_is_eq_2_in_floats_within_half_a_percent(name, distance, depth):
     rng = np.random.default_rng(depth)

@@ -96,6 +96,11 @@ def test_values_out_of_range_saturate():
     assert quantise(np.array([[[-9.0, 0, 9] * 10]]))[0, 0, :3].tolist() == [0, 128, 255]
 
 
+def test_a_descriptor_is_padded_to_a_length_that_vectors_can_have():
+    lengths = [quantise(np.zeros((1, 1, depth))).shape[2] for depth in (1, 32, 33, 65, 128, 129, 512)]
+    assert lengths == [32, 32, 64, 128, 128, 256, 512]
+
+
 def test_pooling_averages_blocks(crop):
     grid = describe(crop)
     np.testing.assert_allclose(pool(grid, 16), grid.reshape(16, 4, 16, 4, 32).mean((1, 3)), atol=0.5)

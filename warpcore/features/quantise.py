@@ -23,7 +23,7 @@ def copies(depth: int) -> int:
 
 
 def quantise(descriptors: NDArray[Any], scale: float = SCALE, centre: NDArray[Any] | None = None) -> Grid:
-    """Return (rows, columns, 32 n) bytes whose L1 distances are `scale` times those of the floats."""
+    """Return (rows, columns, 32 x 2^n) bytes whose L1 distances are `scale` times those of the floats."""
     depth = descriptors.shape[2]
     centre = np.zeros(depth) if centre is None else centre
     return _quantise(np.ascontiguousarray(descriptors), centre, scale / copies(depth), copies(depth))
@@ -48,7 +48,10 @@ def fit_range(
 def _quantise(descriptors: NDArray[Any], centre: NDArray[np.float64], gain: float, repeats: int) -> Grid:
     height, width, depth = descriptors.shape
     source = descriptors.reshape(height * width, depth)
-    out = np.full((height * width, -(-depth // 32) * 32), 128, np.uint8)
+    length = 32
+    while length < depth:  # LLVM would pad a vector of any other length, and so misplace the pixels
+        length *= 2
+    out = np.full((height * width, length), 128, np.uint8)
     for copy in range(repeats):
         offset = 128 + (copy + 0.5) / repeats
         for pixel in range(len(source)):

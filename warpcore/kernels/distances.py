@@ -29,7 +29,7 @@ from warpcore.kernels.vector import (
 )
 
 Grid: TypeAlias = NDArray[np.uint8]
-"""Quantised descriptors, (rows, columns, a multiple of 32 bytes)."""
+"""Quantised descriptors, (rows, columns, 32 bytes times a power of two)."""
 
 MAX_DISTANCE = 2600
 """No two descriptors may lie further apart: 25 distances have to fit into 16 bits."""
