@@ -4,8 +4,9 @@ docs/model-card.md describes the steps. Learning a model is in `warpcore.cascade
 """
 
 from warpcore.cascade.decision import CROWD_SAMPLE, SHORTLIST, Crowd, Match, compare, threshold
+from warpcore.cascade.evidence import Template
 from warpcore.cascade.model import SHIPPED_MODEL, Model
-from warpcore.cascade.templates import Template, scan, template
+from warpcore.cascade.templates import scan, template
 
 __all__ = [
     "CROWD_SAMPLE",

@@ -19,10 +19,10 @@ from warpcore.imaging.geometry import Box, Point
 Points: TypeAlias = NDArray[np.complex64]
 Camera: TypeAlias = NDArray[np.complex64]
 
-_RADIUS, _AXIS_DEPTH = 1.25, 1.15  # the head is an upright cylinder
+_RADIUS, _AXIS_DEPTH, _BULGE = 1.25, 1.1, 0.12  # the head is an upright barrel
 _LANDMARKS = np.array([-0.5, 0.5, 0.58j, -0.43 + 1.025j, 0.43 + 1.025j])  # eyes, nose tip, mouth corners
-_TRUST = np.array([1, 1, 0.3, 1, 1])  # in each landmark: noses differ in length
-_NOSE_HEIGHT = 0.3
+_TRUST: NDArray[np.float64] = np.array([1, 1, 0.3, 1, 1])  # in each landmark: noses differ in length
+_NOSE_RIDGE, _NOSE_TIP = 0.2, 0.1  # the smooth ridge's height, and the tip's above that
 _GREATEST_YAW = 1.1  # radians
 # Medians over training photos; the two detectors' boxes agree to within 2%.
 _EYES_PER_BOX_SIDE, _EYES_PER_BOX_HEIGHT, _EYES_ABOVE_CENTRE = 0.395, 0.312, 0.13
@@ -39,7 +39,8 @@ def lattice(side: int, extent: float, centre: complex) -> Points:
 def surface(points: NDArray[Any]) -> Floats:
     """Return (1, x, y, z) for points on the head, along a new last axis."""
     x, y = points.real, points.imag
-    depth = np.sqrt(np.maximum(_RADIUS**2 - x * x, 0.1)) - _AXIS_DEPTH
+    depth = np.sqrt(np.maximum(_RADIUS**2 - x * x, 0.1)) - _AXIS_DEPTH - _BULGE * (y - 0.45) ** 2
+    depth += _NOSE_RIDGE * np.exp(-((x / 0.25) ** 2 + ((y - 0.55) / 0.35) ** 2) / 2)
     return np.stack([np.ones_like(x), x, y, depth], axis=-1, dtype=np.float32)
 
 
@@ -96,7 +97,7 @@ def _from_landmarks(box: Box, landmarks: tuple[Point, ...]) -> Camera:
     axis = _similarity(_LANDMARKS, seen, _EYES_PER_BOX_SIDE * math.sqrt(box.width * box.height))[1]
     yaw = float(np.clip(((seen[2] - complex(*box.centre)) / axis).real, -_GREATEST_YAW, _GREATEST_YAW))
     head = surface(_LANDMARKS)
-    head[2, 3] += _NOSE_HEIGHT
+    head[2, 3] += _NOSE_TIP
     turned = project(_camera(0, 1, yaw), head)
     return _camera(*_similarity(turned, seen, _EYES_PER_BOX_HEIGHT * box.height), yaw)
 

@@ -34,6 +34,10 @@ def _windows(nodes: int, pixels: int) -> Floats:
 _DOWN, _ACROSS = _windows(ROWS, SIDE), _windows(COLUMNS, _HALF)
 
 
+SHAPES = (_PATCH**2, _WHITE), (_WHITE, _PATTERNS), (ROWS, COLUMNS, 2 * _PATTERNS), (2 * _PATTERNS, DEPTH)
+"""Of the arrays in a `Codebook`."""
+
+
 class Codebook(NamedTuple):
     """The patterns, and the reduction of their pooled responses."""
 
@@ -48,7 +52,6 @@ class Description(NamedTuple):
 
     nodes: Floats  # [half, ROWS, COLUMNS, DEPTH]: differences from the average face
     inside: Floats  # [half, ROWS, COLUMNS]: the share of each node's window that the photo shows
-    turn: float  # the sine of the yaw; positive when the left half is the nearer
 
 
 def describe(codebook: Codebook, face: Aligned) -> Description:
@@ -56,7 +59,7 @@ def describe(codebook: Codebook, face: Aligned) -> Description:
     responses = _responses(codebook.whitening, codebook.patterns, face.image) - codebook.mean
     nodes = responses.reshape(-1, responses.shape[-1]) @ codebook.reduction
     inside = np.array([_DOWN @ half[:, :_HALF] @ _ACROSS.T for half in (face.inside, face.inside[:, ::-1])])
-    return Description(nodes.reshape(2, ROWS, COLUMNS, DEPTH), inside, face.turn)
+    return Description(nodes.reshape(2, ROWS, COLUMNS, DEPTH), inside)
 
 
 def learn_codebook(faces: Sequence[Aligned], random: np.random.Generator) -> Codebook:
@@ -105,7 +108,7 @@ def _responses(white: Floats, patterns: Floats, image: Floats) -> Floats:
         # max(r, 0) = (|r| + r) / 2, and the linear term can be pooled before the patterns are applied.
         size, signed = _pool(np.abs(responses, out=responses)), _pool(patches) @ patterns
         halves.append(np.concatenate([size + signed, size - signed], axis=-1))
-    return np.sqrt(np.maximum(np.array(halves), np.float32(0)))
+    return np.asarray(np.sqrt(np.maximum(np.array(halves), 0)), np.float32)
 
 
 def _pool(values: Floats) -> Floats:

@@ -1,21 +1,30 @@
-"""Scores and thresholds."""
+"""Scores, and the threshold that holds a false-match rate.
+
+Strangers photographed under the same conditions look more alike than those in the calibration.
+Verify sees both photos, so it discounts such a pair's score. Identify leaves the scores alone, which
+keeps the ranking, and raises the threshold by what it sees of the gallery.
+"""
 
 import math
+import sys
 from collections.abc import Sequence
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
-from warpcore.algorithms.options import Options
-from warpcore.algorithms.problem import Pair
-from warpcore.algorithms.trees import ctsdp
-from warpcore.cascade.model import DETAIL_SHAPE, Model
-from warpcore.cascade.templates import Template, similarities
+from warpcore.cascade.conditions import stranger_shift
+from warpcore.cascade.evidence import Template, conditions_of, measure
+from warpcore.cascade.model import Model
+from warpcore.cascade.signature import similarities
 
-SHORTLIST = 32
-CROWD_SAMPLE = 64
-_WARP = Options(penalty=0.3, context=1)
+SHORTLIST = 16
+"""How many of the scan's best faces are warped pairwise."""
+
+CROWD_SAMPLE = 48
+"""How many of a gallery's identities stand for it."""
+
+_WIDENING = 0.13  # of the standard deviation of strangers' evidence, per unit that its mean shifts
+_TINY = 0.2  # a margin for a gallery of one, whose rate a single look-alike decides
 
 
 class Crowd(NamedTuple):
@@ -29,32 +38,45 @@ class Crowd(NamedTuple):
 class Match(NamedTuple):
     """How alike two faces are."""
 
-    score: float  # 0 to 1, higher is more alike
+    score: float  # from 0 to 1; higher is more alike
     energy: float  # of the pairwise warp, per node
-
-
-def measure(probe: Template, reference: Template) -> tuple[float, float, float]:
-    """Return the terms of the evidence."""
-    pair = Pair(*(np.array(t.detail).reshape(DETAIL_SHAPE) for t in (probe, reference)))
-    similarity = float(similarities(probe.signature, reference.signature[None])[0])
-    return similarity, ctsdp(pair, _WARP).energy / pair.unit, 1.0
 
 
 def compare(
     model: Model, probe: Template, references: Sequence[Template], crowd: Crowd | None
 ) -> list[Match]:
-    """Warp each reference onto the probe, and fuse the energy with the signatures' similarity."""
-    terms = [measure(probe, reference) for reference in references]
-    return [Match(_score(float(model.calibration.fusion @ row)), row[1]) for row in terms]
+    """Warp each reference onto the probe and fuse the evidence. Without a crowd, this is verify."""
+    calibration, matches = model.calibration, []
+    shifts = stranger_shift(conditions_of(probe), conditions_of(*references)) - calibration.shift
+    for reference, excess in zip(references, shifts.tolist(), strict=True):
+        similarity, energy, saving = measure(probe, reference)
+        shift = max(excess, 0) if crowd is None else 0
+        evidence = (calibration.evidence(similarity, saving) - shift) / (1 + _WIDENING * shift)
+        identical = energy == 0 and np.array_equal(probe.signature, reference.signature)
+        matches.append(Match(1.0 if identical else _score(evidence), energy))
+    return matches
 
 
 def threshold(model: Model, false_match_rate: float, probe: Template, crowd: Crowd | None) -> float:
-    """Return the score that a stranger reaches at the given rate."""
-    rate = max(false_match_rate / max(crowd.faces if crowd else 1, 1), 1e-300)
-    mean, deviation = map(float, model.calibration.strangers)
-    evidence = mean + deviation * (1.2 - 1.15 * NormalDist().inv_cdf(rate))
-    return min(_score(evidence), compare(model, probe, [probe], crowd)[0].score - 1e-9)
+    """Return the score that a stranger reaches at the given rate: with anyone in the crowd, if given."""
+    # Every face counts as an independent try, which overstates several photos of one person.
+    tries, shift = (1, 0.0) if crowd is None else (max(crowd.faces, 1), _crowd_shift(model, probe, crowd))
+    rate = max(-math.expm1(math.log1p(-false_match_rate) / tries), sys.float_info.min)
+    return _score(shift + (1 + _WIDENING * shift) * model.calibration.level(rate))
+
+
+def _crowd_shift(model: Model, probe: Template, crowd: Crowd) -> float:
+    """Return the mean evidence to expect if the probe is a stranger: by conditions or by scan, the higher."""
+    # The probe stands for one more face under its own conditions, which matters only in a tiny gallery.
+    shifts = stranger_shift(conditions_of(probe), conditions_of(probe, *crowd.sample))
+    shift = max(float(shifts.mean()) - model.calibration.shift, 0) * (1 + _TINY / max(crowd.identities, 1))
+    if len(crowd.sample) < 3:
+        return shift
+    signatures = np.array([face.signature for face in crowd.sample])
+    others = np.sort(similarities(probe.signature, signatures))[:-1]  # the best may be no stranger
+    return max(shift, model.calibration.evidence(float(others.mean())))
 
 
 def _score(evidence: float) -> float:
-    return 0.5 + math.atan(evidence / 8) / math.pi
+    """Unlike the logistic function, this does not round to 1 for any real evidence."""
+    return 0.5 + math.atan((evidence - 3) / 4) / math.pi

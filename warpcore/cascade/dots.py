@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from warpcore.kernels.jit import kernel
 
 
-def dots(probe: NDArray[np.int8], rows: NDArray[np.int8]) -> NDArray[np.int32]:
+def dots(probe: NDArray[np.int16], rows: NDArray[np.int8]) -> NDArray[np.int32]:
     """Return rows @ probe, exactly."""
     if rows.shape[1:] != probe.shape:
         raise ValueError(f"Signatures of shapes {probe.shape} and {rows.shape} cannot be compared.")
@@ -14,7 +14,7 @@ def dots(probe: NDArray[np.int8], rows: NDArray[np.int8]) -> NDArray[np.int32]:
     rows = np.ascontiguousarray(rows).view()
     rows.flags.writeable = False
     out = np.empty(len(rows), np.int32)
-    _dots(probe.astype(np.int16), rows, out)
+    _dots(probe, rows, out)
     return out
 
 

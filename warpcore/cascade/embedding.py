@@ -1,58 +1,78 @@
-"""From a description to a signature: a short vector in which one person's photos vary least."""
+"""From a face's cells to a short vector in which one person's photos vary least."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from warpcore.cascade.codebook import Description
 from warpcore.cascade.linear import principal_axes, scatter, unit, whitening
+from warpcore.cascade.observation import VALUES, at_most
 from warpcore.features.sift import Floats
 
-SIGNATURE = 768
-_NEAR_SIDE = 0.4  # how much more the nearer half counts, per unit of turn
-_RIDGE = 0.3
+LENGTH = 767
+"""With one byte for its commonness, a signature fills twelve cache lines."""
+
+SHAPES = (VALUES, LENGTH), (2, LENGTH)
+"""Of the arrays in an `Embedding`."""
+
+_RIDGE = 0.2
+_COVERS = 2.0  # the weight of the `cover_effects` beside the variation within a person
+_NEIGHBOURS = 0.03  # the share of strangers whose mean similarity is a face's commonness
+_CORRECTION = 0.7  # how much of each face's commonness is taken off a similarity
 
 
 class Embedding(NamedTuple):
-    """A linear map of `cells`."""
+    """A linear map, and a prediction of how much more than usual a face resembles strangers."""
 
-    mean: Floats  # [value]
-    projection: Floats  # [value, SIGNATURE]
-
-
-def fold(description: Description) -> Floats:
-    """Merge the two halves into [row, column, value], preferring the one that is better seen."""
-    nodes, inside, turn = description
-    sides = np.array([0.5 + _NEAR_SIDE * turn, 0.5 - _NEAR_SIDE * turn], np.float32)[:, None, None]
-    weights = sides * inside**2
-    weights /= np.maximum(weights.sum(axis=0), 0.5)
-    folded: Floats = (unit(nodes) * weights[..., None]).sum(axis=0)
-    return folded
+    projection: Floats  # [VALUES, LENGTH]
+    commonness: Floats  # weights of the vector's values, and of their squares
 
 
-def cells(folded: Floats) -> Floats:
-    """Return every other node's values as one vector; the nodes between add little."""
-    return folded[::2, ::2].ravel()
+def embed(embedding: Embedding, values: Floats) -> tuple[Floats, float]:
+    """Return a unit vector, and the amount to take off its cosine with any other."""
+    vector = unit(values @ embedding.projection)
+    linear, quadratic = embedding.commonness
+    return vector, float(vector @ (linear + quadratic * vector))
 
 
-def embed(embedding: Embedding, vectors: Floats) -> Floats:
-    """Return signatures for one or more vectors of `cells`."""
-    return unit((vectors - embedding.mean) @ embedding.projection)
-
-
-def learn_embedding(vectors: Floats, people: NDArray[np.intp]) -> Embedding:
-    """Keep the principal components, and whiten their variation within each person."""
-    mean = vectors.mean(axis=0)
-    centred = vectors - mean
-    if len(centred) < centred.shape[1]:
-        combinations = principal_axes(centred @ centred.T, min(SIGNATURE, len(centred) - 1))[1]
-        axes = unit(combinations.T @ centred).T
-    else:
-        axes = principal_axes(scatter(centred), SIGNATURE)[1]
-    reduced = centred @ axes
-    counts = np.bincount(people)
-    totals = np.zeros((len(counts), reduced.shape[1]), np.float32)
+def learn_embedding(values: Floats, people: NDArray[np.intp], covers: Floats) -> Embedding:
+    """Keep the principal components, and whiten what photos and covers change in them."""
+    axes = _axes(values)
+    reduced, counts = values @ axes, np.bincount(people)
+    totals = np.zeros((len(counts), LENGTH), np.float32)
     np.add.at(totals, people, reduced)
-    within = (reduced - totals[people] / counts[people, None].astype(np.float32))[counts[people] > 1]
-    return Embedding(mean, (axes @ whitening(scatter(within), _RIDGE)).astype(np.float16).astype(np.float32))
+    changes = (reduced - totals[people] / counts[people, None].astype(np.float32))[counts[people] > 1]
+    freedom = len(changes) - int((counts > 1).sum())
+    within = scatter(changes) * (len(changes) / freedom) + _COVERS * scatter(covers @ axes)
+    # Few photos leave most of the covariance unmeasured, and then it has to count for less.
+    white = whitening(within, _RIDGE * max(1, 2 * LENGTH / freedom))
+    vectors = unit(reduced @ white)
+    variances, rotation = principal_axes(scatter(vectors), LENGTH)
+    projection = axes @ (white @ rotation)
+    halved = (projection / abs(projection).max()).astype(np.float16)  # as the file holds it
+    return Embedding(halved.astype(np.float32), _commonness(vectors @ rotation, variances, people))
+
+
+def _axes(values: Floats) -> Floats:
+    if len(values) >= VALUES:
+        return principal_axes(scatter(values), LENGTH)[1]
+    combinations = principal_axes(values @ values.T, min(LENGTH, len(values) // 2))[1]
+    axes = unit(combinations.T @ values).T
+    # Random directions preserve the distances in the space that a small sample does not span.
+    spare = np.random.default_rng(0).standard_normal((VALUES, LENGTH - axes.shape[1]), np.float32)
+    return np.hstack([axes, (spare - axes @ (axes.T @ spare)) / np.float32(LENGTH**0.5)])
+
+
+def _commonness(vectors: Floats, variances: Floats, people: NDArray[np.intp]) -> Floats:
+    """Predict the nearest strangers' similarity by regression, since the model may keep no face."""
+    cohort = np.array(at_most(5000, range(len(vectors))))
+    vectors, people = vectors[cohort], people[cohort]
+    cosines = np.where(people[:, None] == people, 0, vectors @ vectors.T)
+    count = max(1, round(_NEIGHBOURS * len(vectors)))
+    nearest = np.partition(cosines, -count, axis=1)[:, -count:].mean(axis=1)
+    # The squares of a unit vector add up to 1, so the power 0 is the intercept.
+    powers = 5 * variances[:, None] ** np.array([0, 0.5, 1, 2], np.float32)
+    terms = np.hstack([vectors, (vectors * vectors) @ powers]).astype(np.float64)
+    ridge = np.diag(np.r_[np.full(LENGTH, 1.0), np.full(powers.shape[1], 0.1)])
+    weights = np.linalg.solve(terms.T @ terms + ridge, terms.T @ (nearest - nearest.mean()))
+    return np.array([weights[:LENGTH], powers @ weights[LENGTH:]], np.float32) * np.float32(_CORRECTION)

@@ -11,7 +11,7 @@ from warpcore.features.sift import Floats
 def unit(vectors: Floats, floor: float = 1e-12) -> Floats:
     """Scale the last axis to length 1; vectors whose squared length is under `floor` stay short."""
     squares: Floats = np.einsum("...i,...i->...", vectors, vectors)
-    return vectors / np.sqrt(squares + np.float32(floor))[..., None]
+    return np.asarray(vectors / np.sqrt(squares + np.float32(floor))[..., None], np.float32)
 
 
 def scatter(rows: Floats) -> Floats:
@@ -30,4 +30,4 @@ def principal_axes(matrix: NDArray[Any], count: int) -> tuple[Floats, Floats]:
 def whitening(covariance: Floats, ridge: float) -> Floats:
     """Return the matrix that whitens rows, after `ridge` times the mean variance is added on every axis."""
     values, vectors = principal_axes(covariance, len(covariance))
-    return vectors / np.sqrt(values + np.float32(ridge) * values.mean())
+    return np.asarray(vectors / np.sqrt(values + np.float32(ridge) * values.mean()), np.float32)

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from warpcore.algorithms.options import Options
 from warpcore.algorithms.problem import Pair
-from warpcore.algorithms.trees import ctsdp
+from warpcore.algorithms.trees import tsdp_w
 from warpcore.cascade import camera as cameras
-from warpcore.cascade.camera import Camera, Points, lattice, project, sample, surface
+from warpcore.cascade.camera import Camera, lattice, project, sample, surface
 from warpcore.cascade.linear import principal_axes, scatter, unit, whitening
-from warpcore.features.quantise import quantise
+from warpcore.features.quantise import SCALE, quantise
 from warpcore.features.sift import DEPTH, Floats, cells
 from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import grey
@@ -26,19 +26,25 @@ SIDE = 80
 _GRID, _BYTES = 32, 32
 _EXTENT, _CENTRE = 3.0, 0.4j  # of the warped square on the head
 _NODES = lattice(_GRID, _EXTENT, _CENTRE)
-_NODE_SURFACE = surface(_NODES)
+_NODE_SURFACE = surface(_NODES.ravel())
 # Two pixels a node, moved so that the even ones lie on the nodes.
 _VIEW_SURFACE = surface(lattice(2 * _GRID, _EXTENT, _CENTRE + (1 + 1j) * _EXTENT / (4 * _GRID)))
 _ALIGNED = lattice(SIDE, 2.5, 0.3j)
 _ALIGNED_IN_NODES = ((_ALIGNED - _CENTRE) * (_GRID / _EXTENT) + _GRID * (0.5 + 0.5j)).astype(np.complex64)
 # Hair and background say little about where the face is.
 _INNER = np.exp(-((_NODES.real / 0.8) ** 4) - ((_NODES.imag - 0.45) / 1.1) ** 4).ravel()
-_CAMERA_FIT = np.linalg.pinv(_NODE_SURFACE.reshape(-1, 4) * _INNER[:, None]) * _INNER
 
-_SUPPLE, _STIFF = Options(penalty=0.15, context=1), Options(penalty=0.3, context=1)
-_REFITS = 2
-_SMOOTHING = 3.0  # nodes; a rougher warp would also remove the shapes that tell people apart
+# Without a warp range, the mean face would squeeze itself into whatever a mask leaves uncovered.
+_SUPPLE, _STIFF = (Options(penalty=penalty, context=1, warp_range=4) for penalty in (0.15, 0.25))
+_DOUBT = 4.0  # a node's weight falls by e for each 1 / _DOUBT of local distance
+_USUAL_DISTANCE = 0.8
+_LANDMARK_PULL, _BOX_PULL = 5.0, 1.5  # in nodes: how firmly a refitted camera keeps its axes
+_SMOOTHING = 4.0  # nodes; a rougher warp would also remove the shapes that tell people apart
 _FLAT = 40.0  # total gradient under which a descriptor is mostly noise
+
+
+SHAPES = (DEPTH,), (DEPTH, _BYTES), (_GRID, _GRID, _BYTES)
+"""Of the arrays in a `MeanFace`."""
 
 
 class MeanFace(NamedTuple):
@@ -54,25 +60,28 @@ class Aligned(NamedTuple):
 
     image: Floats  # [SIDE, SIDE], grey levels
     inside: NDArray[np.bool_]  # [SIDE, SIDE]: where the photo reaches
-    turn: float  # the sine of the yaw
+    camera: Camera
 
 
 class _Warp(NamedTuple):
     camera: Camera
     targets: NDArray[np.int32]  # for each node of the mean face, the index of its node in the view
-    misfit: float
+    distances: Floats  # [_GRID, _GRID]: from each node to its target
 
 
 def align(mean: MeanFace, face: Face) -> Aligned:
     """Turn a face to the front, and undo its coarse differences from the mean face."""
     pixels = grey(face.pixels).astype(np.float32)
-    camera, targets, _ = _locate(mean, face, pixels)
-    shifts = (_NODES.ravel()[targets].reshape(_GRID, _GRID) - _NODES)[..., None].view(np.float32)
-    shifts = sample(cv2.GaussianBlur(shifts, (0, 0), _SMOOTHING), _ALIGNED_IN_NODES)
-    points = project(camera, surface(_ALIGNED + shifts.view(np.complex64)[..., 0]))
+    camera, targets, distances = _locate(mean, face, pixels)
+    shifts = (_NODES.ravel()[targets] - _NODES.ravel()).reshape(_GRID, _GRID)
+    weighted = np.dstack([shifts.real, shifts.imag, np.ones_like(distances)]) * _trust(distances)[..., None]
+    x, y, weight = sample(cv2.GaussianBlur(weighted, (0, 0), _SMOOTHING), _ALIGNED_IN_NODES).transpose(
+        2, 0, 1
+    )
+    points = project(camera, surface(_ALIGNED + (x + 1j * y) / weight))
     height, width = pixels.shape
     inside = (abs(points.real - width / 2) < width / 2) & (abs(points.imag - height / 2) < height / 2)
-    return Aligned(sample(_smoothed(pixels, camera, 32), points), inside, cameras.turn(camera))
+    return Aligned(sample(_smoothed(pixels, camera, 32), points), inside, camera)
 
 
 def learn_mean_face(faces: Sequence[Face]) -> MeanFace:
@@ -104,25 +113,40 @@ def _average(described: Floats) -> MeanFace:
 
 
 def _locate(mean: MeanFace, face: Face, pixels: Floats) -> _Warp:
-    """Return the final warp. Without a detector's landmarks, earlier warps correct the camera."""
-    guesses = cameras.first_guesses(face)
+    """Return the last of a few warps, each of which corrects the camera for the next."""
+    tries = []
+    for guess in cameras.first_guesses(face):
+        image = _smoothed(pixels, guess)
+        tries.append((_warp(mean, image, guess, _SUPPLE), image))
+    warp, image = min(tries, key=lambda tried: float(_INNER @ tried[0].distances.ravel()))
     if face.place and len(face.place.landmarks) > 2:
-        return _warp(mean, _smoothed(pixels, guesses[0]), guesses[0], _STIFF)
-    tries = (_warp(mean, _smoothed(pixels, guess), guess, _SUPPLE) for guess in guesses)
-    warp = min(tries, key=lambda tried: tried.misfit)
-    image = _smoothed(pixels, warp.camera)
-    for left in reversed(range(_REFITS)):
-        seen: Points = project(warp.camera, _NODE_SURFACE).ravel()[warp.targets]
-        warp = _warp(mean, image, (_CAMERA_FIT @ seen).astype(np.complex64), _SUPPLE if left else _STIFF)
+        return _warp(mean, image, _refitted(warp, _LANDMARK_PULL), _STIFF)
+    for options in (_SUPPLE, _SUPPLE, _STIFF):
+        warp = _warp(mean, image, _refitted(warp, _BOX_PULL), options)
     return warp
 
 
 def _warp(mean: MeanFace, image: Floats, camera: Camera, options: Options) -> _Warp:
     grid = _bytes((_descriptors(_view(image, camera)) - mean.centre) @ mean.projection)
-    mapping = ctsdp(Pair(mean.grid, grid), options).mapping
+    mapping = tsdp_w(Pair(mean.grid, grid), options).mapping
     targets = (mapping[..., 1] * _GRID + mapping[..., 0]).ravel()
-    distances = cv2.absdiff(mean.grid.reshape(-1, _BYTES), grid.reshape(-1, _BYTES)[targets])
-    return _Warp(camera, targets, float((_INNER @ distances).sum()))
+    steps = cv2.absdiff(mean.grid.reshape(-1, _BYTES), grid.reshape(-1, _BYTES)[targets])
+    distances = steps.astype(np.float32) @ np.full(_BYTES, 1 / SCALE, np.float32)
+    return _Warp(camera, targets, distances.reshape(_GRID, _GRID))
+
+
+def _trust(distances: Floats) -> Floats:
+    """Weigh nodes by how well they matched, so that covered ones follow their neighbours."""
+    return np.asarray(np.exp(_DOUBT * (_USUAL_DISTANCE - cv2.blur(distances, (3, 3)))), np.float32)
+
+
+def _refitted(warp: _Warp, pull: float) -> Camera:
+    """Return the camera that best explains a warp, by weighted least squares."""
+    seen = project(warp.camera, _NODE_SURFACE)[warp.targets]
+    weighted = _NODE_SURFACE.T * (_INNER**2 * _trust(warp.distances).ravel())
+    prior = np.diag([0, pull, pull, pull])
+    fitted = np.linalg.solve(weighted @ _NODE_SURFACE + prior, weighted @ seen + prior @ warp.camera)
+    return fitted.astype(np.complex64)
 
 
 def _smoothed(pixels: Floats, camera: Camera, samples: float = 18) -> Floats:

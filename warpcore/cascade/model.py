@@ -5,51 +5,54 @@ import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, get_type_hints
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from warpcore.cascade import codebook
-from warpcore.cascade.codebook import Codebook
+from warpcore.cascade import codebook, embedding, mean_face, visibility
 from warpcore.cascade.embedding import Embedding
-from warpcore.cascade.mean_face import MeanFace
+from warpcore.cascade.evidence import Calibration
+from warpcore.cascade.observation import DETAIL_SIZE, Observer
+from warpcore.cascade.signature import SIGNATURE_SIZE
 from warpcore.errors import InputError
-from warpcore.features.sift import Floats
 
 SHIPPED_MODEL = Path(__file__).with_name("model.npz")
-DETAIL_SHAPE = (codebook.ROWS, codebook.COLUMNS, codebook.DEPTH)
+
+_FORMAT = 1  # rises when the same arrays would give other templates
+_PARTS: dict[str, tuple[Any, tuple[tuple[int, ...], ...]]] = {
+    "mean_face": (mean_face.MeanFace, mean_face.SHAPES),
+    "codebook": (codebook.Codebook, codebook.SHAPES),
+    "visibility": (visibility.Visibility, visibility.SHAPES),
+    "embedding": (Embedding, embedding.SHAPES),
+    "calibration": (Calibration, ((),) * len(Calibration._fields)),
+}
 
 
-class Calibration(NamedTuple):
-    """What held-out people showed."""
-
-    fusion: Floats  # weights of the similarity, the energy and 1
-    strangers: Floats  # mean and deviation of the evidence
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """A trained cascade."""
+    """A trained cascade. It holds statistics over many faces, and no image or template of any one."""
 
-    mean_face: MeanFace
-    codebook: Codebook
+    observer: Observer
     embedding: Embedding
     calibration: Calibration
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Model":
-        """Read a model that `save` wrote."""
+        """Read a file that `save` wrote."""
         try:
-            with np.load(path, allow_pickle=False) as file:
-                return cls(
-                    **{
-                        name: part(*(_widened(file[f"{name}.{field}"]) for field in part._fields))
-                        for name, part in get_type_hints(cls).items()
-                    }
-                )
-        except Exception:
-            raise InputError("invalid_model", f"{path} is not a model from `warpcore train`.") from None
+            with Path(path).open("rb") as stream, np.load(stream, allow_pickle=False) as file:
+                if file["format"] != _FORMAT:
+                    raise ValueError("format")
+                *observer, learned, calibration = (_read_part(file, name) for name in _PARTS)
+            if calibration.deviation <= 0:
+                raise ValueError("deviation")
+        except OSError as error:
+            raise InputError("invalid_model", f"Cannot read the model {path}: {error.strerror}.") from None
+        except Exception:  # numpy, zipfile and zlib raise many types for a damaged file.
+            message = f"The model {path} is damaged, or is not from this version of `warpcore train`."
+            raise InputError("invalid_model", message) from None
+        return cls(Observer(*observer), learned, calibration)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as an npz file."""
@@ -59,7 +62,7 @@ class Model:
 
     @functools.cached_property
     def digest(self) -> str:
-        """A hash of the content."""
+        """The SHA-256 of the content, in hex."""
         digest = hashlib.sha256()
         for array in self._arrays().values():
             digest.update(np.ascontiguousarray(array).data)
@@ -67,24 +70,36 @@ class Model:
 
     @property
     def signature_size(self) -> int:
-        return int(self.embedding.projection.shape[1])
+        """The bytes in a template's signature."""
+        return SIGNATURE_SIZE
 
     @property
     def detail_size(self) -> int:
-        return int(np.prod(DETAIL_SHAPE))
+        """The bytes in a template's detail."""
+        return DETAIL_SIZE
 
     def _arrays(self) -> dict[str, NDArray[Any]]:
-        return {
-            f"{name}.{field}": array
-            for name in self.__dataclass_fields__
-            for field, array in getattr(self, name)._asdict().items()
+        parts = zip(_PARTS, (*self.observer, self.embedding, self.calibration), strict=True)
+        return {"format": np.array(_FORMAT, np.int64)} | {
+            f"{name}.{field}": np.asarray(value)
+            for name, part in parts
+            for field, value in zip(_PARTS[name][0]._fields, part, strict=True)
         }
 
 
+def _read_part(file: Any, name: str) -> Any:
+    kind, shapes = _PARTS[name]
+    values = []
+    for field, shape in zip(kind._fields, shapes, strict=True):
+        array = file[f"{name}.{field}"]
+        if array.shape != shape or not np.isfinite(array).all():
+            raise ValueError(field)
+        dtype = np.uint8 if field == "grid" else np.float32
+        values.append(np.ascontiguousarray(array, dtype) if shape else float(array))
+    return kind(*values)
+
+
 def _narrowed(array: NDArray[Any]) -> NDArray[Any]:
+    """Halve the size of floats if that loses nothing."""
     narrow = array.astype(np.float16) if array.dtype == np.float32 else array
     return narrow if np.array_equal(narrow, array) else array
-
-
-def _widened(array: NDArray[Any]) -> NDArray[Any]:
-    return np.ascontiguousarray(array, np.float32 if array.dtype == np.float16 else array.dtype)

@@ -1,53 +1,130 @@
 """Learning a model from labelled faces."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from warpcore.cascade.codebook import describe, learn_codebook
-from warpcore.cascade.decision import measure
-from warpcore.cascade.embedding import cells, fold, learn_embedding
-from warpcore.cascade.mean_face import align, learn_mean_face
-from warpcore.cascade.model import Calibration, Model
+from warpcore.cascade.calibration import calibrate
+from warpcore.cascade.embedding import learn_embedding
+from warpcore.cascade.model import Model
+from warpcore.cascade.observation import (
+    Observation,
+    Observer,
+    at_most,
+    cover_effects,
+    learn_observer,
+    observe,
+)
 from warpcore.cascade.templates import pack
 from warpcore.errors import InputError
+from warpcore.features.sift import Floats
+from warpcore.imaging.decode import decode
 from warpcore.imaging.detect import Detector
 from warpcore.imaging.face import Face
 from warpcore.imaging.load import load_face
 
+Progress: TypeAlias = Callable[[str], None]
 
-def train(faces: Sequence[Face], identities: Sequence[str], progress: Callable[[str], None]) -> Model:
-    """Learn a model."""
-    people = np.unique(identities, return_inverse=True)[1]
-    if (np.bincount(people) > 1).sum() < 8:
-        raise InputError("too_few_faces", "Training needs at least 8 people with two or more photos each.")
-    progress("Learning the mean face")
-    some = faces[:: max(1, len(faces) // 150)]
-    mean = learn_mean_face(some)
-    codebook = learn_codebook([align(mean, face) for face in some], np.random.default_rng(0))
-    folded = [fold(describe(codebook, align(mean, face))) for face in faces]
-    vectors = np.array([cells(f) for f in folded])
-    held = np.argsort(np.argsort(-np.bincount(people), kind="stable"))[people] % 4 == 0
-    partial = learn_embedding(vectors[~held], people[~held])
-    kept, who = [pack(partial, folded[i]) for i in np.flatnonzero(held)], people[held]
-    pairs = np.random.default_rng(0).integers(len(kept), size=(4000, 2))
-    other = np.array([measure(kept[a], kept[b]) for a, b in pairs if who[a] != who[b]])
-    fusion = np.array([1.7 / other[:, 0].std(), 0, -2.5], np.float32)
-    evidence = other @ fusion
-    calibration = Calibration(fusion, np.array([evidence.mean(), evidence.std()], np.float32))
-    return Model(mean, codebook, learn_embedding(vectors, people), calibration)
+LEAST_PEOPLE = 8
+"""Training needs this many people with two or more photos."""
+
+_HELD_OUT = 4  # every fourth person calibrates
+_CALIBRATION_FACES = 1500
+_REPORT_EVERY = 100
+
+
+class Groundwork(NamedTuple):
+    """What is learned without identities."""
+
+    observer: Observer
+    covers: Floats  # see `cover_effects`
+
+
+def train(faces: Sequence[Face], identities: Sequence[str], progress: Progress) -> Model:
+    """Learn a model from faces and the identity of each. The same input gives the same model."""
+    if len(faces) != len(identities):
+        raise InputError("invalid_option", "Training needs one identity for each face.")
+    _check_enough(identities)
+    progress("Learning the mean face and the descriptors")
+    groundwork, observations = lay_groundwork(faces), []
+    for done, face in enumerate(faces):
+        if done % _REPORT_EVERY == 0:
+            progress(f"Describing faces: {done} of {len(faces)}")
+        observations.append(observe(groundwork.observer, face))
+    progress("Learning what tells people apart")
+    return learn_identities(groundwork, observations, np.unique(identities, return_inverse=True)[1])
 
 
 def learn_from_photos(
-    photos: Sequence[tuple[str, Path]], model_dir: Path, progress: Callable[[str], None], detect: bool = True
+    photos: Sequence[tuple[str, Path]], model_dir: Path, progress: Progress, detect: bool = True
 ) -> Model:
-    """Learn a model from (identity, photo) pairs, skipping photos without one usable face."""
-    detector, faces, identities = Detector.open(model_dir), [], []
-    for identity, path in photos:
+    """Learn a model from (identity, path) pairs. A photo without one usable face is left out."""
+    _check_enough([identity for identity, _ in photos])
+    detector, identities = Detector.open(model_dir), []
+    faces: list[Face] = []
+    for done, (identity, path) in enumerate(sorted(photos)):
+        if done % _REPORT_EVERY == 0:
+            progress(f"Finding faces: {done} of {len(photos)} photos, {done - len(faces)} left out")
         try:
-            faces.append(load_face(path, detect=detect, detector=detector))
-            identities.append(identity)
+            faces.append(_subject(path, detector) if detect else load_face(path, detect=False))
         except InputError:
             continue
+        identities.append(identity)
+    _check_enough(identities, f" {len(photos) - len(faces)} of the {len(photos)} photos had no usable face.")
     return train(faces, identities, progress)
+
+
+def lay_groundwork(faces: Sequence[Face]) -> Groundwork:
+    """Do the part of training that needs no identities."""
+    random = np.random.default_rng(0)
+    observer = learn_observer(faces, random)
+    return Groundwork(observer, cover_effects(observer, at_most(2000, faces), random))
+
+
+def learn_identities(
+    groundwork: Groundwork, observations: Sequence[Observation], people: NDArray[np.intp]
+) -> Model:
+    """Do the rest: calibrate an embedding on people it has not seen, then learn it from everyone."""
+    values = np.array([observation.values for observation in observations])
+    # Dealing people out by their number of photos gives both parts some with several.
+    places = np.argsort(np.argsort(-np.bincount(people), kind="stable"))
+    held = places[people] % _HELD_OUT == 1
+    partial = learn_embedding(values[~held], people[~held], groundwork.covers)
+    chosen = _calibration_sample(np.flatnonzero(held).tolist(), people)
+    calibration = calibrate([pack(partial, observations[face]) for face in chosen], people[chosen])
+    return Model(groundwork.observer, learn_embedding(values, people, groundwork.covers), calibration)
+
+
+def _calibration_sample(faces: list[int], people: NDArray[np.intp]) -> list[int]:
+    """Bound the calibration's pairs, and any one person's share of them."""
+    own: dict[int, list[int]] = {}
+    for face in faces:
+        own.setdefault(int(people[face]), []).append(face)
+    groups = sorted((photos[:10] for photos in own.values()), key=len, reverse=True)
+    step = -(-sum(map(len, groups)) // _CALIBRATION_FACES)
+    return [face for photos in groups[::step] for face in photos]
+
+
+def _subject(path: Path, detector: Detector) -> Face:
+    """Return a photo's only face, or among several the one that holds its centre."""
+    try:
+        return load_face(path, detector=detector)
+    except InputError as error:
+        if error.code != "several_faces":
+            raise
+        photo = decode(path)
+        x, y = photo.pixels.shape[1] / 2, photo.pixels.shape[0] / 2
+        for found in detector(photo.pixels):
+            if 0 < x - found.box.x < found.box.width and 0 < y - found.box.y < found.box.height:
+                return Face.cut(photo, found)
+        raise
+
+
+def _check_enough(identities: Sequence[str], remark: str = "") -> None:
+    if (people := sum(count > 1 for count in Counter(identities).values())) < LEAST_PEOPLE:
+        message = f"Training needs {LEAST_PEOPLE} people with two or more photos each, and has {people}."
+        raise InputError("too_few_faces", message + remark)

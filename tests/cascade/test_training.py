@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from warpcore import cascade
+from warpcore.cascade.training import learn_from_photos, train
+from warpcore.errors import InputError
+from warpcore.evaluation import open_set, refit
+from warpcore.evaluation.lfw import Listed
+
+
+def folder(path, images):
+    photos = [(f"person {p}", path / f"{p}-{n}.png") for p, n in np.ndindex(images.shape[:2])]
+    for (_, file), image in zip(photos, images.reshape(-1, *images.shape[2:]), strict=True):
+        Image.fromarray(image).save(file)
+    return photos
+
+
+def test_a_small_folder_gives_a_model_for_other_people(orl, heads, tmp_path):
+    (tmp_path / "broken.png").write_bytes(b"no image")
+    photos, stages = [*folder(tmp_path, orl[:10, :5]), ("person 0", tmp_path / "broken.png")], []
+    learned = learn_from_photos(photos, tmp_path, stages.append, detect=False)
+    learned.save(tmp_path / "model.npz")
+    model = cascade.Model.load(tmp_path / "model.npz")
+    assert stages
+    assert model.digest == learned.digest
+    unseen = [
+        open_set.Seen(number, cascade.template(model, face))
+        for number, person in enumerate(heads[10:30])
+        for face in person[:3]
+    ]
+    strangers, returning = open_set.identify(model, unseen, open_set.Galleries(10, 8), 0.01)
+    assert strangers.rate <= 0.02
+    assert returning.rate >= 0.3
+
+
+def test_too_few_people_are_refused(heads):
+    faces = [face for person in heads[:7] for face in person[:2]] + [heads[7][0]]
+    with pytest.raises(InputError, match=r"8 people .* has 7"):
+        train(faces, [str(number // 2) for number in range(15)], print)
+    with pytest.raises(InputError, match="one identity for each"):
+        train(faces, ["a"], print)
+
+
+def test_photos_without_faces_are_counted_in_the_refusal(tmp_path):
+    with pytest.raises(InputError, match="16 of the 16 photos"):
+        learn_from_photos(folder(tmp_path, np.zeros((8, 2, 64, 64), np.uint8)), tmp_path, print)
+
+
+def test_a_fold_is_judged_by_a_model_that_saw_none_of_its_faces(heads, monkeypatch):
+    faces = {f"{person}_{photo}": heads[person][photo] for person in range(24) for photo in range(2)}
+    pairs = [Listed(f"{p}_0", f"{p}_1", True, p % 2) for p in range(24)]
+    pairs += [Listed(f"{p}_0", f"{(p + 2) % 24}_1", False, p % 2) for p in range(24)]
+    pairs += [Listed("0_0", "absent", False, 0)] * 24
+    names, stages, learned = {id(face): name for name, face in faces.items()}, [], []
+    lay, learn = refit.lay_groundwork, refit.learn_identities
+
+    def watched_lay(some):
+        learned.append({int(names[id(face)].split("_")[0]) % 2 for face in some})
+        return lay(some)
+
+    def watched_learn(groundwork, observations, people):
+        learned.append(np.bincount(people).tolist())
+        return learn(groundwork, observations, people)
+
+    monkeypatch.setattr(refit, "lay_groundwork", watched_lay)
+    monkeypatch.setattr(refit, "learn_identities", watched_learn)
+    accuracy = refit.fold_accuracy(faces, pairs, stages.append)
+    assert learned == [{1}, [2] * 12, {0}, [2] * 12]
+    assert 0.35 <= accuracy[0] <= 0.5  # half of its pairs lack a face
+    assert accuracy[1] >= 0.7
