@@ -36,12 +36,12 @@ def work_for(gallery, stage, probe):
     return Work(stage=stage, database=catalog.database.id, gallery=row, probe=crop, keep=1, algorithm="ctsdp")
 
 
-def exhaustive(probe, enrolled, top_k, **options):
+def exhaustive(probe, enrolled, **options):
     energies = [(warpcore.warp(probe, face, **options).energy, *labels) for face, *labels in enrolled]
     best = {}
     for energy, face_id, identity in sorted(energies):
         best.setdefault(identity, (identity, face_id, energy))
-    return list(best.values())[:top_k]
+    return list(best.values())
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -58,12 +58,12 @@ def test_celery_gives_exactly_the_embedded_and_the_exhaustive_ranking(cluster, o
 
     options = {"grid": int(random.choice([16, 32])), "context": int(random.choice([1, 5]))}
     for probe in (photos[0][1], ready(orl[people[1], 9]), ready(orl[random.integers(40), 8])):
+        expected = exhaustive(probe, enrolled, **options)
         for top_k in (1, int(random.integers(2, 6)), 100):
-            expected = exhaustive(probe, enrolled, top_k, **options)
             for search in ("exact", "fast"):
                 query = {"algorithm": "ctsdp", "search": search, "top_k": top_k} | options
                 results = celery.identify(probe, **query).results
-                assert [(c.identity, c.face_id, c.energy) for c in results[0].candidates] == expected
+                assert [(c.identity, c.face_id, c.energy) for c in results[0].candidates] == expected[:top_k]
                 assert results == embedded.identify(probe, **query).results
             assert (
                 celery.identify(probe, top_k=top_k).results == embedded.identify(probe, top_k=top_k).results

@@ -81,14 +81,16 @@ class Cache:
     def purge(self, gallery: GalleryRow) -> None:
         """Wipe the faces that were erased up to the gallery's version."""
         state = self._state()
-        if state and state.version > gallery.version and self._outruns_database(state, gallery):
+        # Only the restoring of a backup puts a cache ahead of the database.
+        if state and state.version > gallery.version and state.version > self._newest_version(gallery):
             with self._locked():
                 self._clear()
         elif not state or (state.version < gallery.version and self._erased_since(state, gallery)):
             with self._locked():
                 with contextlib.suppress(OSError):  # an erasure must not wait for room on the disk
                     if state := self._state():
-                        self._catch_up(state, gallery)
+                        if state.version < gallery.version:
+                            self._catch_up(state, gallery)
                         return
                 self._clear()
 
@@ -161,11 +163,10 @@ class Cache:
         self._clear()
         return self._catch_up(_State(uuid.uuid4().hex, gallery.version, 0, 0, signature_size), gallery)
 
-    def _outruns_database(self, state: _State, gallery: GalleryRow) -> bool:
-        """Say whether the database has gone back, as it does when a backup is restored."""
+    def _newest_version(self, gallery: GalleryRow) -> int:
         query = sa.select(galleries.c.version).where(galleries.c.serial == gallery.serial)
         with self._database.read() as connection:
-            return state.version > (connection.scalar(query) or 0)
+            return connection.scalar(query) or 0
 
     def _erased_since(self, state: _State, gallery: GalleryRow) -> list[int]:
         since = (removals.c.gallery == gallery.serial) & (removals.c.version > state.version)
@@ -173,6 +174,8 @@ class Cache:
             return list(connection.scalars(sa.select(removals.c.face).where(since)))
 
     def _catch_up(self, state: _State, gallery: GalleryRow) -> _State:
+        # Beyond the caller's version, so that all who wait for the lock find the work done.
+        version = max(state.version, gallery.version, self._newest_version(gallery))
         columns, kinds = self._map(state), state.dtypes()
         gone = locate(columns, np.array(self._erased_since(state, gallery), np.int64), erased_too=True)
         length, last = state.length, int(columns.serial[-1]) if state.length else 0
@@ -196,9 +199,7 @@ class Cache:
             for file in files.values():
                 file.flush()
                 os.fsync(file.fileno())
-        state = state._replace(
-            version=max(state.version, gallery.version), length=length, erased=state.erased + len(gone)
-        )
+        state = state._replace(version=version, length=length, erased=state.erased + len(gone))
         with self._open("state.new") as file:
             file.truncate(file.write(json.dumps(state).encode()))
         (self._folder / "state.new").replace(self._folder / "state")
