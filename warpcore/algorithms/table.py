@@ -57,25 +57,25 @@ _ROWS = (
         "zow",
         "Zero-order warping: each pixel moves alone within a range.",
         zow,
-        _penalty(0.01) | {"warp_range": 8},
+        _penalty(0.003) | {"warp_range": 8},
     ),
     Algorithm(
         "p2dhmm",
         "Pseudo-2D hidden Markov model: whole columns move, and borders stay on borders.",
         pseudo_2d,
-        _penalty(0.1) | {"skips": 1, "boundary": True, "deviation": False},
+        _penalty(0.03) | {"skips": 1, "boundary": True, "deviation": False},
     ),
     Algorithm(
         "p2dw",
         "Pseudo-2D warping: whole columns move, with free borders.",
         pseudo_2d,
-        _penalty(0.1) | {"skips": 1, "boundary": False},
+        _penalty(0.03) | {"skips": 1, "boundary": False},
     ),
     Algorithm(
         "p2dw-fose",
         "Pseudo-2D warping in which a column may wander within a strip.",
         pseudo_2d,
-        _penalty(0.1) | {"strip_width": 7},
+        _penalty(0.01) | {"strip_width": 7},
         (column_bound,),
     ),
     Algorithm(
@@ -103,7 +103,7 @@ _ROWS = (
         "ctrws",
         "Tree-reweighted message passing on the full model; also reports a lower bound.",
         ctrws,
-        _penalty(0.1) | {"context": 3, "iterations": 3},
+        _penalty(0.1) | {"context": 3, "iterations": 1},
         (column_bound,),
     ),
     Algorithm(
