@@ -55,7 +55,7 @@ def covered(sample, cover):
 
 
 @functools.cache
-def prepared(sample, source, name="cascade"):
+def prepared(sample, source, name, /):
     """`source` is a detector, a cover, or "given": the data set's box, or else the whole image."""
     if source in COVERS:
         face = covered(sample, source)
@@ -111,9 +111,9 @@ def photos():
     lines = [
         (
             source,
-            pair_accuracy(functools.partial(prepared, source=source), method().score),
+            pair_accuracy(lambda sample, source=source: prepared(sample, source, "cascade"), method().score),
             Rate.of(first_places(split, source)),
-            sum(prepared(sample, source) is None for sample in split.references + split.probes),
+            sum(prepared(sample, source, "cascade") is None for sample in split.references + split.probes),
         )
         for source in ("yunet", "viola-jones")
     ]
@@ -165,7 +165,7 @@ def pose():
 
 def seen(samples, source):
     people = {name: number for number, name in enumerate(dict.fromkeys(s.identity for s in samples))}
-    return [Seen(people[sample.identity], prepared(sample, source)) for sample in samples]
+    return [Seen(people[sample.identity], prepared(sample, source, "cascade")) for sample in samples]
 
 
 def everyone(folder):
@@ -183,12 +183,12 @@ def strangers():
     references, probes = layouts.pointing04(data() / "pointing04")
     turned = seen(references + probes, "yunet")
     frontal = np.maximum(*angles(references + probes)) <= 15
-    large = [Galleries(1, 1000, probes=20), Galleries(30, 100), Galleries(700, 40)]
-    few = [Galleries(1, 300, probes=50), Galleries(8, 100, probes=50)]
+    large = [Galleries(1, 1000, probes=10), Galleries(30, 60), Galleries(700, 30)]
+    few = [Galleries(1, 300, probes=50), Galleries(8, 100, probes=30)]
     sets = {
         "lfw_test": (seen(press, "yunet"), large),
         "lfw_test, Viola-Jones": (seen(press, "viola-jones"), large[2:]),
-        "ORL": (heads, [few[0], Galleries(20, 60), Galleries(20, 40, faces=5)]),
+        "ORL": (heads, [few[0], Galleries(20, 60), Galleries(20, 30, faces=5)]),
         "ORL, other people": ([p for p in heads if p.person >= TUNING["ORL"]], [few[0], Galleries(10, 40)]),
         "ORL, whole images": (seen(everyone("orl"), "given"), [few[0], Galleries(20, 40)]),
         "Pointing'04": (turned, few),
@@ -198,7 +198,7 @@ def strangers():
     }
     lines = []
     for name, (faces, _) in sets.items():
-        rate = open_set.verify(model, open_set.stranger_pairs(faces, 50_000), VERIFY_RATE)
+        rate = open_set.verify(model, open_set.stranger_pairs(faces, 30_000), VERIFY_RATE)
         lines.append((name, rate.trials, interval(rate)))
     for source in ("yunet", "viola-jones"):
         mates = seen([sample for pair in lfw_pairs() if pair.same for sample in pair[:2]], source)
