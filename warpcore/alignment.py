@@ -2,6 +2,7 @@
 
 import functools
 import math
+import weakref
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,13 +16,15 @@ from warpcore.algorithms.problem import Pair, step_limits
 from warpcore.algorithms.table import algorithm_named
 from warpcore.errors import InputError, invalid_option, too_large
 from warpcore.features.quantise import fit_range, quantise
-from warpcore.features.table import describe, pool
+from warpcore.features.table import FeatureName, describe, pool
 from warpcore.imaging.face import Face
+from warpcore.kernels.distances import Grid
 from warpcore.kernels.energy import local_costs
 from warpcore.kernels.volume import Mapping
 
 _MAX_DEPTH = 512
 _FINE = 100  # byte steps per pixel from which the rounding of L1 distances is lost in an energy
+_grids = weakref.WeakKeyDictionary[Face, dict[FeatureName, Grid]]()
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +87,7 @@ def warp(
     row = algorithm_named(algorithm)
     chosen = row.options(**options)
     if isinstance(probe, Face) and isinstance(reference, Face):
-        grids = (pool(describe(face.crop, chosen.features), chosen.grid) for face in (probe, reference))
+        grids = (pool(_grid(face, chosen.features), chosen.grid) for face in (probe, reference))
         pair = face_pair(next(grids), next(grids), chosen)
     elif isinstance(probe, np.ndarray) and isinstance(reference, np.ndarray):
         if unused := {"features", "grid"} & options.keys():
@@ -107,6 +110,14 @@ def warp(
         mapping = mapping + np.array([part.start, 0], np.int32)
     lower_bound = None if bound is None else min(bound / outcome.pair.unit, energy)
     return Alignment(algorithm, chosen, probe, reference, energy, mapping, outcome.part, lower_bound, outcome)
+
+
+def _grid(face: Face, features: FeatureName) -> Grid:
+    """A face's descriptors, kept for as long as the face is."""
+    known = _grids.setdefault(face, {})
+    if features not in known:
+        known[features] = describe(face.crop, features)
+    return known[features]
 
 
 def _mean_float_cost(

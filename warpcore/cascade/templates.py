@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from warpcore.cascade.blas import single_threaded
 from warpcore.cascade.embedding import Embedding
 from warpcore.cascade.evidence import Template
 from warpcore.cascade.model import Model
@@ -12,6 +13,7 @@ from warpcore.features.sift import Floats
 from warpcore.imaging.face import Face
 
 
+@single_threaded()
 def template(model: Model, face: Face) -> Template:
     """Return the template of a probe or a reference."""
     return pack(model.embedding, observe(model.observer, face))

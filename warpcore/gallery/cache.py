@@ -20,6 +20,7 @@ import sqlalchemy as sa
 from filelock import FileLock
 from numpy.typing import NDArray
 
+from warpcore.cascade import Crowd
 from warpcore.errors import storage_errors
 from warpcore.gallery import reading, rows
 from warpcore.gallery.database import Database
@@ -64,6 +65,7 @@ class Cache:
         self._thread_lock = threading.Lock()
         self._file_lock = FileLock(folder / "lock", mode=0o600, poll_interval=0.002)
         self._mapped: tuple[tuple[str, int], Columns] | None = None
+        self.crowd: tuple[int, Crowd] | None = None  # the search's sample of one version
 
     def columns(self, gallery: GalleryRow, signature_size: int) -> Columns:
         """Return the faces as of the gallery's version, or later."""
@@ -80,6 +82,8 @@ class Cache:
 
     def purge(self, gallery: GalleryRow) -> None:
         """Wipe the faces that were erased up to the gallery's version."""
+        if (known := self.crowd) and known[0] != gallery.version:
+            self.crowd = None
         state = self._state()
         # Only the restoring of a backup puts a cache ahead of the database.
         if state and state.version > gallery.version and state.version > self._newest_version(gallery):

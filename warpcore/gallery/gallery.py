@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from warpcore import limits
-from warpcore.errors import InputError, naming, too_large
+from warpcore.errors import InputError, UnavailableError, naming, too_large
 from warpcore.gallery import bulk, names, reading, rows, writing
 from warpcore.gallery.archive import ExportPart
 from warpcore.gallery.catalog import Catalog
@@ -132,7 +132,10 @@ class Gallery:
                 control.done, control.total = number * row.faces, len(probes) * row.faces
                 if ranking := Search(self.catalog, self._runner, row, query, control).rank(face):
                     break
-                row = self.newest()
+                spoilt, row = row, self.newest()
+                if row == spoilt:  # nothing was deleted, so trying again would never end
+                    message = "A cache does not match the database. Delete `cache` in each data folder."
+                    raise UnavailableError("storage_unavailable", message)
             candidates, threshold = ranking.candidates, ranking.threshold
             decision = decide(candidates[0].score if candidates else None, threshold)
             match = candidates[0].identity if decision == "match" else None

@@ -88,11 +88,9 @@ class Search:
         rows = self._rows(shortlist, "name", "signature", "detail")
         if rows is None:
             return None
-        crowd = _crowd(self.catalog, self.gallery)
+        crowd = self._crowd()
         references = [read_template(rows[hit.serial].signature, rows[hit.serial].detail) for hit in shortlist]
-        matches = (
-            pool.submit(cascade.compare, model, template, references, crowd).result() if references else []
-        )
+        matches = pool.submit(cascade.compare, model, template, references, crowd).result()
         scored = {
             hit._replace(distance=-match.score): match for hit, match in zip(shortlist, matches, strict=True)
         }
@@ -103,6 +101,20 @@ class Search:
         if threshold is None:
             threshold = cascade.threshold(model, query.false_match_rate or IDENTIFY_RATE, template, crowd)
         return Ranking(candidates, threshold, len(shortlist))
+
+    def _crowd(self) -> cascade.Crowd:
+        gallery, cache = self.gallery, self.catalog.caches.of(self.gallery)
+        if (known := cache.crowd) and known[0] == gallery.version:
+            return known[1]
+        with self.catalog.database.read() as connection:
+            firsts = [
+                row.first for row in reading.identity_rows(connection, gallery, 0, cascade.CROWD_SAMPLE)
+            ]
+            rows = reading.by_serial(connection, gallery, firsts, "signature", "detail")
+        sample = [read_template(row.signature, row.detail) for row in rows.values()]
+        crowd = cascade.Crowd(gallery.identities, gallery.faces, sample)
+        cache.crowd = gallery.version, crowd
+        return crowd
 
     @functools.cached_property
     def _model(self) -> cascade.Model:
@@ -167,12 +179,3 @@ class Search:
 
 def _candidate(row: reading.Row, score: float, energy: float) -> Candidate:
     return Candidate(identity=row.name, face_id=names.face_id(row.serial), score=score, energy=energy)
-
-
-@functools.lru_cache(16)
-def _crowd(catalog: Catalog, gallery: GalleryRow) -> cascade.Crowd:
-    with catalog.database.read() as connection:
-        firsts = [row.first for row in reading.identity_rows(connection, gallery, 0, cascade.CROWD_SAMPLE)]
-        rows = reading.by_serial(connection, gallery, firsts, "signature", "detail")
-    sample = [read_template(row.signature, row.detail) for row in rows.values()]
-    return cascade.Crowd(gallery.identities, gallery.faces, sample)

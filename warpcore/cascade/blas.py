@@ -1,0 +1,33 @@
+"""Keeping matrix products on the calling thread."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+_lock = threading.Lock()
+_limits: list[Any] = []  # one for each caller inside; the first restores the original setting
+
+
+@functools.cache
+def _controller() -> Any:
+    return ThreadpoolController()
+
+
+@contextlib.contextmanager
+def single_threaded() -> Iterator[None]:
+    """Turn BLAS's own threads off meanwhile.
+
+    They compete with ours, and change the rounding, so that a face's template would depend on them.
+    """
+    with _lock:
+        _limits.append(None if _limits else _controller().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _lock:
+            if limit := _limits.pop():
+                limit.restore_original_limits()
