@@ -30,6 +30,7 @@ ROWS = [
     ("p2dw-fose", {"context": 5, "strip_width": 7}),
     ("tsdp-w", {"context": 5, "warp_range": 8}),
     ("itsdp", {"context": 5, "iterations": 5}),
+    ("ctrws", {"context": 3, "iterations": 1}),
     ("ctrws", {"context": 3, "iterations": 3}),
     ("beam-2dw", {"context": 1, "grid": 16}),
 ]

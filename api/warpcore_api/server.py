@@ -6,7 +6,7 @@ import socket
 import uvicorn
 
 from warpcore.errors import InputError, UnavailableError
-from warpcore.recognition.warm import warm_cascade
+from warpcore.recognition.warm import warm_cascade, warm_ctsdp
 from warpcore.settings import Settings
 from warpcore_api.access import is_loopback
 from warpcore_api.app import create_app
@@ -22,6 +22,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
         )
     app = create_app(settings)
     warm_cascade()
+    warm_ctsdp()
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET

@@ -9,15 +9,13 @@ An edge stores one message. A pass reads it on the way in and replaces it with t
 
 from typing import NamedTuple
 
-import numpy as np
-
 from warpcore.algorithms.options import Options
 from warpcore.algorithms.problem import NO_LIMIT, Pair, Solution
 from warpcore.kernels.energy import allowed_labels, step_costs
 from warpcore.kernels.jit import inline, kernel, routine
 from warpcore.kernels.memory import RowArray, row_type, scratch
 from warpcore.kernels.steps import Limits, Steps, from_above, from_below, from_left, from_right, prices
-from warpcore.kernels.vector import Rows, lane, lowest, narrow, rows, splat, widen
+from warpcore.kernels.vector import Rows, lane, lane_count, lowest, narrow, prefetch, rows, splat, widen
 from warpcore.kernels.volume import (
     Mapping,
     Volume,
@@ -51,15 +49,15 @@ def ctrws(pair: Pair, options: Options, limit: int = NO_LIMIT) -> Solution | Non
     count, wide = costs.distances.probe.size * costs.height, costs.local.dtype
     messages = Messages(
         scratch("history", count, row_type(wide.itemsize // 4)),
-        np.zeros(count, wide),
-        np.zeros(count, wide),
+        scratch("across", count, wide),
+        scratch("down", count, wide),
         planes("work", costs, 4),
     )
     _store_costs(costs, messages)
     best = Solution(NO_LIMIT, pair.empty_mapping())
-    for _ in range(options.iterations):
+    for iteration in range(options.iterations):
         for forwards in (True, False):
-            if (bound := _sweep(costs, s, messages, forwards)) > limit:
+            if (bound := _sweep(costs, s, messages, forwards, forwards and not iteration)) > limit:
                 return None
         mapping = pair.empty_mapping()
         _read_alignment(costs, s, messages, mapping)
@@ -83,11 +81,16 @@ def _store_costs(costs: Volume, m: Messages) -> None:
         for i in range(columns):
             for v in range(costs.height):
                 _at(m.local, costs, i, j)[v] = narrow(plane(costs.local, costs, i)[v])
+        fill(_at(m.across, costs, columns - 1, j), costs.height, 0)  # these edges lead out of the grid
+    fill(_at(m.down, costs, 0, height - 1), columns * costs.height, 0)
 
 
 @kernel
-def _sweep(costs: Volume, s: Steps, m: Messages, forwards: bool) -> int:
-    """Visit every pixel in reading order, or its reverse, and return the lower bound."""
+def _sweep(costs: Volume, s: Steps, m: Messages, forwards: bool, first: bool) -> int:
+    """Visit every pixel in reading order, or its reverse, and return the lower bound.
+
+    The `first` sweep takes the messages ahead of it as zero, so that they need no clearing.
+    """
     height, columns = costs.distances.probe.shape
     row_half, column_half, nothing = plane(m.work, costs, 0), plane(m.work, costs, 1), plane(m.work, costs, 2)
     fill(rows(m.work), len(m.work), -1)
@@ -101,11 +104,19 @@ def _sweep(costs: Volume, s: Steps, m: Messages, forwards: bool) -> int:
         up = _at(m.down, costs, i, j - 1) if j else nothing
         down = _at(m.down, costs, i, j) if j < height - 1 else nothing
         next_across, next_down = (right, down) if forwards else (left, up)
+        if first:
+            right = down = nothing
+        old_across, old_down = (right, down) if forwards else (left, up)
+        step = costs.height if forwards else -costs.height
+        behind = up if forwards else down
         for v in range(costs.height):
+            for u in range(0, lane_count(behind), 16):
+                prefetch(behind + (step + v), u)
+                prefetch(local + (step + v), u)
             belief = widen(local[v]) + left[v] + right[v] + up[v] + down[v]
             half = belief >> 1
-            row_half[v] = (half + _BIAS - next_across[v]) | outside
-            column_half[v] = (belief - half + _BIAS - next_down[v]) | outside
+            row_half[v] = (half + _BIAS - old_across[v]) | outside
+            column_half[v] = (belief - half + _BIAS - old_down[v]) | outside
         row_ends = i == (columns - 1 if forwards else 0)
         column_ends = j == (height - 1 if forwards else 0)
         bound += _pass_on(costs, s, m, row_half, next_across, (True, forwards, row_ends))
@@ -123,7 +134,10 @@ def _pass_on(
         return plane_minimum(half, costs.height) - _BIAS
     relaxed, outside = plane(m.work, costs, 3), rows(costs.outside)[0]
     price, least = prices(s, half), splat(half, -1)
+    ahead = edge + (costs.height if forwards else -costs.height)  # the next pixel's, which is not in cache
     for v in range(costs.height):
+        for u in range(0, lane_count(edge), 16):
+            prefetch(ahead + v, u)
         if along_row:
             row = from_left(s, half, v, price) if forwards else from_right(s, half, v, price)
         else:

@@ -8,7 +8,7 @@ import numpy as np
 from warpcore.algorithms.options import Options
 from warpcore.errors import invalid_option
 from warpcore.features.quantise import SCALE
-from warpcore.kernels.distances import MAX_DISTANCE, Grid, Metric, pixels
+from warpcore.kernels.distances import MAX_DISTANCE, Grid, Metric, pixels, transpose
 from warpcore.kernels.energy import local_costs, smoothness
 from warpcore.kernels.memory import RowArray
 from warpcore.kernels.steps import UNLIMITED, Limits, Penalty, penalty_table
@@ -36,9 +36,8 @@ class Pair(NamedTuple):
         return self.scale * int(self.probe.shape[0] * self.probe.shape[1])
 
     def transposed(self) -> "Pair":
-        """Return the pair with rows and columns exchanged."""
-        probe, reference = (np.ascontiguousarray(p.view(f"V{p.itemsize}").T) for p in self.pixels)
-        return Pair(probe[..., None].view(np.uint8), reference[..., None].view(np.uint8), self.scale)
+        """Return the pair with rows and columns exchanged, valid until this thread's next call."""
+        return Pair(transpose(self.probe, "probe"), transpose(self.reference, "reference"), self.scale)
 
     def metric(self, options: Options) -> Metric:
         """Return the local cost that the options describe."""

@@ -40,7 +40,7 @@ def fit_range(
     if euclidean:  # a squared L2 length is at most the L1 length times the greatest value
         radius = radius**0.5 * (2 * reach / copies(depth)) ** 0.5
     rounding = max(32, depth)
-    greatest = min(MAX_DISTANCE - rounding, max(830, _ROW_BUDGET // max(probe.shape[:2])))
+    greatest = min(MAX_DISTANCE - rounding, _ROW_BUDGET // max(probe.shape[:2]))
     return min(127 * copies(depth) / reach, greatest / radius), centre
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from warpcore.kernels.jit import inline, routine
+from warpcore.kernels.jit import inline, kernel, routine
 from warpcore.kernels.memory import RowArray, as_rows, lanes_for, row_type, scratch
 from warpcore.kernels.norms import block_l1, block_l2, pixel_l1, pixel_l2
 from warpcore.kernels.vector import (
@@ -61,6 +61,21 @@ class Distances(NamedTuple):
 def pixels(grid: Grid) -> RowArray:
     """View a grid as one vector of 64-bit words per pixel."""
     return as_rows(np.ascontiguousarray(grid).view(np.uint64))
+
+
+def transpose(grid: Grid, name: str) -> Grid:
+    """Return a grid with rows and columns exchanged, in the `scratch` memory of that name."""
+    source = pixels(grid)
+    _transpose(source, out := scratch(name, source.size, source.dtype))
+    return out.view(np.uint8).reshape(grid.shape[1], grid.shape[0], -1)
+
+
+@kernel
+def _transpose(source: RowArray, out: RowArray) -> None:
+    height, width = source.shape
+    for u in range(width):
+        for v in range(height):
+            rows(out)[u * height + v] = rows(source)[v * width + u]
 
 
 def distances(probe: RowArray, reference: RowArray, metric: Metric, diagonals: tuple[int, int]) -> Distances:
@@ -157,6 +172,7 @@ def _measure(d: Distances, j: int, v: int, out: Rows, pitch: int) -> None:
                 continue
             prefetch(out + i * pitch, u)
             prefetch(here + (columns + i), u)
+            prefetch(previous + (columns + i), u)
             total = wrapping_add(load_at(previous + i, u, part), distance & inside)
             store_at(line + i, u, wrapping_subtract(total, load_at(oldest + i, u, part)))
             store_at(here + i, u, total)

@@ -12,7 +12,7 @@ RowArray: TypeAlias = NDArray[np.void]
 GUARD = 2
 """Rows of infinity before and after each plane, so that steps need no test at its edge."""
 
-_KEPT_BYTES = 40 << 20  # a larger buffer is returned to the system after each use
+_KEPT_BYTES = 65 << 20  # a larger buffer is returned to the system after each use
 _buffers = threading.local()
 
 
