@@ -1,7 +1,7 @@
 """Every feature through Python, the command line, embedded REST and REST on Celery.
 
 Each cell is the median milliseconds and, in brackets, the peak resident megabytes of all the
-processes behind that interface. The large size is ten times the usual one.
+processes behind that interface. The large size is ten times the usual one. Arguments choose features.
 """
 
 import contextlib
@@ -9,6 +9,7 @@ import functools
 import itertools
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -141,7 +142,7 @@ def lines(interfaces, folder):
         (folder / f"{count}.zip").write_bytes(
             zipped({f"{name}/1.jpg": photo for name, photo in photos()[:count]})
         )
-    for feature, large in itertools.product(FEATURES, (False, True)):
+    for feature, large in itertools.product(sys.argv[1:] or FEATURES, (False, True)):
         faces, count = (10_000, 250) if large else (1000, 25)
         size = {"import": f"{count} photos", "verify": "", "explain": ""}.get(feature, f"{faces:,} faces")
         if size or not large:

@@ -1,5 +1,6 @@
 """What the benchmarks share: their data, a clock, a memory gauge and a table."""
 
+import contextlib
 import functools
 import importlib.util
 import os
@@ -37,16 +38,10 @@ def photos():
     """250x250 LFW photos of test people that show one face, as (identity, JPEG bytes)."""
     found = []
     for path in sorted((data() / "lfw_test").glob("*/*_0001.jpg"))[:330]:
-        if len(usable_faces(path)) == 1:
+        with contextlib.suppress(warpcore.WarpcoreError):
+            warpcore.load_face(path)
             found.append((path.parent.name, path.read_bytes()))
     return found[:250]
-
-
-def usable_faces(path):
-    try:
-        return warpcore.load_faces(path)
-    except warpcore.WarpcoreError:
-        return []
 
 
 def fill(gallery, count):

@@ -98,9 +98,7 @@ def main():
         with servers.Api() as api:
             start = time.perf_counter()
             rest.identify(api.client, gallery.id, photos()[0][1], detect=True, wait=250).raise_for_status()
-            print(
-                f"\nFirst search of 100,000 faces with no cache: {time.perf_counter() - start:.1f} s"
-            )
+            print(f"\nFirst search of 100,000 faces with no cache: {time.perf_counter() - start:.1f} s")
             os.sync()
             requests(api, list(sizes))
             headers = ("Gallery", "Enroll", "Next search", "Delete", "Next search")

@@ -88,7 +88,7 @@ def agreement(gallery, probes, algorithm):
 def main(arguments=()):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--probes", type=int, default=40, help="LFW probes for search=fast; ORL gets up to 360"
+        "--probes", type=int, default=20, help="LFW probes for search=fast; ORL gets up to 360"
     )
     parser.add_argument("--algorithms", nargs="*", default=["ctsdp"])
     parser.add_argument("--no-pruning", action="store_true")
@@ -100,7 +100,7 @@ def main(arguments=()):
     with tempfile.TemporaryDirectory() as folder:
         lfw = stocked(folder, "LFWcrop", faces)
         if not options.no_pruning:
-            pruning(folder, lfw, probes[:7])
+            pruning(folder, lfw, probes[:3])
         sets = (
             (lfw, probes[: options.probes]),
             (stocked(folder, "ORL", orl[0]), orl_probes[: 9 * options.probes]),

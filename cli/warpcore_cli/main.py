@@ -1,5 +1,7 @@
 """The `warpcore` command: its subcommands, and how errors end it."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -60,6 +62,9 @@ def run() -> None:
     """Run the command line. A user's mistake ends in one line, never a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a name's script
+    # Collecting garbage among the libraries' many objects slows the start and the exit.
+    atexit.register(gc.freeze)
+    gc.set_threshold(50_000)
     try:
         app(prog_name="warpcore")
     except (WarpcoreError, OSError) as error:

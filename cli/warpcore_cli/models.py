@@ -75,6 +75,8 @@ def train(
         model = learn_from_photos(photos, model_dir, lambda stage: update(description=stage), detect=detect)
     model.save(partial)
     partial.replace(path)
+    if out is None:
+        output.say("It now serves verify and new galleries; delete the file to go back.", aside=True)
     _report(path, f"Model {model.digest[:12]}", as_json)
 
 

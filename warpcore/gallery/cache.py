@@ -6,6 +6,7 @@ is dropped and copied again.
 """
 
 import contextlib
+import io
 import json
 import os
 import shutil
@@ -98,13 +99,14 @@ class Cache:
                         return
                 self._clear()
 
-    def load_grid(self, serial: int) -> Grid | None:
-        """Return a face's full SIFT grid, if it was kept."""
-        with contextlib.suppress(FileNotFoundError):
-            grid = np.fromfile(self._folder / f"{serial}.grid", np.uint8)
-            if len(grid) == GRID_BYTES and grid[-1]:  # a file cut off by a power failure ends in zeros
-                return grid.reshape(GRID_SHAPE)
-        return None
+    def load_grid(self, serial: int, out: Grid) -> bool:
+        """Read a face's full SIFT grid into `out`, if it was kept."""
+        try:
+            with io.FileIO(f"{self._folder}/{serial}.grid") as file:
+                # A file cut off by a power failure ends in zeros.
+                return file.readinto(out.data) == GRID_BYTES and bool(out[-1, -1, -1])
+        except FileNotFoundError:
+            return False
 
     def keep_grid(self, serial: int, grid: Grid) -> None:
         """Keep a face's full SIFT grid, unless it has been erased meanwhile or there is no room."""

@@ -18,6 +18,12 @@ from warpcore.results import GalleryInfo
 
 _BY_ID = sa.select(galleries).where(galleries.c.id == sa.bindparam("key"))
 _BY_SERIAL = sa.select(galleries).where(galleries.c.serial == sa.bindparam("key"))
+_UPDATE = sa.update(galleries).where(galleries.c.serial == sa.bindparam("key"))
+_CHANGE = _UPDATE.values(version=galleries.c.version + 1).returning(galleries)
+_COUNT = _UPDATE.values(
+    faces=galleries.c.faces + sa.bindparam("more_faces"),
+    identities=galleries.c.identities + sa.bindparam("more_identities"),
+)
 
 
 class GalleryRow(NamedTuple):
@@ -78,17 +84,13 @@ def every(connection: sa.Connection) -> list[GalleryRow]:
 
 def change(connection: sa.Connection, serial: int, **values: Any) -> GalleryRow:
     """Begin a new version. The row stays locked until the commit, so changes happen in turn."""
-    update = sa.update(galleries).where(galleries.c.serial == serial)
-    update = update.values(version=galleries.c.version + 1, **values).returning(galleries)
-    return _found(connection.execute(update).first(), serial)
+    change = _CHANGE.values(values) if values else _CHANGE
+    return _found(connection.execute(change, {"key": serial}).first(), serial)
 
 
 def count(connection: sa.Connection, serial: int, faces: int, identities: int) -> None:
     """Add to a gallery's counts."""
-    update = sa.update(galleries).where(galleries.c.serial == serial)
-    connection.execute(
-        update.values(faces=galleries.c.faces + faces, identities=galleries.c.identities + identities)
-    )
+    connection.execute(_COUNT, {"key": serial, "more_faces": faces, "more_identities": identities})
 
 
 def _found(row: Any, key: str | int) -> GalleryRow:

@@ -15,7 +15,7 @@ from warpcore.algorithms.table import ALGORITHMS
 from warpcore.errors import UnavailableError
 from warpcore.features.table import describe, pool
 from warpcore.gallery import reading
-from warpcore.gallery.cache import GRID_BYTES, Columns, locate
+from warpcore.gallery.cache import GRID_BYTES, GRID_SHAPE, Columns, locate
 from warpcore.gallery.catalog import Catalog
 from warpcore.gallery.derived import COARSE_SHAPE, read_crop
 from warpcore.kernels.distances import Grid
@@ -73,14 +73,15 @@ def _warp(catalog: Catalog, work: Work, columns: Columns, found: NDArray[np.intp
 def _grids(
     catalog: Catalog, work: Work, columns: Columns, found: NDArray[np.intp]
 ) -> Iterator[tuple[int, Grid]]:
-    """Yield each row with its descriptors, but for faces that were erased meanwhile."""
+    """Yield each row that still exists with its descriptors, which are valid until the next."""
     cache, features = catalog.caches.of(work.gallery), work.options.features
     # Every search reads all faces, which would flush a cache of recent ones; so the first ones stay.
     room = catalog.settings.descriptor_cache_mb * limits.MB // GRID_BYTES if features == "sift" else 0
     serials, crops = columns.serial[found].tolist(), None
+    buffer = np.empty(GRID_SHAPE, np.uint8)
     for row, serial in zip(found.tolist(), serials, strict=True):
-        grid = cache.load_grid(serial) if row < room else None
-        if grid is None:
+        grid = buffer
+        if row >= room or not cache.load_grid(serial, buffer):
             if crops is None:
                 with catalog.database.read() as connection:
                     crops = reading.by_serial(connection, work.gallery, serials, "crop")

@@ -20,7 +20,7 @@ LEASE = 1.5  # seconds
 RENEWAL = 0.3
 MAX_TRIES = 5  # a shard that keeps killing its worker must not kill them all
 _IDLE_LIFE = 30  # seconds that a probe outlives a coordinator that died
-_BOUND_AGE = 0.002
+_BOUND_AGE = 0.03  # seconds; reading the bound costs a tenth of a pruned comparison
 
 NOW = "local time = redis.call('TIME'); local now = time[1] + time[2] / 1e6\n"
 _IF_OPEN = "if redis.call('EXISTS', KEYS[1]) == 0 then return nil end\n"
