@@ -19,7 +19,7 @@ serve: $(INSTALLED)
 	$(BIN)/warpcore serve
 
 test: $(INSTALLED) redis
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 test-slow: $(INSTALLED) redis
 	$(BIN)/pytest -m slow

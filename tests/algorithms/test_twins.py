@@ -69,6 +69,7 @@ def test_equals_its_twin_on_deeper_descriptors(name, seed, data):
 @pytest.mark.parametrize("penalty", [0.1, 300])
 def test_a_planted_shift_is_recovered_on_the_largest_grid_at_saturating_costs(name, penalty):
     reference = random_pair(0, (1, 1), (128, 128)).reference
+    reference[..., :16] = 0  # so that no other pixel is nearer by chance
     pair = Pair(reference[3:, 5:] + 41, reference)  # every row and column sums past 16 bits
     pair.probe[..., 16:] -= 41
     solution = solve(name, pair, ALGORITHMS[name].options(context=1, penalty=penalty))

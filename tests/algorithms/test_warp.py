@@ -168,7 +168,7 @@ def test_only_unlimited_displacement_recovers_a_moved_turned_and_shrunk_rectangl
         ("ctsdp", {"probe": (2, 129)}, {}, "128 x 128"),
         ("ctsdp", {"probe": (0, 3)}, {}, "shape"),
         ("ctsdp", {"depth": 513}, {}, "depth"),
-        ("ctsdp", {"probe": (2, 99), "reference": (2, 2)}, {"penalty": 1e6}, "lower the penalty"),
+        ("ctsdp", {"probe": (2, 99), "reference": (2, 2), "depth": 1}, {"penalty": 1e6}, "lower the penalty"),
         ("p2dw-fose", {}, {"strip_width": 2}, "strip_width: must be odd"),
         ("p2dhmm", {"probe": (3, 3)}, {}, "boundary constraints cannot be met"),
         ("beam-2dw", {"probe": (3, 3)}, {"boundary": True}, "boundary constraints cannot be met"),

@@ -3,6 +3,7 @@ import pytest
 from PIL import Image
 
 from warpcore import cascade
+from warpcore.cascade.blas import single_threaded
 from warpcore.cascade.training import learn_from_photos, train
 from warpcore.errors import InputError
 from warpcore.evaluation import open_set, refit
@@ -16,6 +17,8 @@ def folder(path, images):
     return photos
 
 
+@pytest.mark.slow
+@single_threaded()
 def test_a_small_folder_gives_a_model_for_other_people(orl, heads, tmp_path):
     (tmp_path / "broken.png").write_bytes(b"no image")
     photos, stages = [*folder(tmp_path, orl[:10, :5]), ("person 0", tmp_path / "broken.png")], []
@@ -47,6 +50,8 @@ def test_photos_without_faces_are_counted_in_the_refusal(tmp_path):
         learn_from_photos(folder(tmp_path, np.zeros((8, 2, 64, 64), np.uint8)), tmp_path, print)
 
 
+@pytest.mark.slow
+@single_threaded()  # a model of twelve people turns on the rounding
 def test_a_fold_is_judged_by_a_model_that_saw_none_of_its_faces(heads, monkeypatch):
     faces = {f"{person}_{photo}": heads[person][photo] for person in range(24) for photo in range(2)}
     pairs = [Listed(f"{p}_0", f"{p}_1", True, p % 2) for p in range(24)]

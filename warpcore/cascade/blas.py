@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 _lock = threading.Lock()
 _limits: list[Any] = []  # one for each caller inside; the first restores the original setting
@@ -18,16 +18,24 @@ def _controller() -> Any:
 
 
 @contextlib.contextmanager
+def _turn() -> Iterator[None]:
+    """threadpoolctl ignores all threads but the first that set a limit, so each gives that role up."""
+    with _lock:
+        yield
+        OpenBLASController.clear_controlling_thread()
+
+
+@contextlib.contextmanager
 def single_threaded() -> Iterator[None]:
     """Turn BLAS's own threads off meanwhile.
 
     They compete with ours, and change the rounding, so that a face's template would depend on them.
     """
-    with _lock:
+    with _turn():
         _limits.append(None if _limits else _controller().limit(limits=1, user_api="blas"))
     try:
         yield
     finally:
-        with _lock:
+        with _turn():
             if limit := _limits.pop():
                 limit.restore_original_limits()
