@@ -79,13 +79,13 @@ class Detector:
         ranked = [
             _Candidate(confidence, Detection(box, found.landmarks))
             for confidence, found in sorted(candidates, reverse=True)
-            if _area(box := _intersection(found.box, Box(0, 0, width, height))) > 0.4 * _area(found.box)
+            if (box := found.box.intersection(Box(0, 0, width, height))).area > 0.4 * found.box.area
         ]
         faces: list[Detection] = []
         for confidence, found in ranked:
             if not faces or (confidence >= sure and not any(_same_face(found.box, f.box) for f in faces)):
                 faces.append(found)
-        return sorted(faces, key=lambda d: (-_area(d.box), d.box))
+        return sorted(faces, key=lambda d: (-d.box.area, d.box))
 
     def _engine(self) -> Any:
         engines = _per_thread.__dict__.setdefault("engines", {})
@@ -158,15 +158,5 @@ def _framed(pixels: Pixels) -> tuple[Pixels, float, int]:
     return np.asarray(framed, np.uint8), max(pixels.shape[:2]) / max(small.shape[:2]), margin
 
 
-def _intersection(a: Box, b: Box) -> Box:
-    x, y = max(a.x, b.x), max(a.y, b.y)
-    right, bottom = min(a.x + a.width, b.x + b.width), min(a.y + a.height, b.y + b.height)
-    return Box(x, y, max(right - x, 0), max(bottom - y, 0))
-
-
-def _area(box: Box) -> float:
-    return box.width * box.height
-
-
 def _same_face(a: Box, b: Box) -> bool:
-    return _area(_intersection(a, b)) > _SAME_FACE * min(_area(a), _area(b))
+    return a.intersection(b).area > _SAME_FACE * min(a.area, b.area)

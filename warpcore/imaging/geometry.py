@@ -32,12 +32,21 @@ class Box(NamedTuple):
         """Return the box in whole pixels."""
         return Box(*map(round, self))
 
+    @property
+    def area(self) -> float:
+        return self.width * self.height
+
+    def intersection(self, other: "Box") -> "Box":
+        """Return the part that lies in both boxes, which has no area if they are apart."""
+        x, y = max(self.x, other.x), max(self.y, other.y)
+        right = min(self.x + self.width, other.x + other.width)
+        bottom = min(self.y + self.height, other.y + other.height)
+        return Box(x, y, max(right - x, 0), max(bottom - y, 0))
+
     def overlap(self, other: "Box") -> float:
         """Return the intersection over the union."""
-        across = min(self.x + self.width, other.x + other.width) - max(self.x, other.x)
-        down = min(self.y + self.height, other.y + other.height) - max(self.y, other.y)
-        shared = max(across, 0) * max(down, 0)
-        return shared / (self.width * self.height + other.width * other.height - shared)
+        shared = self.intersection(other).area
+        return shared / (self.area + other.area - shared)
 
 
 def grey(pixels: Pixels) -> Pixels:

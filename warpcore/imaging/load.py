@@ -94,7 +94,7 @@ def _detections(photo: Photo, detector: Detector | None) -> list[Detection]:
 
 
 def _subject(photo: Photo, found: list[Detection]) -> Detection:
-    sizes = [math.sqrt(d.box.width * d.box.height) for d in found]
+    sizes = [math.sqrt(d.box.area) for d in found]
     rivals = [d for d, size in zip(found, sizes, strict=True) if size >= _BYSTANDER * sizes[0]]
     if len(rivals) > 1:
         boxes = "; ".join(",".join(map(str, d.box.moved(photo.scale).rounded())) for d in rivals[:10])
@@ -106,11 +106,9 @@ def _subject(photo: Photo, found: list[Detection]) -> Detection:
 def _inside(photo: Photo, given: Sequence[float]) -> Box:
     """Return the part of a given box that lies in the photo, in the photo's pixels."""
     if len(given) == 4 and all(map(math.isfinite, given)):
-        x, y, width, height = Box(*given).moved(1 / photo.scale)
-        left, top = max(x, 0), max(y, 0)
-        right, bottom = min(x + width, photo.pixels.shape[1]), min(y + height, photo.pixels.shape[0])
-        if right > left and bottom > top:
-            return Box(left, top, right - left, bottom - top)
+        box = Box(*given).moved(1 / photo.scale).intersection(Box(0, 0, *photo.pixels.shape[1::-1]))
+        if box.area:
+            return box
     raise InputError("invalid_box", "A box is x,y,width,height, with a positive size, inside the image.")
 
 
