@@ -14,8 +14,9 @@ from warpcore import warp
 from warpcore.algorithms.compare import compare
 from warpcore.algorithms.problem import Pair
 from warpcore.algorithms.table import ALGORITHMS
+from warpcore.features.pooling import pool
 from warpcore.features.sift import dense_sift
-from warpcore.features.table import FEATURES, describe, pool
+from warpcore.features.table import FEATURES, describe
 from warpcore.imaging.decode import decode
 from warpcore.imaging.detect import Detector
 from warpcore.imaging.geometry import resize

@@ -10,13 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpcore import limits
-from warpcore.algorithms.compare import Outcome, Part, compare, effective_scale, face_pair, reference_parts
+from warpcore.algorithms.compare import (
+    Outcome,
+    Part,
+    compare,
+    effective_scale,
+    face_grid,
+    face_pair,
+    reference_parts,
+)
 from warpcore.algorithms.options import Options
 from warpcore.algorithms.problem import Pair, step_limits
 from warpcore.algorithms.table import algorithm_named
 from warpcore.errors import InputError, invalid_option, too_large
 from warpcore.features.quantise import fit_range, quantise
-from warpcore.features.table import FeatureName, describe, pool
+from warpcore.features.table import FeatureName
 from warpcore.imaging.face import Face
 from warpcore.kernels.distances import Grid
 from warpcore.kernels.energy import local_costs
@@ -24,7 +32,7 @@ from warpcore.kernels.volume import Mapping
 
 _MAX_DEPTH = 512
 _FINE = 100  # byte steps per pixel from which the rounding of L1 distances is lost in an energy
-_grids = weakref.WeakKeyDictionary[Face, dict[FeatureName, Grid]]()
+_grids = weakref.WeakKeyDictionary[Face, dict[tuple[FeatureName, int], Grid]]()
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,8 +95,7 @@ def warp(
     row = algorithm_named(algorithm)
     chosen = row.options(**options)
     if isinstance(probe, Face) and isinstance(reference, Face):
-        grids = (pool(_grid(face, chosen.features), chosen.grid) for face in (probe, reference))
-        pair = face_pair(next(grids), next(grids), chosen)
+        pair = face_pair(_grid(probe, chosen), _grid(reference, chosen), chosen)
     elif isinstance(probe, np.ndarray) and isinstance(reference, np.ndarray):
         if unused := {"features", "grid"} & options.keys():
             raise invalid_option(
@@ -112,12 +119,12 @@ def warp(
     return Alignment(algorithm, chosen, probe, reference, energy, mapping, outcome.part, lower_bound, outcome)
 
 
-def _grid(face: Face, features: FeatureName) -> Grid:
+def _grid(face: Face, options: Options) -> Grid:
     """A face's descriptors, kept for as long as the face is."""
-    known = _grids.setdefault(face, {})
-    if features not in known:
-        known[features] = describe(face.crop, features)
-    return known[features]
+    known, key = _grids.setdefault(face, {}), (options.features, options.grid)
+    if key not in known:
+        known[key] = face_grid(face.crop, options)
+    return known[key]
 
 
 def _mean_float_cost(

@@ -4,9 +4,10 @@ import pytest
 import scipy.fft
 
 from warpcore.features import pca
+from warpcore.features.pooling import pool
 from warpcore.features.quantise import SCALE, quantise
 from warpcore.features.sift import dense_sift, reduced_sift
-from warpcore.features.table import FEATURES, describe, pool
+from warpcore.features.table import FEATURES, describe
 from warpcore.kernels.distances import MAX_DISTANCE
 
 
@@ -101,6 +102,9 @@ def test_a_descriptor_is_padded_to_a_length_that_vectors_can_have():
     assert lengths == [32, 32, 64, 128, 128, 256, 512]
 
 
-def test_pooling_averages_blocks(crop):
+@pytest.mark.parametrize("side", [4, 7, 16, 25, 32, 63])
+def test_pooling_averages_over_areas(crop, side):
     grid = describe(crop)
-    np.testing.assert_allclose(pool(grid, 16), grid.reshape(16, 4, 16, 4, 32).mean((1, 3)), atol=0.5)
+    down = grid.repeat(side, axis=0).reshape(side, 64, 64, 32).mean(1)
+    expected = down.repeat(side, axis=1).reshape(side, side, 64, 32).mean(2)
+    np.testing.assert_allclose(pool(grid, side), expected, atol=0.5)

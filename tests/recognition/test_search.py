@@ -1,14 +1,20 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import warpcore
+from warpcore.algorithms.bounds import column_bound
+from warpcore.algorithms.compare import least_energy
+from warpcore.algorithms.problem import Solution
+from warpcore.algorithms.table import ALGORITHMS
 from warpcore.errors import InputError
 from warpcore.recognition import search
-from warpcore.recognition.coarse import coarse_energies
+from warpcore.recognition.coarse import coarse_energies, coarse_options
 from warpcore.recognition.query import SearchChoice, parse_query
-from warpcore.recognition.ranking import Hit, MemoryBound
+from warpcore.recognition.ranking import Hit, MemoryBound, contenders
 from warpcore.recognition.threads import ThreadRunner
 from warpcore.recognition.work import Control
 
@@ -79,7 +85,10 @@ def test_full_size_ctsdp_prunes_most_faces_and_stays_exact(orl, stocked):
     assert ranked(opened(folder).identify(probe, algorithm="ctsdp", top_k=2, search="fast")) == ranked(found)
 
 
-@pytest.mark.parametrize("options", [{}, {"algorithm": "ctsdp", "grid": 16, "search": "fast"}])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"algorithm": "ctsdp", "grid": 16, "search": "fast"}, {"algorithm": "ctsdp", "search": "fast"}],
+)
 def test_a_shortlist_does_not_depend_on_the_shards(orl, stocked, monkeypatch, options):
     monkeypatch.setattr(search, "_FAST_SHORTLIST", 4)
     monkeypatch.setattr(search.cascade, "SHORTLIST", 4)
@@ -133,16 +142,31 @@ def test_a_search_stops_at_its_deadline(orl, stocked):
         opened(stocked[0]).search([(0, crop(orl[0, 0]))], parse_query({}, SearchChoice), Control(deadline=0))
 
 
-def test_coarse_energies_equal_one_comparison_at_a_time():
-    from warpcore.algorithms.compare import compare, face_pair
-    from warpcore.algorithms.table import ALGORITHMS
-    from warpcore.recognition.coarse import coarse_options
-
+def test_coarse_energies_equal_one_column_bound_at_a_time():
     grids, ctsdp = np.random.default_rng(0).integers(110, 146, (6, 16, 16, 32), np.uint8), ALGORITHMS["ctsdp"]
-    for options in (ctsdp.options(), ctsdp.options(reverse=True, halves=True, tau=0.9)):
-        coarse = coarse_options(options)
-        one_by_one = [compare(ctsdp, face_pair(grids[0], grid, coarse), coarse).energy for grid in grids[1:]]
+    bounding = dataclasses.replace(
+        ctsdp, solve=lambda *given: Solution(column_bound(*given), None), bounds=()
+    )
+    for options in (
+        ctsdp.options(),
+        ctsdp.options(halves=True),
+        ctsdp.options(reverse=True, halves=True, tau=0.9),
+    ):
+        one_by_one = [least_energy(bounding, grids[0], [grid], coarse_options(options)) for grid in grids[1:]]
         assert coarse_energies(grids[0], grids[1:], options).tolist() == one_by_one
+
+
+def test_contenders_are_near_the_kth_identity_and_near_their_own_best():
+    hits = [
+        Hit(0.50, 1, 7),
+        Hit(0.54, 2, 7),
+        Hit(0.56, 3, 7),
+        Hit(0.8, 4, 8),
+        Hit(0.87, 5, 9),
+        Hit(0.9, 6, 10),
+    ]
+    assert [hit.serial for hit in contenders(hits[::-1], 2, 0.1)] == [1, 2, 4, 5]
+    assert [hit.serial for hit in contenders(hits, 9, 0)] == [1, 4, 5, 6]
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,10 @@ from warpcore.algorithms.trees import within_range
 from warpcore.algorithms.zero_order import choose_alone
 from warpcore.kernels.jit import kernel
 from warpcore.kernels.memory import RowArray
+from warpcore.kernels.planes import fill, plane_minimum
 from warpcore.kernels.steps import Steps, from_left, prepare, prices, rightwards
 from warpcore.kernels.vector import rows
-from warpcore.kernels.volume import Volume, cost_row, fill, plane, plane_minimum, planes, steps_over, volume
+from warpcore.kernels.volume import Volume, cost_row, plane, planes, steps_over, volume
 
 
 def pixel_bound(pair: Pair, options: Options, limit: int = NO_LIMIT, *, ranged: bool = False) -> int:
@@ -22,11 +23,11 @@ def column_bound(pair: Pair, options: Options, limit: int = NO_LIMIT, *, ranged:
     pair = pair.transposed()
     costs = volume(*pair.pixels, pair.metric(options), pull=within_range(pair, options) if ranged else None)
     steps = steps_over(costs, step_limits(options), pair.penalty(options))
-    return _sum_chains(costs, steps, planes("work", costs, 3), limit)
+    return sum_chains(costs, steps, planes("work", costs, 3), limit)
 
 
 @kernel
-def _sum_chains(costs: Volume, s: Steps, work: RowArray, limit: int) -> int:
+def sum_chains(costs: Volume, s: Steps, work: RowArray, limit: int) -> int:
     """Add up each row's cheapest path. Saturation only lowers the sum, so it stays a bound."""
     height, columns = costs.distances.probe.shape
     fill(rows(work), len(work), -1)

@@ -20,9 +20,10 @@ from warpcore.algorithms.problem import (
 )
 from warpcore.kernels.jit import inline, kernel, routine
 from warpcore.kernels.memory import GUARD, RowArray, scratch
+from warpcore.kernels.planes import cheapest, fill
 from warpcore.kernels.steps import Steps, from_left, predecessor, prepare, prices, rightwards, steps
 from warpcore.kernels.vector import Rows, lane, rows, shift, splat
-from warpcore.kernels.volume import Mapping, Volume, cheapest, cost_row, fill, plane, volume
+from warpcore.kernels.volume import Mapping, Volume, cost_row, plane, volume
 
 
 class Strips(NamedTuple):

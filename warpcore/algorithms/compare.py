@@ -1,6 +1,7 @@
 """One comparison under an algorithm's options: its directions, halves and pruning."""
 
 import math
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -8,8 +9,10 @@ import numpy as np
 from warpcore.algorithms.options import Options
 from warpcore.algorithms.problem import NO_LIMIT, Pair, Solution
 from warpcore.algorithms.table import Algorithm
+from warpcore.features.pooling import pool
 from warpcore.features.quantise import SCALE, copies
-from warpcore.features.table import FEATURES
+from warpcore.features.table import FEATURES, describe
+from warpcore.imaging.geometry import Pixels
 from warpcore.kernels.distances import Grid
 
 Part = Literal["whole", "left", "right"]
@@ -27,6 +30,11 @@ class Outcome(NamedTuple):
 def effective_scale(scale: float, depth: int, options: Options) -> float:
     """Return the byte steps per unit of the options' distance, given those per unit of L1."""
     return scale if options.distance == "l1" else scale / math.sqrt(copies(depth))
+
+
+def face_grid(crop: Pixels, options: Options) -> Grid:
+    """Return the descriptors of a face's crop that the options ask for."""
+    return pool(describe(crop, options.features), options.grid)
 
 
 def face_pair(probe: Grid, reference: Grid, options: Options) -> Pair:
@@ -58,3 +66,14 @@ def compare(algorithm: Algorithm, pair: Pair, options: Options, bound: float = m
             best = Outcome(solution.energy / variant.unit, solution, variant, part)
     # Above the bound, a part that was given up might have beaten the one that finished.
     return None if best is None or (pruned and best.energy > bound) else best
+
+
+def least_energy(
+    algorithm: Algorithm, probe: Grid, references: Iterable[Grid], options: Options, bound: float = math.inf
+) -> float:
+    """Return a face's least energy against some others, or some value above `bound` if that is."""
+    least = math.inf
+    for reference in references:
+        if outcome := compare(algorithm, face_pair(probe, reference, options), options, min(bound, least)):
+            least = min(least, outcome.energy)
+    return least

@@ -14,16 +14,14 @@ from warpcore.algorithms.problem import NO_LIMIT, Pair, Solution
 from warpcore.kernels.energy import allowed_labels, step_costs
 from warpcore.kernels.jit import inline, kernel, routine
 from warpcore.kernels.memory import RowArray, row_type, scratch
+from warpcore.kernels.planes import cheapest, fill, plane_minimum
 from warpcore.kernels.steps import Limits, Steps, from_above, from_below, from_left, from_right, prices
 from warpcore.kernels.vector import Rows, lane, lane_count, lowest, narrow, prefetch, rows, splat, widen
 from warpcore.kernels.volume import (
     Mapping,
     Volume,
-    cheapest,
     cost_row,
-    fill,
     plane,
-    plane_minimum,
     planes,
     steps_over,
     volume,

@@ -18,6 +18,7 @@ from warpcore.algorithms.options import Options
 from warpcore.algorithms.problem import NO_LIMIT, Pair, Solution, in_narrowest_lanes, step_limits
 from warpcore.kernels.jit import inline, kernel, routine
 from warpcore.kernels.memory import RowArray, scratch
+from warpcore.kernels.planes import cheapest, fill
 from warpcore.kernels.steps import (
     Penalty,
     Steps,
@@ -36,9 +37,7 @@ from warpcore.kernels.volume import (
     Mapping,
     Pull,
     Volume,
-    cheapest,
     cost_row,
-    fill,
     plane,
     planes,
     proportional,

@@ -3,7 +3,8 @@
 from warpcore.algorithms.options import Options
 from warpcore.algorithms.problem import NO_LIMIT, Pair, Solution
 from warpcore.kernels.jit import kernel
-from warpcore.kernels.volume import Mapping, Pull, Volume, cheapest, cost_row, plane, proportional, volume
+from warpcore.kernels.planes import cheapest
+from warpcore.kernels.volume import Mapping, Pull, Volume, cost_row, plane, proportional, volume
 
 
 def rigid(pair: Pair, options: Options, limit: int = NO_LIMIT) -> Solution | None:

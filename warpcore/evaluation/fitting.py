@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from warpcore.algorithms.compare import face_grid, least_energy
 from warpcore.algorithms.table import ALGORITHMS, Algorithm
 from warpcore.evaluation.layouts import by_person
-from warpcore.evaluation.methods import Warping
 from warpcore.evaluation.runner import Runner
 from warpcore.evaluation.samples import Sample, data_error, load
 from warpcore.features import pca
@@ -50,10 +50,11 @@ def fit_tail(energies: NDArray[np.float64]) -> tuple[float, float]:
 
 
 def _measure(algorithm: Algorithm, strangers: list[tuple[Face, Face]], runner: Runner) -> Tail:
-    method = Warping(algorithm, algorithm.options())
+    options = algorithm.options()
 
     def energy(pair: tuple[Face, Face]) -> float:
-        return method.energy(method.prepare(pair[0]), [method.prepare(pair[1])])
+        probe, reference = (face_grid(face.crop, options) for face in pair)
+        return least_energy(algorithm, probe, [reference], options)
 
     energies = np.array(runner.map(algorithm.name, energy, strangers))
     return Tail(*fit_tail(energies), len(energies), algorithm.defaults)

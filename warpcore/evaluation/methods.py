@@ -1,6 +1,5 @@
 """The two kinds of recogniser, behind the three operations that the protocols need."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,10 +8,9 @@ from typing import Protocol, TypeAlias, TypeVar
 import numpy as np
 
 from warpcore import cascade
-from warpcore.algorithms.compare import compare, face_pair
+from warpcore.algorithms.compare import face_grid, least_energy
 from warpcore.algorithms.options import Options
 from warpcore.algorithms.table import Algorithm
-from warpcore.features.table import describe, pool
 from warpcore.imaging.face import Face
 from warpcore.kernels.distances import Grid
 from warpcore.recognition.calibration import energy_score
@@ -44,19 +42,10 @@ class Warping:
     options: Options
 
     def prepare(self, face: Face) -> Grid:
-        return pool(describe(face.crop, self.options.features), self.options.grid)
-
-    def energy(self, probe: Grid, references: Sequence[Grid], bound: float = math.inf) -> float:
-        """Return the least energy, or some value above `bound` if that is."""
-        least = math.inf
-        for reference in references:
-            pair = face_pair(probe, reference, self.options)
-            if outcome := compare(self.algorithm, pair, self.options, min(bound, least)):
-                least = min(least, outcome.energy)
-        return least
+        return face_grid(face.crop, self.options)
 
     def score(self, probe: Grid, reference: Grid) -> float:
-        return energy_score(self.energy(probe, [reference]))
+        return energy_score(least_energy(self.algorithm, probe, [reference], self.options))
 
     def ranker(self, gallery: Sequence[tuple[str, Grid]], depth: int) -> Ranker[Grid]:
         people = defaultdict(list)
@@ -65,9 +54,11 @@ class Warping:
 
         def rank(probe: Grid, identity: str) -> int | None:
             # The true identity's energy is the tightest bound that leaves its rank exact.
-            own, place = self.energy(probe, people[identity]), 1
+            own, place = least_energy(self.algorithm, probe, people[identity], self.options), 1
             for other, grids in people.items():
-                place += other != identity and self.energy(probe, grids, own) <= own
+                place += (
+                    other != identity and least_energy(self.algorithm, probe, grids, self.options, own) <= own
+                )
                 if place > depth:
                     return None
             return place

@@ -64,13 +64,3 @@ FEATURES: dict[FeatureName, Feature] = {
 def describe(image: Pixels, features: FeatureName = "sift") -> Grid:
     """Return the quantised descriptors of a grey image."""
     return quantise(FEATURES[features].extract(image))
-
-
-def pool(grid: Grid, side: int) -> Grid:
-    """Average a square grid down to `side` x `side`."""
-    if side == len(grid):
-        return grid
-    quarters = [
-        cv2.resize(grid[..., k : k + 4], (side, side), interpolation=cv2.INTER_AREA) for k in range(0, 32, 4)
-    ]
-    return np.dstack(quarters)

@@ -9,7 +9,8 @@ import numpy as np
 
 from warpcore import cascade
 from warpcore.features import pca
-from warpcore.features.table import describe, pool
+from warpcore.features.pooling import pool
+from warpcore.features.table import describe
 from warpcore.imaging.detect import Detection, DetectorName
 from warpcore.imaging.face import CROP_SIDE, Face
 from warpcore.imaging.geometry import Box, Pixels

@@ -66,12 +66,13 @@ def pixels(grid: Grid) -> RowArray:
 def transpose(grid: Grid, name: str) -> Grid:
     """Return a grid with rows and columns exchanged, in the `scratch` memory of that name."""
     source = pixels(grid)
-    _transpose(source, out := scratch(name, source.size, source.dtype))
+    transpose_into(source, out := scratch(name, source.size, source.dtype))
     return out.view(np.uint8).reshape(grid.shape[1], grid.shape[0], -1)
 
 
 @kernel
-def _transpose(source: RowArray, out: RowArray) -> None:
+def transpose_into(source: RowArray, out: RowArray) -> None:
+    """Write a grid of `pixels` column by column."""
     height, width = source.shape
     for u in range(width):
         for v in range(height):

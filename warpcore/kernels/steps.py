@@ -13,7 +13,19 @@ from numpy.typing import NDArray
 
 from warpcore.kernels.jit import inline, routine
 from warpcore.kernels.memory import RowArray, as_rows, scratch
-from warpcore.kernels.vector import Rows, Vector, lane, lane_count, load_at, rows, shift, splat
+from warpcore.kernels.planes import cheapest
+from warpcore.kernels.vector import (
+    Rows,
+    Vector,
+    first_bit,
+    lane,
+    lane_count,
+    load_at,
+    rows,
+    shift,
+    splat,
+    zero_lanes,
+)
 
 PenaltyKind: TypeAlias = Literal["none", "l1", "euclidean", "squared"]
 
@@ -129,46 +141,37 @@ def _relax(s: Steps, source: Rows, move: Move, out: Rows) -> None:
                 out[v] = min(out[v], folded[v + dv] + price)
 
 
+@inline
+def _cone_row(s: Steps, du: int, dv: int, like: Rows) -> Vector:
+    """The penalty of the deviation (u + du, dv) in each lane u."""
+    return load_at(rows(s.cone), abs(dv) * _CONE_WIDTH + _CONE_MIDDLE + du, like)
+
+
 @routine
 def _spread(s: Steps, source: Rows, move: Move, out: Rows) -> None:
     """Relax a plane without limits, under a penalty that is a norm.
 
-    A label that costs more than reaching it from a neighbour is nobody's best predecessor, by the
-    triangle inequality; 1 more allows for rounding. That leaves few origins to spread from.
+    A label that costs more than reaching it from a neighbour, or from the cheapest label, is nobody's
+    best predecessor, by the triangle inequality; 1 more allows for rounding. That leaves few origins.
     """
     straight, diagonal = splat(out, s.penalties[0, 1] + 1), splat(out, s.penalties[1, 1] + 1)
-    lead, count = rows(s.memory), 0
+    (least, x, y), count = cheapest(source, s.height), 0
     for v in range(s.height):
         beside = min(source[v - 1], source[v + 1])
         moved = min(source[v] + straight, beside + diagonal)
-        lead[v] = min(beside + straight, min(shift(moved, 1, -1), shift(moved, -1, -1))) - source[v]
+        reached = min(beside + straight, min(shift(moved, 1, -1), shift(moved, -1, -1)))
+        lead = min(reached, _cone_row(s, -x, v - y, out) + (least + 1)) - source[v]
+        for start in range(0, lane_count(out), 64):
+            leaders = zero_lanes(splat(out, 1) - lead, start)
+            while leaders:
+                s.origins[count] = v * lane_count(out) + start + first_bit(leaders)
+                leaders, count = leaders & leaders - 1, count + 1
         out[v] = splat(out, -1)
-    for v in range(s.height):
-        for u in range(s.width):
-            s.origins[count] = v * lane_count(out) + u
-            count += lane(lead, v, u) > 0
     for k in range(count):
         y, x = divmod(np.int64(s.origins[k]), lane_count(out))
-        cost, start = splat(out, lane(source, y, x)), _CONE_MIDDLE + move.du - x
+        cost = splat(out, lane(source, y, x))
         for v in range(s.height):
-            out[v] = min(
-                out[v], cost + load_at(rows(s.cone), abs(v + move.dv - y) * _CONE_WIDTH + start, out)
-            )
-
-
-@inline
-def prepare(s: Steps, source: Rows, move: Move, spare: Rows) -> Rows:
-    """Return what the `from_*` functions read to give the rows of the relaxed `source`.
-
-    Nine steps are relaxed row by row inside the caller's loop; others go through `spare` now.
-    """
-    if s.nine:
-        return source
-    if len(s.cone):
-        _spread(s, source, move, spare)
-    else:
-        _relax(s, source, move, spare)
-    return spare
+            out[v] = min(out[v], cost + _cone_row(s, move.du - x, v + move.dv - y, out))
 
 
 @inline
@@ -178,38 +181,59 @@ def prices(s: Steps, like: Rows) -> tuple[Vector, Vector]:
 
 
 @inline
-def _three_rows(source: Rows, v: int, price: tuple[Vector, Vector]) -> tuple[Vector, Vector]:
-    """The cheapest of rows v - 1, v and v + 1: for a step that keeps to its lane, or leaves it."""
+def _nine_steps(source: Rows, du: int, v: int, price: tuple[Vector, Vector]) -> Vector:
+    """For each u, the cheapest step from the 3 x 3 labels around (u + du, v); du is -1, 0 or 1."""
     straight, diagonal = price
     level, beside = source[v], min(source[v - 1], source[v + 1])
-    return min(level, beside + straight), min(level + straight, beside + diagonal)
+    kept, moved = min(level, beside + straight), min(level + straight, beside + diagonal)
+    if du < 0:
+        return min(shift(kept, 1, -1), min(moved, shift(moved, 2, -1)))
+    if du > 0:
+        return min(shift(kept, -1, -1), min(moved, shift(moved, -2, -1)))
+    return min(kept, min(shift(moved, 1, -1), shift(moved, -1, -1)))
+
+
+@routine
+def _relax_whole(s: Steps, source: Rows, move: Move, out: Rows) -> None:
+    if len(s.cone):
+        _spread(s, source, move, out)
+    elif s.limits == (1, 1, 1) and abs(move.du) <= 1 and abs(move.dv) <= 1:
+        price = prices(s, out)
+        for v in range(s.height):
+            out[v] = _nine_steps(source, move.du, v + move.dv, price)
+    else:
+        _relax(s, source, move, out)
+
+
+@inline
+def prepare(s: Steps, source: Rows, move: Move, spare: Rows) -> Rows:
+    """Return what the `from_*` functions read to give the rows of the relaxed `source`.
+
+    Nine steps over a whole reference are relaxed row by row inside the caller's loop; all else goes
+    through `spare` now.
+    """
+    if s.nine:
+        return source
+    _relax_whole(s, source, move, spare)
+    return spare
 
 
 @inline
 def from_left(s: Steps, source: Rows, v: int, price: tuple[Vector, Vector]) -> Vector:
     """Row v of a plane relaxed `rightwards`."""
-    if not s.nine:
-        return source[v]
-    kept, moved = _three_rows(source, v, price)
-    return min(shift(kept, 1, -1), min(moved, shift(moved, 2, -1)))
+    return _nine_steps(source, -1, v, price) if s.nine else source[v]
 
 
 @inline
 def from_right(s: Steps, source: Rows, v: int, price: tuple[Vector, Vector]) -> Vector:
     """Row v of a plane relaxed `leftwards`."""
-    if not s.nine:
-        return source[v]
-    kept, moved = _three_rows(source, v, price)
-    return min(shift(kept, -1, -1), min(moved, shift(moved, -2, -1)))
+    return _nine_steps(source, 1, v, price) if s.nine else source[v]
 
 
 @inline
 def from_above(s: Steps, source: Rows, v: int, price: tuple[Vector, Vector]) -> Vector:
     """Row v of a plane relaxed `downwards`. It reads no row of `source` past v."""
-    if not s.nine:
-        return source[v]
-    kept, moved = _three_rows(source, v - 1, price)
-    return min(kept, min(shift(moved, 1, -1), shift(moved, -1, -1)))
+    return _nine_steps(source, 0, v - 1, price) if s.nine else source[v]
 
 
 @inline

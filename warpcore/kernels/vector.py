@@ -202,6 +202,21 @@ def lowest(builder: Any, x: Value) -> Value:
     return builder.zext(call(builder, name, x.type.element, x), I64)
 
 
+@primitive(_integer)
+def zero_lanes(builder: Any, x: Value, start: Value) -> Value:
+    """One bit for each of up to 64 lanes from lane `start` on, set where the lane is 0."""
+    bits = builder.bitcast(builder.icmp_unsigned("==", x, x.type(None)), ir.IntType(x.type.count))
+    if x.type.count <= 64:
+        return builder.zext(bits, I64)
+    return builder.trunc(builder.lshr(bits, builder.zext(start, bits.type)), I64)
+
+
+@primitive(_integer)
+def first_bit(builder: Any, bits: Value) -> Value:
+    """The place of the lowest bit that is set."""
+    return builder.cttz(bits, cgutils.false_bit)
+
+
 @primitive(_first)
 def wrapping_add(builder: Any, x: Value, y: Value) -> Value:
     """x + y modulo the lane's range."""

@@ -14,7 +14,7 @@ from warpcore.kernels.distances import Distances, Metric, distance_row, distance
 from warpcore.kernels.jit import inline, routine
 from warpcore.kernels.memory import GUARD, RowArray, as_rows, lanes_for, row_type, scratch
 from warpcore.kernels.steps import Limits, Penalty, Steps, penalty_table, steps
-from warpcore.kernels.vector import Rows, lane, load_at, lowest, rows, splat
+from warpcore.kernels.vector import Rows, load_at, rows
 from warpcore.limits import GRID_SIDE
 
 Mapping: TypeAlias = NDArray[np.int32]
@@ -130,13 +130,6 @@ def planes(name: str, costs: Volume, count: int) -> RowArray:
 
 
 @routine
-def fill(out: Rows, count: int, value: int) -> None:
-    """Set `count` rows to `value`; -1 is infinity."""
-    for v in range(count):
-        out[v] = splat(out, value)
-
-
-@routine
 def cost_row(costs: Volume, j: int) -> None:
     """Fill the local planes for probe row j. Call it for j = 0, 1, 2..."""
     whole, whole_pitch = rows(costs.whole) + GUARD, costs.distances.reference.shape[0] + GUARD
@@ -150,24 +143,3 @@ def cost_row(costs: Volume, j: int) -> None:
         for v in range(costs.height):
             at = (dv + v + GRID_SIDE) * 3 * GRID_SIDE + du + GRID_SIDE
             out[v] = (load_at(source + v, left, out) + load_at(pull, at, out)) | outside
-
-
-@inline
-def plane_minimum(source: Rows, height: int) -> int:
-    """The least cost in a plane."""
-    best = splat(source, -1)
-    for v in range(height):
-        best = min(best, source[v])
-    least: int = lowest(best)
-    return least
-
-
-@routine
-def cheapest(source: Rows, height: int) -> tuple[int, int, int]:
-    """The least cost in a plane and its (u, v). Ties go to the first in reading order."""
-    least, u, v = plane_minimum(source, height), 0, 0
-    while lowest(source[v]) != least:
-        v += 1
-    while lane(source, v, u) != least:
-        u += 1
-    return least, u, v

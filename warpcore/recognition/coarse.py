@@ -1,56 +1,57 @@
-"""A cheap estimate of many references' energies: CTSDP on 16x16 grids."""
+"""Cheap estimates of energies: the column bound on 16x16 grids, and an algorithm on half its grid."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from warpcore.algorithms.bounds import sum_chains
 from warpcore.algorithms.compare import face_pair, reference_parts
 from warpcore.algorithms.options import Options
-from warpcore.algorithms.trees import Forest, forest, trace_stems
-from warpcore.kernels.distances import Grid, pixels
-from warpcore.kernels.energy import local_costs, smoothness
+from warpcore.algorithms.problem import NO_LIMIT
+from warpcore.kernels.distances import Grid, pixels, transpose_into
 from warpcore.kernels.jit import kernel
 from warpcore.kernels.memory import RowArray
 from warpcore.kernels.steps import Limits, Steps
-from warpcore.kernels.vector import rows
-from warpcore.kernels.volume import Mapping, Volume, steps_over, volume
+from warpcore.kernels.volume import Volume, planes, steps_over, volume
+
+
+def halved(options: Options) -> Options:
+    """Return the settings that describe the same comparison on a grid of half the side."""
+    return options.model_copy(
+        update={
+            "grid": options.grid // 2,
+            "context": options.context // 2 | 1,
+            "warp_range": (options.warp_range + 1) // 2,
+            "strip_width": options.strip_width // 2 | 1,
+            "iterations": 1,
+        }
+    )
 
 
 def coarse_options(options: Options) -> Options:
-    """Return the settings whose coarse energy best predicts the energy under `options`."""
-    return options.model_copy(update={"context": 1, "penalty": 0.1, "penalty_kind": "euclidean"})
+    """Return the settings whose coarse bound best predicts the energy under `options`."""
+    return options.model_copy(update={"context": 1, "penalty": 0.15, "penalty_kind": "euclidean"})
 
 
 def coarse_energies(probe: Grid, references: NDArray[np.uint8], options: Options) -> NDArray[np.float64]:
     """Return an energy per pixel for each of references[n, rows, columns, 32]."""
     energies, options = np.full(len(references), np.inf), coarse_options(options)
+    probe = probe.swapaxes(0, 1).copy()
     for columns in reference_parts(references.shape[2], options).values():
-        batch = np.array(references[:, :, columns])
-        slot = np.empty(batch.shape[1:], np.uint8)  # each reference passes through here
+        batch = pixels(references[:, :, columns])
+        batch.flags.writeable = False  # as a cache's are; Numba would compile for both kinds
+        slot = np.empty((batch.shape[2], *probe.shape[1:]), np.uint8)  # each reference passes through here
         pair = face_pair(slot, probe, options) if options.reverse else face_pair(probe, slot, options)
-        costs = volume(*pair.pixels, pair.metric(options))
+        costs, totals = volume(*pair.pixels, pair.metric(options)), np.empty(len(batch), np.int64)
         steps = steps_over(costs, Limits(), pair.penalty(options))
-        totals, local = np.empty(len(batch), np.int64), np.empty(pair.probe.shape[:2], np.int64)
-        _align_all(
-            (costs, steps, forest(costs)), pixels(batch), pixels(slot), (pair.empty_mapping(), local), totals
-        )
+        _bound_all((costs, steps, planes("work", costs, 3), NO_LIMIT), batch, pixels(slot), totals)
         energies = np.minimum(energies, totals / pair.unit)
     return energies
 
 
 @kernel
-def _align_all(
-    problem: tuple[Volume, Steps, Forest],
-    batch: RowArray,
-    slot: RowArray,
-    spare: tuple[Mapping, NDArray[np.int64]],
-    totals: NDArray[np.int64],
+def _bound_all(
+    problem: tuple[Volume, Steps, RowArray, int], batch: RowArray, slot: RowArray, totals: NDArray[np.int64]
 ) -> None:
-    (costs, s, trees), (mapping, local), d = problem, spare, problem[0].distances
     for n in range(len(totals)):
-        for pixel in range(slot.size):
-            rows(slot)[pixel] = rows(batch)[n * slot.size + pixel]
-        totals[n] = 0  # if it saturated, which puts it on the shortlist
-        if trace_stems(costs, s, trees, mapping):
-            totals[n] = local_costs(d.probe, d.reference, d.metric, mapping, local) + smoothness(
-                mapping, s.penalties
-            )
+        transpose_into(batch[n], slot)
+        totals[n] = sum_chains(*problem)

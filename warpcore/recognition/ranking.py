@@ -3,7 +3,7 @@
 import heapq
 import math
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 
@@ -21,6 +21,18 @@ def best_identities(hits: Iterable[Hit], k: int) -> list[Hit]:
     for hit in hits:
         best[hit.identity] = min(hit, best.get(hit.identity, hit))
     return heapq.nsmallest(k, best.values())
+
+
+def contenders(hits: Sequence[Hit], k: int, margin: float) -> list[Hit]:
+    """Return the hits that miss neither the k-th best identity nor their own by more than a share."""
+    best = best_identities(hits, len(hits))
+    own, kth = {hit.identity: hit.distance for hit in best}, kth_distance(best, k)
+    return sorted(hit for hit in hits if hit.distance <= min(kth, own[hit.identity]) * (1 + margin))
+
+
+def kth_distance(best: Sequence[Hit], k: int) -> float:
+    """Return the bound that some `best_identities` set."""
+    return best[k - 1].distance if len(best) >= k else math.inf
 
 
 class Bound(Protocol):
@@ -41,8 +53,7 @@ class MemoryBound:
         self._best: list[Hit] = []
 
     def value(self) -> float:
-        best = self._best
-        return best[-1].distance if len(best) == self._k else math.inf
+        return kth_distance(self._best, self._k)
 
     def offer(self, hit: Hit) -> None:
         with self._lock:

@@ -13,14 +13,15 @@ from warpcore import cascade, limits
 from warpcore.algorithms.compare import compare, face_pair
 from warpcore.algorithms.table import ALGORITHMS
 from warpcore.errors import UnavailableError
-from warpcore.features.table import describe, pool
+from warpcore.features.pooling import pool
+from warpcore.features.table import describe
 from warpcore.gallery import reading
 from warpcore.gallery.cache import GRID_BYTES, GRID_SHAPE, Columns, locate
 from warpcore.gallery.catalog import Catalog
 from warpcore.gallery.derived import COARSE_SHAPE, read_crop
 from warpcore.kernels.distances import Grid
 from warpcore.recognition.coarse import coarse_energies
-from warpcore.recognition.ranking import Bound, Hit, best_identities
+from warpcore.recognition.ranking import Bound, Hit
 from warpcore.recognition.work import Harvest, Shard, Span, Work
 
 
@@ -54,19 +55,18 @@ def scan_shard(catalog: Catalog, work: Work, shard: Shard, bound: Bound) -> Harv
 
 
 def _warp(catalog: Catalog, work: Work, columns: Columns, found: NDArray[np.intp], bound: Bound) -> Harvest:
-    algorithm, options = ALGORITHMS[work.algorithm], work.options
-    probe, best, pruned, lowest = pool(work.grid, options.grid), dict[int, Hit](), 0, math.inf
+    algorithm, options, hits = ALGORITHMS[work.algorithm], work.options, list[Hit]()
+    probe, best, pruned, lowest = pool(work.grid, options.grid), dict[int, float](), 0, math.inf
     for row, grid in _grids(catalog, work, columns, found):
         identity, lowest = int(columns.identity[row]), min(lowest, bound.value())
-        ceiling = min(lowest, best[identity].distance) if identity in best else lowest
+        ceiling = min(lowest, best.get(identity, math.inf)) * (1 + work.margin)
         outcome = compare(algorithm, face_pair(probe, pool(grid, options.grid), options), options, ceiling)
         if outcome is None:
             pruned += 1
         elif outcome.energy <= ceiling:
-            hit = Hit(outcome.energy, int(columns.serial[row]), identity)
-            best[identity] = min(hit, best.get(identity, hit))
-            bound.offer(hit)
-    hits = best_identities(best.values(), work.keep)
+            hits.append(Hit(outcome.energy, int(columns.serial[row]), identity))
+            best[identity] = min(outcome.energy, best.get(identity, math.inf))
+            bound.offer(hits[-1])
     return Harvest(hits=hits, faces=len(found), pruned=pruned, bound=lowest, worker=_worker())
 
 

@@ -16,15 +16,19 @@ from warpcore.gallery.derived import read_template
 from warpcore.gallery.rows import GalleryRow
 from warpcore.imaging.face import Face
 from warpcore.recognition.calibration import energy_score, energy_threshold
+from warpcore.recognition.coarse import halved
 from warpcore.recognition.query import IDENTIFY_RATE, Query
-from warpcore.recognition.ranking import Hit, best_identities
+from warpcore.recognition.ranking import Hit, best_identities, contenders, kth_distance
 from warpcore.recognition.threads import compute_pool
 from warpcore.recognition.work import Control, Harvest, Runner, Shard, Span, Work
 from warpcore.results import Candidate
 
 # Faces in a shard: the most that take about a tenth of a second, and the fewest worth a hand-over.
 _SHARD_SIZES = {"signature": (20_000, 500_000), "coarse": (100, 2000), "warp": (2, 32)}
-_FAST_SHORTLIST = 12  # on training people it holds the exact winner of 98% of searches among 1,000 faces
+# For `search=fast`. On training people, each step loses the exact winner of at most 2% of searches.
+_FAST_SHORTLIST = 16  # of the coarse scan, among up to 1,000 faces
+_FAST_MARGIN = 0.02  # in energy on half the grid
+_CHEAP_GRID = 32  # up to which the whole shortlist goes to the algorithm itself
 
 
 class Ranking(NamedTuple):
@@ -52,24 +56,16 @@ class Search:
         return self._by_energy(probe, self.query.options) if self.query.options else self._by_cascade(probe)
 
     def _by_energy(self, probe: Face, options: Options) -> Ranking | None:
-        query, crop = self.query, probe.crop.tobytes()
-        exact = query.search != "fast"
-        if exact:
-            order = self._nearest("coarse", crop, self.gallery.faces)
+        query, work = self.query, self._work("warp", probe.crop.tobytes(), self.query.top_k)
+        if query.search == "fast":
+            finalists = self._finalists(work)
+            harvests = self._run(work, self._dealt(finalists))
         else:
-            order = self._shortlist("coarse", crop, _FAST_SHORTLIST + 2 * (query.top_k - 1))
-        serials = [hit.serial for hit in order]
-        size = self._shard_size("warp", len(serials), 4)
-        # The first shards set the bound. The last ones are small, so that all workers end together.
-        cuts = [0]
-        while (left := len(serials) - cuts[-1]) > 0:
-            cuts.append(cuts[-1] + min(size, max(2, cuts[-1]), self._shard_size("warp", left, 2)))
-        harvests = self._run("warp", crop, query.top_k, [serials[a:b] for a, b in itertools.pairwise(cuts)])
-        best = best_identities((hit for harvest in harvests for hit in harvest.hits), query.top_k)
-        kth = best[-1].distance if len(best) == query.top_k else math.inf
-        # A shard that ran twice may have published the energy of a face that its second run lacks.
-        rows = self._rows(best, "name", "place")
-        if rows is None or any(harvest.bound < kth for harvest in harvests):
+            finalists, order = [], self._nearest("coarse", work.probe, self.gallery.faces)
+            harvests = self._run(work, self._tapered(order))
+        best = best_identities(_contenders(harvests, work), query.top_k)
+        # A finalist that was deleted meanwhile may have kept another face out.
+        if not best or not (rows := self._rows([*best, *finalists], "name", "place")):
             return None
         candidates = [_candidate(rows[hit.serial], energy_score(hit.distance), hit.distance) for hit in best]
         threshold = query.threshold
@@ -78,6 +74,27 @@ class Search:
                 query.algorithm, options, query.false_match_rate or IDENTIFY_RATE, self.gallery.faces
             )
         return Ranking(candidates, threshold, sum(harvest.faces - harvest.pruned for harvest in harvests))
+
+    def _finalists(self, work: Work) -> list[Hit]:
+        """The faces on which `search=fast` runs the algorithm."""
+        size = round(_FAST_SHORTLIST * max(1, self.gallery.faces / 1000) ** 0.5) + 2 * (work.keep - 1)
+        shortlist = self._shortlist("coarse", work.probe, size)
+        if work.options.grid <= _CHEAP_GRID:
+            return shortlist
+        trial = work.model_copy(update={"options": halved(work.options), "margin": _FAST_MARGIN})
+        return _contenders(self._run(trial, self._dealt(shortlist)), trial)
+
+    def _dealt(self, order: Sequence[Hit]) -> list[Shard]:
+        """Few shards, each of which begins with one of the most promising faces."""
+        count = min(len(order), max(self._workers, math.ceil(len(order) / _SHARD_SIZES["warp"][1])))
+        return [[hit.serial for hit in order[first::count]] for first in range(count)]
+
+    def _tapered(self, order: Sequence[Hit]) -> list[Shard]:
+        """The first shards set the bound. The last ones are small, so that all workers end together."""
+        size, cuts = self._shard_size("warp", len(order), 4), [0]
+        while (left := len(order) - cuts[-1]) > 0:
+            cuts.append(cuts[-1] + min(size, max(2, cuts[-1]), self._shard_size("warp", left, 2)))
+        return [[hit.serial for hit in order[start:end]] for start, end in itertools.pairwise(cuts)]
 
     def _by_cascade(self, probe: Face) -> Ranking | None:
         query, model, pool = self.query, self._model, compute_pool(self.catalog.settings.threads)
@@ -140,9 +157,8 @@ class Search:
         ]
         # The cache may be newer than the pinned version, so an exact search must not cut the list.
         keep = len(serials) if keep >= self.gallery.faces else keep
-        return heapq.nsmallest(
-            keep, (hit for harvest in self._run(stage, probe, keep, spans) for hit in harvest.hits)
-        )
+        harvests = self._run(self._work(stage, probe, keep), spans)
+        return heapq.nsmallest(keep, (hit for harvest in harvests for hit in harvest.hits))
 
     def _shard_size(self, stage: str, faces: int, per_worker: int) -> int:
         least, most = _SHARD_SIZES[stage]
@@ -152,8 +168,8 @@ class Search:
     def _workers(self) -> int:
         return max(1, self.runner.workers())
 
-    def _run(self, stage: Any, probe: bytes, keep: int, shards: Sequence[Shard]) -> list[Harvest]:
-        work = Work.model_construct(
+    def _work(self, stage: Any, probe: bytes, keep: int) -> Work:
+        return Work.model_construct(
             stage=stage,
             database=self.catalog.database.id,
             gallery=self.gallery,
@@ -162,11 +178,14 @@ class Search:
             algorithm=self.query.algorithm,
             options=self.query.options or Options(),
         )
+
+    def _run(self, work: Work, shards: Sequence[Shard]) -> list[Harvest]:
+        longest = ("signature", "coarse" if self.query.search == "fast" else "warp")
         harvests = []
         for harvest in self.runner.run(work, shards, self.control):
             harvests.append(harvest)
             self.control.workers.add(harvest.worker)
-            if stage == "warp" or self.query.search == "fast" or not self.query.options:
+            if work.stage in longest:
                 self.control.done += harvest.faces
         return harvests
 
@@ -174,7 +193,17 @@ class Search:
         with self.catalog.database.read() as connection:
             rows = reading.by_serial(connection, self.gallery, [hit.serial for hit in hits], *columns)
         # No hits at all means that every face was deleted, or that a rebuild replaced their rows.
-        return rows if hits and len(rows) == len(hits) else None
+        return rows if hits and len(rows) == len({hit.serial for hit in hits}) else None
+
+
+def _contenders(harvests: Sequence[Harvest], work: Work) -> list[Hit]:
+    """Return the faces that a warp stage keeps, or none if it relied on a bound that it cannot show."""
+    hits = [hit for harvest in harvests for hit in harvest.hits]
+    # A shard that ran twice may have published the energy of a face that its second run lacks.
+    kth = kth_distance(best_identities(hits, work.keep), work.keep)
+    return (
+        [] if any(harvest.bound < kth for harvest in harvests) else contenders(hits, work.keep, work.margin)
+    )
 
 
 def _candidate(row: reading.Row, score: float, energy: float) -> Candidate:

@@ -1,15 +1,13 @@
 """Same person or not."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from warpcore import cascade
-from warpcore.algorithms.compare import compare, face_pair
+from warpcore.algorithms.compare import face_grid, least_energy
 from warpcore.algorithms.options import Options
 from warpcore.algorithms.table import ALGORITHMS
-from warpcore.features.table import describe, pool
 from warpcore.imaging.decode import Source
 from warpcore.imaging.detect import Detector
 from warpcore.imaging.face import Face
@@ -63,11 +61,8 @@ def verify_by_cascade(
 
 def verify_by_energy(probe: Pixels, references: Sequence[Pixels], query: Query, options: Options) -> Verdict:
     """Judge a crop against the best of one person's crops."""
-    grids = (pool(describe(crop, options.features), options.grid) for crop in (probe, *references))
-    first, energy = next(grids), math.inf
-    for grid in grids:
-        if outcome := compare(ALGORITHMS[query.algorithm], face_pair(first, grid, options), options, energy):
-            energy = min(energy, outcome.energy)
+    grids = (face_grid(crop, options) for crop in references)
+    energy = least_energy(ALGORITHMS[query.algorithm], face_grid(probe, options), grids, options)
     threshold = query.threshold
     if threshold is None:
         threshold = energy_threshold(

@@ -5,7 +5,8 @@ import numpy as np
 from warpcore import cascade
 from warpcore.algorithms.compare import compare, face_pair
 from warpcore.algorithms.table import ALGORITHMS
-from warpcore.features.table import describe, pool
+from warpcore.features.pooling import pool
+from warpcore.features.table import describe
 from warpcore.gallery.derived import COARSE_SHAPE, Recipe, read_template
 from warpcore.imaging.decode import Photo
 from warpcore.imaging.face import CROP_SIDE, Face

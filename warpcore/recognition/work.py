@@ -34,6 +34,7 @@ class Work(BaseModel):
     keep: int  # identities in the warp stage, else faces
     algorithm: str
     options: Options = Options()
+    margin: float = 0  # the share by which a face in the warp stage may miss the bound and still be kept
 
     @functools.cached_property
     def grid(self) -> Grid:
