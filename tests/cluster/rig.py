@@ -68,7 +68,7 @@ class Cluster:
             with contextlib.suppress(redis.RedisError):
                 return any(
                     client.zcard(key) > 4
-                    and client.zcount(key.replace(b":bound", b":leases"), 1, "inf") >= len(self.workers)
+                    and client.zcount(key.replace(b":bound", b":leases"), 1e9, "inf") >= len(self.workers)
                     for key in client.keys("warpcore:*:bound")
                 )
 

@@ -22,9 +22,16 @@ def board(client):
 
 def test_a_shard_is_leased_to_one_worker_until_the_lease_runs_out(board):
     assert board.leased() == set()
-    assert board.claim(1) == Claim(1, b"work", b"second")
+    assert board.claim(1) == Claim(1, 1, b"second")
     assert (board.claim(1), board.leased()) == (None, {1})
-    assert until(lambda: board.claim(1)) == Claim(2, b"work", b"second")
+    assert until(lambda: board.claim(1)) == Claim(1, 2, b"second")
+
+
+def test_a_worker_goes_on_in_order_unless_another_search_is_up(board, client):
+    (other := Board(client, "other")).post("work", dict.fromkeys((10, 9), "shard"))
+    assert board.claim_next() is other.claim_next() is None
+    board.remove()
+    assert [other.claim_next().number, other.claim_next().number, other.claim_next()] == [9, 10, None]
 
 
 def test_renewal_extends_a_lease(board, client):
@@ -60,7 +67,7 @@ def test_an_energy_crosses_redis_to_the_last_bit(board, client):
 def test_everything_on_a_board_expires(board, client):
     board.offer(Hit(0.5, 1, 1))
     board.deliver(0, "harvest")
-    assert [client.ttl(key) > 0 for key in client.scan_iter()] == [True] * 4
+    assert [client.ttl(key) > 0 for key in client.scan_iter()] == [True] * 5
 
 
 def test_a_late_worker_leaves_nothing_on_a_removed_board(board, client):
@@ -69,7 +76,8 @@ def test_a_late_worker_leaves_nothing_on_a_removed_board(board, client):
     board.renew(0)
     board.offer(Hit(0.5, 1, 1))
     board.deliver(0, "harvest")
-    assert (board.claim(1), board.leased(), client.keys()) == (None, None, [])
+    assert (board.claim(1), board.claim_next(), board.work(), board.leased()) == (None,) * 4
+    assert client.keys() == []
 
 
 def test_a_worker_counts_until_it_retires_or_falls_silent(client):

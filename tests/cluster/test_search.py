@@ -11,6 +11,8 @@ import warpcore
 from tests import rest
 from tests.servers import until
 from warpcore.errors import UnavailableError
+from warpcore.features.pooling import pool
+from warpcore.features.table import describe
 from warpcore.gallery.catalog import Catalog
 from warpcore.recognition import models
 from warpcore.recognition.work import Control, Span, Work
@@ -32,8 +34,8 @@ def both(cluster, name, **settings):
 
 def work_for(gallery, stage, probe):
     catalog, row = gallery.catalog, gallery.newest()
-    crop = probe.crop.tobytes()
-    return Work(stage=stage, database=catalog.database.id, gallery=row, probe=crop, keep=1, algorithm="ctsdp")
+    grid = pool(describe(probe.crop), 64 if stage == "warp" else 16).tobytes()
+    return Work(stage=stage, database=catalog.database.id, gallery=row, probe=grid, keep=1, algorithm="ctsdp")
 
 
 def exhaustive(probe, enrolled, **options):
@@ -86,7 +88,10 @@ def test_a_worker_prunes_on_a_bound_that_the_other_found(cluster, orl):
     serials = [int(gallery.enroll(ready(orl[p, 0]), f"person {p}").face_id, 16) for p in range(4)]
     board, app = Board(cluster.redis.client, "by-hand"), celery_app(cluster.redis.url)
 
+    rival = Board(cluster.redis.client, "rival")
+
     def scan(shard):
+        rival.post("work", {0: "shard"})  # so that each task takes one shard
         app.send_task(TASK, (board.run, shard))
         return Delivery.model_validate_json(until(lambda: board.collect(0.1))).outcome
 
@@ -95,11 +100,23 @@ def test_a_worker_prunes_on_a_bound_that_the_other_found(cluster, orl):
     finder = scan(0)
     other = next(harvest for harvest in map(scan, range(1, 50)) if harvest.worker != finder.worker)
     board.remove()
+    rival.remove()
     assert (other.bound, other.pruned, other.hits) == (finder.hits[0].distance, 3, [])
 
     # The same faces are not all pruned without that bound.
     (alone,) = CeleryRunner(cluster.redis.url).run(work_for(gallery, "warp", probe), [serials[1:]], Control())
     assert alone.hits[0].distance > other.bound
+
+
+def test_one_invitation_is_enough_for_a_lone_search(cluster, orl):
+    gallery, board = both(cluster, "lone")[0], Board(cluster.redis.client, "by-hand")
+    board.post(
+        work_for(gallery, "coarse", ready(orl[0, 0])).model_dump_json(), dict.fromkeys(range(3), "[0, 9]")
+    )
+    celery_app(cluster.redis.url).send_task(TASK, (board.run, 1))
+    deliveries = [Delivery.model_validate_json(until(lambda: board.collect(0.1))) for _ in range(3)]
+    board.remove()
+    assert [(delivery.shard, delivery.following) for delivery in deliveries] == [(1, 0), (0, 2), (2, None)]
 
 
 def test_messages_are_json_and_redis_keeps_no_probe(cluster, orl):

@@ -41,9 +41,7 @@ def scan_shard(catalog: Catalog, work: Work, shard: Shard, bound: Bound) -> Harv
     if work.stage == "signature":
         distances = -cascade.scan(model, np.frombuffer(work.probe, np.int8), columns.signature[span])
     else:
-        distances = coarse_energies(
-            pool(work.grid, COARSE_SHAPE[0]), _coarse_grids(catalog, work, columns, span), work.options
-        )
+        distances = coarse_energies(work.grid, _coarse_grids(catalog, work, columns, span), work.options)
     present = np.flatnonzero(columns.identity[span])
     chosen = present
     if len(present) > work.keep:
@@ -56,7 +54,7 @@ def scan_shard(catalog: Catalog, work: Work, shard: Shard, bound: Bound) -> Harv
 
 def _warp(catalog: Catalog, work: Work, columns: Columns, found: NDArray[np.intp], bound: Bound) -> Harvest:
     algorithm, options, hits = ALGORITHMS[work.algorithm], work.options, list[Hit]()
-    probe, best, pruned, lowest = pool(work.grid, options.grid), dict[int, float](), 0, math.inf
+    probe, best, pruned, lowest = work.grid, dict[int, float](), 0, math.inf
     for row, grid in _grids(catalog, work, columns, found):
         identity, lowest = int(columns.identity[row]), min(lowest, bound.value())
         ceiling = min(lowest, best.get(identity, math.inf)) * (1 + work.margin)

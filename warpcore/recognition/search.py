@@ -10,16 +10,19 @@ from typing import Any, NamedTuple
 
 from warpcore import cascade
 from warpcore.algorithms.options import Options
+from warpcore.features.pooling import pool
+from warpcore.features.table import describe
 from warpcore.gallery import names, reading
 from warpcore.gallery.catalog import Catalog
-from warpcore.gallery.derived import read_template
+from warpcore.gallery.derived import COARSE_SHAPE, read_template
 from warpcore.gallery.rows import GalleryRow
 from warpcore.imaging.face import Face
+from warpcore.kernels.distances import Grid
 from warpcore.recognition.calibration import energy_score, energy_threshold
 from warpcore.recognition.coarse import halved
 from warpcore.recognition.query import IDENTIFY_RATE, Query
 from warpcore.recognition.ranking import Hit, best_identities, contenders, kth_distance
-from warpcore.recognition.threads import compute_pool
+from warpcore.recognition.threads import ThreadRunner, compute_pool
 from warpcore.recognition.work import Control, Harvest, Runner, Shard, Span, Work
 from warpcore.results import Candidate
 
@@ -56,12 +59,16 @@ class Search:
         return self._by_energy(probe, self.query.options) if self.query.options else self._by_cascade(probe)
 
     def _by_energy(self, probe: Face, options: Options) -> Ranking | None:
-        query, work = self.query, self._work("warp", probe.crop.tobytes(), self.query.top_k)
+        query, grid = self.query, describe(probe.crop, options.features)
+        coarse, work = pool(grid, COARSE_SHAPE[0]).tobytes(), self._warp_work(grid, options)
         if query.search == "fast":
-            finalists = self._finalists(work)
-            harvests = self._run(work, self._dealt(finalists))
+            size = round(_FAST_SHORTLIST * max(1, self.gallery.faces / 1000) ** 0.5) + 2 * (query.top_k - 1)
+            finalists = self._shortlist("coarse", coarse, size)
+            if options.grid > _CHEAP_GRID:
+                finalists = self._narrowed(finalists, self._warp_work(grid, halved(options), _FAST_MARGIN))
+            harvests = self._run(work, _dealt(finalists, self._workers))
         else:
-            finalists, order = [], self._nearest("coarse", work.probe, self.gallery.faces)
+            finalists, order = [], self._nearest("coarse", coarse, self.gallery.faces)
             harvests = self._run(work, self._tapered(order))
         best = best_identities(_contenders(harvests, work), query.top_k)
         # A finalist that was deleted meanwhile may have kept another face out.
@@ -75,19 +82,10 @@ class Search:
             )
         return Ranking(candidates, threshold, sum(harvest.faces - harvest.pruned for harvest in harvests))
 
-    def _finalists(self, work: Work) -> list[Hit]:
-        """The faces on which `search=fast` runs the algorithm."""
-        size = round(_FAST_SHORTLIST * max(1, self.gallery.faces / 1000) ** 0.5) + 2 * (work.keep - 1)
-        shortlist = self._shortlist("coarse", work.probe, size)
-        if work.options.grid <= _CHEAP_GRID:
-            return shortlist
-        trial = work.model_copy(update={"options": halved(work.options), "margin": _FAST_MARGIN})
-        return _contenders(self._run(trial, self._dealt(shortlist)), trial)
-
-    def _dealt(self, order: Sequence[Hit]) -> list[Shard]:
-        """Few shards, each of which begins with one of the most promising faces."""
-        count = min(len(order), max(self._workers, math.ceil(len(order) / _SHARD_SIZES["warp"][1])))
-        return [[hit.serial for hit in order[first::count]] for first in range(count)]
+    def _narrowed(self, shortlist: Sequence[Hit], trial: Work) -> list[Hit]:
+        """Run a trial on this process's threads, since it is too short to be worth a worker's round trip."""
+        here = ThreadRunner(self.catalog)
+        return _contenders(list(here.run(trial, _dealt(shortlist, here.workers()), self.control)), trial)
 
     def _tapered(self, order: Sequence[Hit]) -> list[Shard]:
         """The first shards set the bound. The last ones are small, so that all workers end together."""
@@ -97,8 +95,8 @@ class Search:
         return [[hit.serial for hit in order[start:end]] for start, end in itertools.pairwise(cuts)]
 
     def _by_cascade(self, probe: Face) -> Ranking | None:
-        query, model, pool = self.query, self._model, compute_pool(self.catalog.settings.threads)
-        template = pool.submit(cascade.template, model, probe).result()
+        query, model, threads = self.query, self._model, compute_pool(self.catalog.settings.threads)
+        template = threads.submit(cascade.template, model, probe).result()
         shortlist = self._shortlist(
             "signature", template.signature.tobytes(), max(cascade.SHORTLIST, query.top_k)
         )
@@ -107,7 +105,7 @@ class Search:
             return None
         crowd = self._crowd()
         references = [read_template(rows[hit.serial].signature, rows[hit.serial].detail) for hit in shortlist]
-        matches = pool.submit(cascade.compare, model, template, references, crowd).result()
+        matches = threads.submit(cascade.compare, model, template, references, crowd).result()
         scored = {
             hit._replace(distance=-match.score): match for hit, match in zip(shortlist, matches, strict=True)
         }
@@ -179,6 +177,10 @@ class Search:
             options=self.query.options or Options(),
         )
 
+    def _warp_work(self, grid: Grid, options: Options, margin: float = 0) -> Work:
+        work = self._work("warp", pool(grid, options.grid).tobytes(), self.query.top_k)
+        return work.model_copy(update={"options": options, "margin": margin})
+
     def _run(self, work: Work, shards: Sequence[Shard]) -> list[Harvest]:
         longest = ("signature", "coarse" if self.query.search == "fast" else "warp")
         harvests = []
@@ -194,6 +196,12 @@ class Search:
             rows = reading.by_serial(connection, self.gallery, [hit.serial for hit in hits], *columns)
         # No hits at all means that every face was deleted, or that a rebuild replaced their rows.
         return rows if hits and len(rows) == len({hit.serial for hit in hits}) else None
+
+
+def _dealt(order: Sequence[Hit], workers: int) -> list[Shard]:
+    """Return few shards, each of which begins with one of the most promising faces."""
+    count = min(len(order), max(workers, math.ceil(len(order) / _SHARD_SIZES["warp"][1])))
+    return [[hit.serial for hit in order[first::count]] for first in range(count)]
 
 
 def _contenders(harvests: Sequence[Harvest], work: Work) -> list[Hit]:

@@ -1,18 +1,16 @@
 """The contract between a search and whatever runs its shards."""
 
-import functools
 import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from warpcore.algorithms.options import Options
 from warpcore.errors import ConflictError, UnavailableError
-from warpcore.features.table import describe
-from warpcore.gallery.derived import read_crop
 from warpcore.gallery.rows import GalleryRow
 from warpcore.kernels.distances import Grid
 from warpcore.recognition.ranking import Hit
@@ -30,16 +28,17 @@ class Work(BaseModel):
     stage: Literal["signature", "coarse", "warp"]
     database: str
     gallery: GalleryRow
-    probe: bytes  # a signature in that stage, else a crop
+    probe: bytes  # a signature in that stage, else a square grid of descriptors
     keep: int  # identities in the warp stage, else faces
     algorithm: str
     options: Options = Options()
     margin: float = 0  # the share by which a face in the warp stage may miss the bound and still be kept
 
-    @functools.cached_property
+    @property
     def grid(self) -> Grid:
-        """The probe's descriptors."""
-        return describe(read_crop(self.probe), self.options.features)
+        """The probe's descriptors. A copy, because Numba would compile again for a read-only array."""
+        side = math.isqrt(len(self.probe) // 32)
+        return np.frombuffer(self.probe, np.uint8).reshape(side, side, 32).copy()
 
 
 class Span(NamedTuple):

@@ -2,13 +2,14 @@
 
 Celery only carries the invitation to take a shard. Its own redelivery takes minutes, so recovery
 rests on leases: a shard without one is offered again, and a needless invitation comes to nothing.
+While only one board is up, a worker goes on to its next shard uninvited.
 """
 
 import contextlib
 import math
 import time
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import redis
 from redis.backoff import NoBackoff
@@ -20,27 +21,40 @@ LEASE = 1.5  # seconds
 RENEWAL = 0.3
 MAX_TRIES = 5  # a shard that keeps killing its worker must not kill them all
 _IDLE_LIFE = 30  # seconds that a probe outlives a coordinator that died
-_BOUND_AGE = 0.03  # seconds; reading the bound costs a tenth of a pruned comparison
+_BOUND_AGES = 0.02, 0.25  # seconds between readings, at first and once the bound has settled
+_BOARDS = "warpcore:boards"  # the runs that are up, scored by when they count as gone
 
 NOW = "local time = redis.call('TIME'); local now = time[1] + time[2] / 1e6\n"
 _IF_OPEN = "if redis.call('EXISTS', KEYS[1]) == 0 then return nil end\n"
 _LIKE_RUN = "local function expire(key) redis.call('PEXPIRE', key, redis.call('PTTL', KEYS[1])) end\n"
 
-# KEYS are those of `Board._keys`. An undelivered shard's score is the end of its lease, at first 0.
+# KEYS are those of `Board._keys`. An undelivered shard's score is the end of its lease, at first its index.
+_LEASE = f"""
+redis.call('ZADD', KEYS[2], now + {LEASE}, shard)
+local tries = redis.call('HINCRBY', KEYS[1], 'tries ' .. shard, 1)
+return {{tonumber(shard), tries, redis.call('HGET', KEYS[1], shard)}}
+"""
 _CLAIM = f"""{_IF_OPEN}{NOW}
 local shard = ARGV[1]
 local lease = redis.call('ZSCORE', KEYS[2], shard)
 if not lease or tonumber(lease) > now then return nil end
-redis.call('ZADD', KEYS[2], now + {LEASE}, shard)
-local tries = redis.call('HINCRBY', KEYS[1], 'tries ' .. shard, 1)
-return {{tries, redis.call('HGET', KEYS[1], 'work'), redis.call('HGET', KEYS[1], shard)}}
-"""
+{_LEASE}"""
+_CLAIM_NEXT = f"""{_IF_OPEN}{NOW}
+local shard = redis.call('ZRANGEBYSCORE', KEYS[2], 0, now, 'LIMIT', 0, 1)[1]
+if not shard or redis.call('ZCOUNT', KEYS[5], now, '+inf') > 1 then return nil end
+{_LEASE}"""
 _RENEW = f"{NOW} redis.call('ZADD', KEYS[2], 'XX', now + {LEASE}, ARGV[1])"
 _DELIVER = f"""{_IF_OPEN}{_LIKE_RUN}
 if redis.call('ZREM', KEYS[2], ARGV[1]) == 1 then redis.call('RPUSH', KEYS[4], ARGV[2]); expire(KEYS[4]) end
 """
 _OFFER = f"{_IF_OPEN}{_LIKE_RUN} redis.call('ZADD', KEYS[3], 'LT', ARGV[1], ARGV[2]); expire(KEYS[3])"
-_LEASED = f"{_IF_OPEN}{NOW} return redis.call('ZRANGEBYSCORE', KEYS[2], now, '+inf')"
+_REMOVE = "redis.call('DEL', unpack(KEYS, 1, 4)); redis.call('ZREM', KEYS[5], ARGV[1])"
+_PROLONG = f"""{_IF_OPEN}{NOW}
+redis.call('ZREMRANGEBYSCORE', KEYS[5], 0, now)
+redis.call('ZADD', KEYS[5], now + {LEASE}, ARGV[1])
+for _, key in ipairs(KEYS) do redis.call('EXPIRE', key, {_IDLE_LIFE}) end
+return redis.call('ZRANGEBYSCORE', KEYS[2], now, '+inf')
+"""
 
 
 def connect(url: str) -> redis.Redis:
@@ -53,8 +67,8 @@ def connect(url: str) -> redis.Redis:
 class Claim(NamedTuple):
     """A leased shard."""
 
+    number: int
     tries: int
-    work: bytes
     shard: bytes
 
 
@@ -64,6 +78,7 @@ class Board:
     def __init__(self, client: redis.Redis, run: str) -> None:
         self._client, self.run = client, run
         self._keys = [f"warpcore:{{{run}}}:{part}" for part in ("run", "leases", "bound", "harvests")]
+        self._keys.append(_BOARDS)
 
     def post(self, work: str, shards: Mapping[int, str]) -> None:
         """Put up shards, by their indices."""
@@ -71,14 +86,12 @@ class Board:
             pipeline.hset(
                 self._keys[0], mapping={"work": work, **{str(n): shard for n, shard in shards.items()}}
             )
-            pipeline.zadd(self._keys[1], {str(index): 0 for index in shards})
-            self._prolong(pipeline)
+            pipeline.zadd(self._keys[1], {str(index): index for index in shards})
+            pipeline.eval(_PROLONG, len(self._keys), *self._keys, self.run).execute()
 
     def leased(self) -> set[int] | None:
         """Keep the board alive. Return the shards that are being scanned, or None if Redis has lost it."""
-        with self._client.pipeline() as pipeline:
-            pipeline.eval(_LEASED, len(self._keys), *self._keys)
-            shards = self._prolong(pipeline)[0]
+        shards = self._script(_PROLONG, self.run)
         return None if shards is None else set(map(int, shards))
 
     def collect(self, seconds: float) -> bytes | None:
@@ -89,11 +102,20 @@ class Board:
     def remove(self) -> None:
         """Delete everything, the probe included. If Redis is away, it expires."""
         with contextlib.suppress(redis.RedisError):
-            self._client.delete(*self._keys)
+            self._script(_REMOVE, self.run)
+
+    def work(self) -> bytes | None:
+        """Return what is to be done with each shard, if the board is still up."""
+        return cast(bytes | None, self._client.hget(self._keys[0], "work"))
 
     def claim(self, index: int) -> Claim | None:
         """Lease a shard, unless it is leased or delivered."""
         claimed = self._script(_CLAIM, index)
+        return Claim(*claimed) if claimed else None
+
+    def claim_next(self) -> Claim | None:
+        """Lease the first free shard, unless another search is waiting its turn."""
+        claimed = self._script(_CLAIM_NEXT)
         return Claim(*claimed) if claimed else None
 
     def renew(self, index: int) -> None:
@@ -116,24 +138,20 @@ class Board:
     def _script(self, script: str, *arguments: str | int) -> Any:
         return self._client.eval(script, len(self._keys), *self._keys, *map(str, arguments))
 
-    def _prolong(self, pipeline: Any) -> Any:
-        for key in self._keys:
-            pipeline.expire(key, _IDLE_LIFE)
-        return pipeline.execute()
-
 
 class RedisBound:
     """A `Bound` that workers share through a board."""
 
     def __init__(self, board: Board, k: int) -> None:
         self._board, self._k = board, k
-        self._value, self._read_at = math.inf, -math.inf
+        self._value, self._started, self._due = math.inf, time.monotonic(), -math.inf
 
     def value(self) -> float:
-        if time.monotonic() > self._read_at + _BOUND_AGE:
-            self._value, self._read_at = min(self._value, self._board.bound(self._k)), time.monotonic()
+        if (now := time.monotonic()) > self._due:
+            self._value = min(self._value, self._board.bound(self._k))
+            self._due = now + min(_BOUND_AGES[0] + (now - self._started) / 4, _BOUND_AGES[1])
         return self._value
 
     def offer(self, hit: Hit) -> None:
         self._board.offer(hit)
-        self._read_at = -math.inf
+        self._due = -math.inf

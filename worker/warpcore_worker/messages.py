@@ -29,6 +29,7 @@ class Delivery(BaseModel):
 
     shard: int
     outcome: Harvest | Failure
+    following: int | None = None  # the shard that the worker has gone on to
 
 
 def celery_app(url: str, **transport: object) -> Any:

@@ -1,11 +1,11 @@
 """The worker's side of a search on Celery."""
 
 import contextlib
-import functools
 import itertools
 import logging
 import os
 import threading
+import time
 from typing import Any
 
 import redis
@@ -27,10 +27,7 @@ from warpcore_worker.presence import live_workers, new_name, retire
 from warpcore_worker.upkeep import repeat
 
 _log = logging.getLogger("warpcore.worker")
-
-
-# A search's next shard finds the probe's descriptors ready.
-_parse = functools.lru_cache(4)(Work.model_validate_json)
+_TASK_SECONDS = 2.0  # after which a task takes no further shard, so that a worker can stop
 
 
 class _Child:
@@ -45,17 +42,23 @@ class _Child:
         repeat(lambda: Catalog.open(settings).caches.purge(), 1.0, self._stop)
 
     def take_shard(self, run: str, shard: int) -> None:
-        """Scan one shard of a search, unless another worker has taken it."""
-        board = Board(self._client, run)
+        """Scan a shard, unless another worker has taken it, and go on while no other search waits."""
+        board, end = Board(self._client, run), time.monotonic() + _TASK_SECONDS
         # Without Redis the lease runs out, or the coordinator posts the shard again.
         with contextlib.suppress(redis.RedisError):
-            if claim := board.claim(shard):
-                self._leased = board, shard
-                try:
-                    delivery = Delivery(shard=shard, outcome=self._scan(board, claim))
-                    board.deliver(shard, delivery.model_dump_json())
-                finally:
-                    self._leased = None
+            if not (claim := board.claim(shard)) or not (posted := board.work()):
+                return
+            try:
+                while claim:
+                    self._leased = board, claim.number
+                    outcome = self._scan(board, posted, claim)
+                    done, claim = claim.number, board.claim_next() if time.monotonic() < end else None
+                    delivery = Delivery(
+                        shard=done, outcome=outcome, following=claim.number if claim else None
+                    )
+                    board.deliver(done, delivery.model_dump_json())
+            finally:
+                self._leased = None
 
     def leave(self) -> None:
         """Stop being counted."""
@@ -63,13 +66,13 @@ class _Child:
         with contextlib.suppress(redis.RedisError):
             retire(self._client, self._name)
 
-    def _scan(self, board: Board, claim: Claim) -> Harvest | Failure:
+    def _scan(self, board: Board, posted: bytes, claim: Claim) -> Harvest | Failure:
         if claim.tries > MAX_TRIES:
             return Failure(
                 code="shard_failed", detail=f"Workers died {MAX_TRIES} times on one shard of this search."
             )
         try:
-            work = _parse(claim.work)
+            work = Work.model_validate_json(posted)
             shard = (
                 SERIALS.validate_json(claim.shard)
                 if work.stage == "warp"
@@ -92,8 +95,6 @@ class _Child:
             live_workers(self._client, self._name)
             if leased := self._leased:
                 leased[0].renew(leased[1])
-        if not self._leased:
-            _parse.cache_clear()  # a probe is not kept after its search
 
 
 class _Consumer(Consumer):  # type: ignore[misc]

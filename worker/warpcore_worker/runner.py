@@ -68,6 +68,7 @@ class CeleryRunner:
             return
         board, review = Board(self._client, uuid.uuid4().hex), time.monotonic() + _REVIEW
         invited: dict[int, float] = {}  # when, for each shard that is out
+        spare = 1  # an invitation that waits for the first worker to end its task
         try:
             board.post(work.model_dump_json(), waiting)
             while waiting:
@@ -81,13 +82,16 @@ class CeleryRunner:
                     invited = {n: t for n, t in invited.items() if n in leased or time.monotonic() < t + age}
                     review = time.monotonic() + _REVIEW
                 # Few shards are out at once, so that searches take turns.
-                for shard in itertools.islice(waiting, workers + 1):
+                for shard in itertools.islice(waiting, workers + spare):
                     if shard not in invited:
                         self._app.send_task(TASK, (board.run, shard), ignore_result=True)
                         invited[shard] = time.monotonic()
                 if collected := board.collect(0.1):
                     delivery = Delivery.model_validate_json(collected)
                     del waiting[delivery.shard]
+                    spare = int(delivery.following is None)
+                    if delivery.following is not None:
+                        invited[delivery.following] = time.monotonic()
                     yield delivery.outcome
                 else:
                     yield None
