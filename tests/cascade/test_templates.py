@@ -3,8 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 from warpcore import cascade
+from warpcore.cascade import codebook
 from warpcore.cascade.codebook import describe
 from warpcore.cascade.mean_face import align
 from warpcore.cascade.visibility import visible
@@ -90,3 +92,17 @@ def test_what_is_no_face_matches_nobody(model, templates, odd):
     probe = cascade.template(model, odd)
     matches = cascade.compare(model, probe, [person[0] for person in templates], None)
     assert all(0 < match.score < cascade.threshold(model, 0.001, probe, None) for match in matches)
+
+
+def test_pooled_responses_equal_their_naive_twin():
+    random = np.random.default_rng(0)
+    white, patterns = (random.standard_normal(shape, np.float32) / 7 for shape in codebook.SHAPES[:2])
+    image = random.uniform(0, 255, (80, 80)).astype(np.float32)
+    for half, pooled in zip(
+        codebook._halves(image), codebook._responses(white, patterns, image), strict=True
+    ):
+        patches = sliding_window_view(half, (7, 7)).reshape(80, 40, -1) @ white
+        responses = patches / np.sqrt((patches**2).sum(2, keepdims=True) + codebook._FLAT) @ patterns
+        signed = 2 * np.maximum(np.dstack([responses, -responses]), 0)
+        expected = np.einsum("ry,cx,yxp->rcp", codebook._DOWN, codebook._ACROSS, signed, optimize=True)
+        np.testing.assert_allclose(pooled**2, expected, atol=1e-5)

@@ -42,6 +42,15 @@ def test_large_and_small_faces_in_a_large_photo_come_largest_first(detector, orl
     assert all(face.box.overlap(box) > 0.4 for face, box in zip(found, boxes, strict=True))
 
 
+def test_leaving_out_bystanders_changes_no_subject(tmp_path, orl):
+    detector = Detector.open(tmp_path, "viola-jones")
+    for person in range(8):
+        heads = [(orl[person, 0], 2, 10, 10), (orl[12, 0], 1.4, 220, 10), (orl[4, 0], 0.55, 250, 190)]
+        pixels = scene((270, 380), heads)[0]
+        everyone, subjects = detector(pixels), detector(pixels, bystanders=False)
+        assert (len(everyone), subjects[:2]) == (3, everyone[:2])
+
+
 def test_everyone_in_a_group_is_found(detector, orl):
     pixels, boxes = scene(
         (480, 640), [(orl[n, 0], 0.6, 20 + n % 6 * 100, 90 + n // 6 * 150) for n in range(12)]

@@ -4,8 +4,10 @@ import pytest
 from warpcore.kernels.jit import kernel
 from warpcore.kernels.memory import as_rows, lanes_for, row_type, scratch
 from warpcore.kernels.vector import (
+    first_bit,
     infinity,
     lane,
+    lane_count,
     load_at,
     lowest,
     multiply_high,
@@ -16,6 +18,7 @@ from warpcore.kernels.vector import (
     widen,
     wrapping_add,
     wrapping_subtract,
+    zero_lanes,
 )
 
 
@@ -26,7 +29,8 @@ def every_operation(source, results):
     out[5], out[6], out[7] = wrapping_add(x, y), wrapping_subtract(x, y), multiply_high(x, y)
     out[8], out[9], out[10] = shift(x, 2, -1), shift(x, -1, 0), load_at(rows(source), 3, x)
     out[11], out[12], out[13], out[14] = splat(out, 1 << 40), x + 70_000, x >> 3, narrow(widen(x))
-    return lowest(y), lane(rows(source), 1, 5), infinity(out)
+    zeros = zero_lanes(x - y, (lane_count(out) - 1) // 64 * 64)
+    return lowest(y), lane(rows(source), 1, 5), infinity(out), zeros, first_bit(zeros)
 
 
 @pytest.mark.parametrize(("lanes", "bits"), [(16, 16), (128, 16), (64, 32)])
@@ -37,7 +41,9 @@ def test_each_operation_equals_integer_arithmetic(lanes, bits):
     results = np.empty((15, lanes), kind)
     scalars = every_operation(as_rows(values), as_rows(results))
     x, y = values.astype(object)
-    assert scalars == (min(y), y[5], top)
+    zeros = np.flatnonzero((x <= y)[-64:]).tolist()
+    assert scalars[:3] == (min(y), y[5], top)
+    assert (scalars[3] % 2**64, scalars[4]) == (sum(1 << u for u in zeros), zeros[0])
     expected = [
         *(np.minimum(x + y, top), np.maximum(x - y, 0), np.minimum(x, y), x | y, x & y),
         *((x + y) & top, (x - y) & top, x * y >> bits),

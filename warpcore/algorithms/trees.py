@@ -50,22 +50,25 @@ _CACHED_COSTS = 1 << 21  # a longer history is written past the processor's cach
 
 def ctsdp(pair: Pair, options: Options, limit: int = NO_LIMIT) -> Solution:
     """Hard constraints between neighbours, and every reference pixel as a label."""
-    mapping = _align(pair, options, None)
+    mapping = align_stems(pair, options, None)
     return Solution(pair.energy(options, mapping), mapping)
 
 
 def tsdp_w(pair: Pair, options: Options, limit: int = NO_LIMIT) -> Solution:
     """Labels within the warp range."""
-    mapping = _align(pair, options, within_range(pair, options))
+    mapping = align_stems(pair, options, within_range(pair, options))
     return Solution(pair.energy(options, mapping), mapping)
 
 
 def itsdp(pair: Pair, options: Options, limit: int = NO_LIMIT) -> Solution:
     """Start from `ctsdp`; then each pixel also pays T_v to where its upper neighbour went before."""
-    mapping = _align(pair, options, None)
+    mapping = align_stems(pair, options, None)
     for _ in range(options.iterations):
         anchors = np.roll(mapping, 1, axis=0) + np.array([0, 1], np.int32)
-        previous, mapping = mapping, _align(pair, options, Pull(anchors, pair.penalty(options), first_row=1))
+        previous, mapping = (
+            mapping,
+            align_stems(pair, options, Pull(anchors, pair.penalty(options), first_row=1)),
+        )
         if np.array_equal(previous, mapping):
             break
     return Solution(pair.energy(options, mapping), mapping)
@@ -94,7 +97,8 @@ def forest(costs: Volume) -> Forest:
     )
 
 
-def _align(pair: Pair, options: Options, pull: Pull | None) -> Mapping:
+def align_stems(pair: Pair, options: Options, pull: Pull | None) -> Mapping:
+    """Return the best path of every stem."""
     mapping = pair.empty_mapping()
 
     def attempt(bits: int) -> bool:

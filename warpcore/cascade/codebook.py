@@ -14,7 +14,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from warpcore.cascade.linear import principal_axes, scatter, unit
 from warpcore.cascade.mean_face import SIDE, Aligned
-from warpcore.features.sift import Floats
+from warpcore.features.filters import combine, correlate
+from warpcore.kernels.floats import Floats
+from warpcore.kernels.jit import allocating_kernel
 
 _PATCH, _WHITE, _PATTERNS = 7, 18, 96
 _STRIDE, _REACH = 4, 8  # pixels between nodes, and from a node to the edge of its window
@@ -103,13 +105,32 @@ def _responses(white: Floats, patterns: Floats, image: Floats) -> Floats:
     """Return the roots of the pooled responses, [half, ROWS, COLUMNS, response]."""
     halves = []
     for half in _halves(image):
-        patches = unit(_patches(half) @ white, _FLAT)
-        responses = patches @ patterns
+        whitened = correlate(half[None], white.T.reshape(_WHITE, 1, _PATCH, _PATCH)).reshape(_WHITE, -1)
+        patches = unit(whitened.T, _FLAT).T
         # max(r, 0) = (|r| + r) / 2, and the linear term can be pooled before the patterns are applied.
-        size, signed = _pool(np.abs(responses, out=responses)), _pool(patches) @ patterns
+        size = _sizes(np.ascontiguousarray(patches), patterns.T.copy(), _DOWN).reshape(-1, _HALF) @ _ACROSS.T
+        size = size.reshape(ROWS, _PATTERNS, COLUMNS).transpose(0, 2, 1)
+        signed = (_DOWN @ patches.reshape(_WHITE, SIDE, _HALF) @ _ACROSS.T).transpose(1, 2, 0) @ patterns
         halves.append(np.concatenate([size + signed, size - signed], axis=-1))
     return np.asarray(np.sqrt(np.maximum(np.array(halves), 0)), np.float32)
 
 
-def _pool(values: Floats) -> Floats:
-    return _ACROSS @ (_DOWN @ values.reshape(SIDE, -1)).reshape(ROWS, _HALF, -1)
+@allocating_kernel
+def _sizes(patches: Floats, patterns: Floats, down: Floats) -> Floats:
+    """Return the absolute responses, pooled downwards: [ROWS, pattern, column]. They stay in the cache."""
+    responses = np.empty((_PATTERNS, _STRIDE * _HALF), np.float32)
+    pooled, starts = np.zeros((ROWS, _PATTERNS, _HALF), np.float32), np.arange(_WHITE) * (SIDE * _HALF)
+    for top in range(0, SIDE, _STRIDE):
+        combine(patches, starts + top * _HALF, patterns, responses)
+        for row in range(max(0, (top - _REACH) // _STRIDE), min(ROWS, (top + _REACH) // _STRIDE)):
+            a, b, c, d = down[row, top], down[row, top + 1], down[row, top + 2], down[row, top + 3]
+            for pattern in range(_PATTERNS):
+                r, total = responses[pattern], pooled[row, pattern]
+                for x in range(_HALF):
+                    total[x] += (
+                        a * abs(r[x])
+                        + b * abs(r[x + _HALF])
+                        + c * abs(r[x + 2 * _HALF])
+                        + d * abs(r[x + 3 * _HALF])
+                    )
+    return pooled

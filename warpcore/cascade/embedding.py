@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from warpcore.cascade.linear import principal_axes, scatter, unit, whitening
 from warpcore.cascade.observation import VALUES, at_most
-from warpcore.features.sift import Floats
+from warpcore.kernels.floats import Floats
 
 LENGTH = 767
 """With one byte for its commonness, a signature fills twelve cache lines."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warpcore.features.sift import Floats
+from warpcore.kernels.floats import Floats
 
 
 def unit(vectors: Floats, floor: float = 1e-12) -> Floats:

@@ -5,20 +5,21 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from warpcore.algorithms.options import Options
 from warpcore.algorithms.problem import Pair
-from warpcore.algorithms.trees import tsdp_w
+from warpcore.algorithms.trees import align_stems, within_range
 from warpcore.cascade import camera as cameras
 from warpcore.cascade.camera import Camera, lattice, project, sample, surface
-from warpcore.cascade.linear import principal_axes, scatter, unit, whitening
+from warpcore.cascade.linear import principal_axes, scatter, whitening
+from warpcore.features.filters import correlate
 from warpcore.features.quantise import SCALE, quantise
-from warpcore.features.sift import DEPTH, Floats, cells
+from warpcore.features.sift import DEPTH, cells
 from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import grey
 from warpcore.kernels.distances import Grid
+from warpcore.kernels.floats import Floats
 
 SIDE = 80
 """Of an aligned face, in pixels."""
@@ -41,6 +42,7 @@ _USUAL_DISTANCE = 0.8
 _LANDMARK_PULL, _BOX_PULL = 5.0, 1.5  # in nodes: how firmly a refitted camera keeps its axes
 _SMOOTHING = 4.0  # nodes; a rougher warp would also remove the shapes that tell people apart
 _FLAT = 40.0  # total gradient under which a descriptor is mostly noise
+_WINDOW, _UNPROJECTED = np.ones((1, 1, 4, 4), np.float32), np.eye(DEPTH, dtype=np.float32)
 
 
 SHAPES = (DEPTH,), (DEPTH, _BYTES), (_GRID, _GRID, _BYTES)
@@ -127,8 +129,8 @@ def _locate(mean: MeanFace, face: Face, pixels: Floats) -> _Warp:
 
 
 def _warp(mean: MeanFace, image: Floats, camera: Camera, options: Options) -> _Warp:
-    grid = _bytes((_descriptors(_view(image, camera)) - mean.centre) @ mean.projection)
-    mapping = tsdp_w(Pair(mean.grid, grid), options).mapping
+    grid = _bytes(_descriptors(_view(image, camera), mean.projection) - mean.centre @ mean.projection)
+    mapping = align_stems(pair := Pair(mean.grid, grid), options, within_range(pair, options))
     targets = (mapping[..., 1] * _GRID + mapping[..., 0]).ravel()
     steps = cv2.absdiff(mean.grid.reshape(-1, _BYTES), grid.reshape(-1, _BYTES)[targets])
     distances = steps.astype(np.float32) @ np.full(_BYTES, 1 / SCALE, np.float32)
@@ -161,11 +163,12 @@ def _view(image: Floats, camera: Camera) -> Floats:
     return sample(image, project(camera, _VIEW_SURFACE))
 
 
-def _descriptors(view: Floats) -> Floats:
-    """Return RootSIFT at every node, [node, 128]."""
-    roots = np.sqrt(np.maximum(cells(view, 2)[:, ::2, ::2], 0))
-    windows = sliding_window_view(roots, (_GRID, _GRID), axis=(1, 2))
-    return unit(windows.reshape(DEPTH, -1).T, _FLAT)
+def _descriptors(view: Floats, projection: Floats = _UNPROJECTED) -> Floats:
+    """Return RootSIFT at every node, times a matrix: [node, value]."""
+    squares = np.maximum(cells(view, 2)[:, ::2, ::2], 0)
+    lengths = np.sqrt(correlate(squares.sum(axis=0, keepdims=True), _WINDOW) + np.float32(_FLAT))
+    values: Floats = correlate(np.sqrt(squares), projection.T.reshape(-1, 8, 4, 4)) / lengths
+    return np.ascontiguousarray(values.reshape(len(values), -1).T)
 
 
 def _bytes(reduced: Floats) -> Grid:

@@ -13,8 +13,8 @@ from warpcore.cascade.linear import unit
 from warpcore.cascade.mean_face import SIDE, Aligned, MeanFace, align, learn_mean_face
 from warpcore.cascade.visibility import CELLS, Visibility, learn_visibility, visible
 from warpcore.features.quantise import quantise
-from warpcore.features.sift import Floats
 from warpcore.imaging.face import Face
+from warpcore.kernels.floats import Floats
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from warpcore.cascade.dots import dots
 from warpcore.cascade.embedding import LENGTH, Embedding, embed
 from warpcore.cascade.observation import Observation
-from warpcore.features.sift import Floats
+from warpcore.kernels.floats import Floats
 
 SIGNATURE_SIZE = LENGTH + 1
 

@@ -9,8 +9,8 @@ from warpcore.cascade.evidence import Template
 from warpcore.cascade.model import Model
 from warpcore.cascade.observation import Observation, observe
 from warpcore.cascade.signature import signature, similarities
-from warpcore.features.sift import Floats
 from warpcore.imaging.face import Face
+from warpcore.kernels.floats import Floats
 
 
 @single_threaded()

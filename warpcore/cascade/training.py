@@ -21,11 +21,11 @@ from warpcore.cascade.observation import (
 )
 from warpcore.cascade.templates import pack
 from warpcore.errors import InputError
-from warpcore.features.sift import Floats
 from warpcore.imaging.decode import decode
 from warpcore.imaging.detect import Detector
 from warpcore.imaging.face import Face
 from warpcore.imaging.load import load_face
+from warpcore.kernels.floats import Floats
 
 Progress: TypeAlias = Callable[[str], None]
 

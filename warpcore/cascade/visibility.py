@@ -7,7 +7,7 @@ import numpy as np
 
 from warpcore.cascade.codebook import COLUMNS, DEPTH, ROWS, Description
 from warpcore.cascade.linear import scatter, whitening
-from warpcore.features.sift import Floats
+from warpcore.kernels.floats import Floats
 
 CELLS = (ROWS + 1) // 2, (COLUMNS + 1) // 2
 """Every other node is a cell. The nodes between them add little."""

@@ -5,15 +5,15 @@ and a descriptor is 128 look-ups. Arrays keep the image's columns last, which le
 """
 
 import functools
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from warpcore.features.filters import combine, whole_runs
+from warpcore.kernels.floats import Floats
 from warpcore.kernels.jit import allocating_kernel, routine
-
-Floats: TypeAlias = NDArray[np.float32]
 
 DEPTH = 128
 CELL = 3  # pixels
@@ -49,8 +49,13 @@ def cells(image: NDArray[Any], cell: int) -> Floats:
     dx, dy = (
         cv2.Sobel(smooth, cv2.CV_32F, x, 1 - x, ksize=1, borderType=cv2.BORDER_REPLICATE) for x in (1, 0)
     )
-    angle = np.arctan2(dy, dx) * np.float32(4 / np.pi)
-    return _pool(np.sqrt(dx * dx + dy * dy), angle, cell, _triangle(cell))
+    taps, (height, width) = _triangle(cell), image.shape
+    margin = (3 * cell + len(taps) - 1) // 2
+    binned = _bin(np.sqrt(dx * dx + dy * dy), np.arctan2(dy, dx) * np.float32(4 / np.pi), margin)
+    pooled = cv2.sepFilter2D(binned.reshape(-1, binned.shape[2]), cv2.CV_32F, taps, taps, anchor=(0, 0))
+    return np.ascontiguousarray(
+        pooled.reshape(binned.shape)[:, : height + 3 * cell, : width + 3 * cell], np.float32
+    )
 
 
 @functools.cache
@@ -61,40 +66,23 @@ def _triangle(cell: int) -> Floats:
 
 
 @allocating_kernel
-def _pool(length: Floats, angle: Floats, cell: int, taps: Floats) -> Floats:
+def _bin(length: Floats, angle: Floats, margin: int) -> Floats:
+    """Share each gradient between the two nearest of eight orientations, inside a margin of zeros."""
     height, width = length.shape
-    rows, columns, spread = height + 3 * cell, width + 3 * cell, len(taps) - 1
-    margin = (3 * cell + spread) // 2
-    # Each stage is one flat loop per tap; what spills past a row's end is never read.
-    pitch, size = columns + spread, (rows + spread) * (columns + spread)
-    binned = np.zeros(8 * size + spread * pitch + spread, np.float32)
+    binned = np.zeros((8, height + 2 * margin, width + 2 * margin), np.float32)
     for y in range(height):
         for x in range(width):
             below = np.floor(angle[y, x])
-            share, at = (angle[y, x] - below) * length[y, x], (y + margin) * pitch + x + margin
-            binned[(int(below) & 7) * size + at] = length[y, x] - share
-            binned[(int(below) + 1 & 7) * size + at] = share
-    pooled, down = np.zeros((8, rows, columns), np.float32), np.empty(rows * pitch, np.float32)
-    for orientation in range(8):
-        down[:] = 0
-        for tap in range(len(taps)):
-            _add_scaled(down, binned[orientation * size + tap * pitch :], taps[tap])
-        for y in range(rows):
-            for tap in range(len(taps)):
-                _add_scaled(pooled[orientation, y], down[y * pitch + tap :], taps[tap])
-    return pooled
-
-
-@routine
-def _add_scaled(out: Floats, source: Floats, weight: np.float32) -> None:
-    for x in range(len(out)):
-        out[x] += weight * source[x]
+            share = (angle[y, x] - below) * length[y, x]
+            binned[int(below) & 7, y + margin, x + margin] = length[y, x] - share
+            binned[int(below) + 1 & 7, y + margin, x + margin] = share
+    return binned
 
 
 @routine
 def _describe_row(pooled: Floats, cell: int, y: int, out: Floats, work: Floats) -> None:
     """Write the descriptors of image row y to out[value, column]."""
-    first, second, width = work[0], work[1], out.shape[1]
+    first, second, width = work[0], work[1], work.shape[1]
     first[:] = second[:] = _TINY
     for k in range(DEPTH):
         a, b = k >> 5, k >> 3 & 3
@@ -129,33 +117,23 @@ def _all_reduced(pooled: Floats, cell: int, mean: Floats, components: Floats) ->
     height, width = pooled.shape[1] - 3 * cell, pooled.shape[2] - 3 * cell
     depth = len(components)
     out, work = np.empty((height, width, depth), np.float32), np.empty((2, width), np.float32)
-    row, reduced = np.empty((DEPTH, width), np.float32), np.empty((depth, width), np.float32)
+    pitch = whole_runs(width)
+    row, reduced = np.zeros((DEPTH, pitch), np.float32), np.empty((depth, pitch), np.float32)
+    starts, length = np.arange(DEPTH) * pitch, work[0]
     for y in range(height):
         _describe_row(pooled, cell, y, row, work)
         for k in range(DEPTH):
+            centre = mean[k]
             for x in range(width):
-                row[k, x] -= mean[k]
-        _project(components, row, reduced)
-        length = work[0]
+                row[k, x] -= centre
+        combine(row, starts, components, reduced)
         length[:] = _TINY
         for c in range(depth):
             for x in range(width):
                 length[x] += abs(reduced[c, x])
-        for x in range(width):
-            for c in range(depth):
-                out[y, x, c] = reduced[c, x] / length[x]
+        for c in range(depth):
+            for x in range(width):
+                reduced[c, x] /= length[x]
+            for x in range(width):
+                out[y, x, c] = reduced[c, x]
     return out
-
-
-@routine
-def _project(components: Floats, row: Floats, out: Floats) -> None:
-    """out = components @ row. Unlike BLAS, this starts no threads and rounds alike on every host."""
-    for c in range(len(components)):
-        total = out[c]
-        total[:] = 0
-        for k in range(0, DEPTH, 8):
-            p, r = components[c, k : k + 8], row[k : k + 8]
-            p0, p1, p2, p3, p4, p5, p6, p7 = p[0], p[1], p[2], p[3], p[4], p[5], p[6], p[7]
-            for x in range(len(total)):
-                low = (p0 * r[0, x] + p1 * r[1, x]) + (p2 * r[2, x] + p3 * r[3, x])
-                total[x] += low + ((p4 * r[4, x] + p5 * r[5, x]) + (p6 * r[6, x] + p7 * r[7, x]))

@@ -9,9 +9,10 @@ import numpy as np
 
 from warpcore.features import pca
 from warpcore.features.quantise import quantise
-from warpcore.features.sift import Floats, reduced_sift
+from warpcore.features.sift import reduced_sift
 from warpcore.imaging.geometry import Pixels
 from warpcore.kernels.distances import Grid
+from warpcore.kernels.floats import Floats
 
 FeatureName: TypeAlias = Literal["sift", "sobel", "dct-all", "dct-0", "dct-3"]
 

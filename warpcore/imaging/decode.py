@@ -24,6 +24,7 @@ Source: TypeAlias = str | os.PathLike[str] | bytes | NDArray[Any] | Image.Image
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 _WORKING_SIDE = 2000  # a photo is reduced by whole factors while its longer side stays above this
 _LARGE_PIXELS = 8_000_000
+_PNG_OPTIONS = cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_HUFFMAN_ONLY  # photos hold few repeats
 _large_decodes = threading.Semaphore(2)
 
 pillow_heif.register_heif_opener()
@@ -61,9 +62,8 @@ def decode(source: Source) -> Photo:
 
 def encode_png(pixels: Pixels) -> bytes:
     """Encode pixels without loss."""
-    return cv2.imencode(".png", pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[
-        1
-    ].tobytes()
+    ordered = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".png", ordered, _PNG_OPTIONS)[1].tobytes()
 
 
 def _too_many_pixels() -> InputError:

@@ -1,5 +1,6 @@
 """Finding faces: YuNet where its file is installed, else OpenCV's bundled Viola-Jones."""
 
+import functools
 import hashlib
 import math
 import threading
@@ -18,13 +19,17 @@ DetectorName: TypeAlias = Literal["yunet", "viola-jones"]
 YUNET_FILE = "face_detection_yunet_2023mar.onnx"
 YUNET_SHA256 = "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
 
+BYSTANDER = 0.5
+"""A face under this share of the largest one's size is not the photo's subject."""
+
 _SMALLEST = 160  # longer side below which no image is reduced
 _YUNET_SCALE = 0.64  # YuNet finds faces of 12 px, far smaller than can be recognised
 _YUNET_SIDES = (1120, 320)  # longest sides searched; it misses faces above about 300 px, hence two
 _YUNET_SURE, _YUNET_DOUBTFUL = 0.8, 0.5  # confidences: for any face, and for a photo's only face
 _VIOLA_SIDE = 1000
 _VIOLA_SURE, _VIOLA_DOUBTFUL = 6, 2  # agreeing windows, likewise
-_VIOLA_FACE = 32  # smallest face, in pixels searched
+_VIOLA_STEP = 1.15
+_VIOLA_WINDOWS = [round(20 * _VIOLA_STEP**n) for n in range(27, 3, -1)]  # 871 down to 35 pixels searched
 _SAME_FACE = 0.5  # share of the smaller box that lies in the other
 
 _per_thread = threading.local()  # OpenCV's detectors must not be shared between threads
@@ -63,14 +68,14 @@ class Detector:
             raise UnavailableError("missing_detector", message)
         return cls(name or ("yunet" if installed else "viola-jones"), model_dir)
 
-    def __call__(self, pixels: Pixels) -> list[Detection]:
-        """Return every face, largest first.
+    def __call__(self, pixels: Pixels, *, bystanders: bool = True) -> list[Detection]:
+        """Return every face, largest first. Without `bystanders`, time is saved by missing those.
 
         A doubtful face (covered, turned, or filling the frame) counts only where there is no sure one.
         """
         yunet = self.name == "yunet"
-        search, sure = (self._yunet, _YUNET_SURE) if yunet else (self._viola_jones, _VIOLA_SURE)
-        pixels = pixels if yunet else grey(pixels)
+        search = self._yunet if yunet else functools.partial(self._viola_jones, bystanders=bystanders)
+        pixels, sure = (pixels, _YUNET_SURE) if yunet else (grey(pixels), _VIOLA_SURE)
         candidates = search(pixels)
         if all(c.confidence < sure for c in candidates):
             framed, scale, margin = _framed(pixels)
@@ -117,16 +122,23 @@ class Detector:
                 candidates.append(_Candidate(row[14], found.moved(longer / side)))
         return candidates
 
-    def _viola_jones(self, pixels: Pixels) -> list[_Candidate]:
-        small = _reduced(pixels, _VIOLA_SIDE)
-        boxes, windows = self._engine().detectMultiScale2(
-            small, 1.15, _VIOLA_DOUBTFUL - 1, minSize=(_VIOLA_FACE, _VIOLA_FACE)
-        )
+    def _viola_jones(self, pixels: Pixels, *, bystanders: bool) -> list[_Candidate]:
+        small, engine = _reduced(pixels, _VIOLA_SIDE), self._engine()
+        hits: list[Any] = []
+        found, subjects = list[_Candidate](), list[_Candidate]()
+        # The small windows take most of the time, so they come last.
+        for side in (side for side in _VIOLA_WINDOWS if side <= min(small.shape)):
+            sure = [candidate for candidate in found if candidate.confidence >= _VIOLA_SURE]
+            if not subjects and any(side < BYSTANDER * face.box.width for _, face in sure):
+                if not bystanders:
+                    break
+                # They outrank what smaller windows make of them, so their boxes are the same either way.
+                subjects = [_Candidate(count + 1e6, face) for count, face in sure]
+            hits.extend(engine.detectMultiScale(small, _VIOLA_STEP, 0, 0, (side, side), (side, side)))
+            groups = zip(*cv2.groupRectangles(hits, _VIOLA_DOUBTFUL - 1, 0.2), strict=True)
+            found = [_Candidate(float(count), Detection(Box(*map(float, box)))) for box, count in groups]
         scale = max(pixels.shape) / max(small.shape)
-        return [
-            _Candidate(float(count), Detection(Box(*map(float, box))).moved(scale))
-            for box, count in zip(boxes, windows, strict=True)
-        ]
+        return [_Candidate(count, face.moved(scale)) for count, face in subjects + found]
 
 
 def _load_yunet(path: Path) -> Any:

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from warpcore.errors import InputError, naming
 from warpcore.imaging import quality
 from warpcore.imaging.decode import Photo, Source, decode
-from warpcore.imaging.detect import Detection, Detector
+from warpcore.imaging.detect import BYSTANDER, Detection, Detector
 from warpcore.imaging.face import CROP_SIDE, Face
 from warpcore.imaging.geometry import Box, Point, grey, resize
 from warpcore.settings import Settings
 
-_BYSTANDER = 0.5  # a face under this share of the largest one's size is not the photo's subject
 _SAME_FACE = 0.3  # overlap between a given box and a detection
 
 
@@ -38,7 +37,7 @@ def load_face(
         place = Detection(_inside(photo, box))
         face = Face.cut(photo, nearest(_or_default(detector)(photo.pixels), place) if detect else place)
     elif detect:
-        face = Face.cut(photo, _subject(photo, _detections(photo, detector)))
+        face = Face.cut(photo, _subject(photo, _detections(photo, detector, bystanders=False)))
     else:
         face = Face.ready(photo)
     if problem := quality.problem(face):
@@ -82,10 +81,10 @@ def _or_default(detector: Detector | None) -> Detector:
     return detector or Detector.open(Settings().model_dir)
 
 
-def _detections(photo: Photo, detector: Detector | None) -> list[Detection]:
+def _detections(photo: Photo, detector: Detector | None, *, bystanders: bool = True) -> list[Detection]:
     if problem := quality.size_problem(min(photo.pixels.shape[:2])):
         raise problem
-    if found := _or_default(detector)(photo.pixels):
+    if found := _or_default(detector)(photo.pixels, bystanders=bystanders):
         return found
     cause = quality.content_problem(resize(grey(photo.pixels), CROP_SIDE, CROP_SIDE))
     if cause and cause.code != "no_face":
@@ -95,7 +94,7 @@ def _detections(photo: Photo, detector: Detector | None) -> list[Detection]:
 
 def _subject(photo: Photo, found: list[Detection]) -> Detection:
     sizes = [math.sqrt(d.box.area) for d in found]
-    rivals = [d for d, size in zip(found, sizes, strict=True) if size >= _BYSTANDER * sizes[0]]
+    rivals = [d for d, size in zip(found, sizes, strict=True) if size >= BYSTANDER * sizes[0]]
     if len(rivals) > 1:
         boxes = "; ".join(",".join(map(str, d.box.moved(photo.scale).rounded())) for d in rivals[:10])
         message = f"The image shows {len(rivals)} faces. Choose one with a box (x,y,width,height): {boxes}."

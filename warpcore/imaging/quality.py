@@ -47,11 +47,15 @@ def problem(face: Face) -> InputError | None:
 
 def coherence(image: cv2.typing.MatLike) -> float:
     """How alike pixels two apart are: about 0.9 in a face and 0 in noise."""
-    across, down = image[:, 2:] - image[:, :-2], image[2:] - image[:-2]
-    return float(1 - (np.mean(across**2) + np.mean(down**2)) / (4 * image.var()))
+    pairs = (image[:, 2:], image[:, :-2]), (image[2:], image[:-2])
+    return 1 - sum(cv2.norm(a, b, cv2.NORM_L2SQR) / a.size for a, b in pairs) / (4 * _deviation(image) ** 2)
 
 
 def sharpness(image: cv2.typing.MatLike) -> float:
     """The strength of fine detail relative to that of the features' outlines."""
     fine, middle, coarse = (cv2.GaussianBlur(image, (0, 0), sigma)[4:-4, 4:-4] for sigma in (0.7, 1.4, 5.0))
-    return float(np.std(fine - middle) / max(np.std(middle - coarse), 1.0))
+    return _deviation(fine - middle) / max(_deviation(middle - coarse), 1.0)
+
+
+def _deviation(image: cv2.typing.MatLike) -> float:
+    return float(cv2.meanStdDev(image)[1][0, 0])

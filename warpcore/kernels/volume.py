@@ -74,8 +74,8 @@ def volume(
     local, origin_u, origin_v = whole, _NO_OFFSETS, _NO_OFFSETS
     if pull and 2 * pull.reach + 1 < max(height, width):
         height, width = min(height, 2 * pull.reach + 1), min(width, 2 * pull.reach + 1)
-        origin_u = np.clip(pull.anchors[0, :, 0] - pull.reach, 0, reference.shape[1] - width)
-        origin_v = np.clip(pull.anchors[:, 0, 1] - pull.reach, 0, reference.shape[0] - height)
+        origin_u = np.minimum(np.maximum(pull.anchors[0, :, 0] - pull.reach, 0), reference.shape[1] - width)
+        origin_v = np.minimum(np.maximum(pull.anchors[:, 0, 1] - pull.reach, 0), reference.shape[0] - height)
         offsets = origin_v - np.arange(len(origin_v))
         diagonals = int(offsets.min()), int(offsets.max()) + height - 1
         local = scratch("local", columns * (height + GUARD) + GUARD, row_type(lanes_for(width), bits))
