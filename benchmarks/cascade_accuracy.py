@@ -1,19 +1,23 @@
 """The figures of docs/model-card.md. Run `python -m benchmarks.cascade_accuracy [SECTION...]`."""
 
+import collections
 import functools
+import itertools
 import math
 import sys
 
 import cv2
 import numpy as np
 
+from benchmarks import open_set
 from benchmarks.measuring import data, dlib_embedder, table
+from benchmarks.open_set import Galleries, Seen
 from warpcore import cascade
 from warpcore.algorithms.table import ALGORITHMS
-from warpcore.evaluation import layouts, lfw, metrics, open_set, refit
+from warpcore.cascade.training import train
+from warpcore.evaluation import layouts, lfw, metrics, refit
 from warpcore.evaluation.methods import Cascade, Warping
 from warpcore.evaluation.metrics import Rate
-from warpcore.evaluation.open_set import Galleries, Seen
 from warpcore.evaluation.samples import Sample, load
 from warpcore.imaging.decode import Photo, decode
 from warpcore.imaging.detect import Detector
@@ -221,6 +225,41 @@ def strangers():
     table(f"Identify at {IDENTIFY_RATE:.0%}, with 95% intervals", headers, searches)
 
 
+def adaptation():
+    """LFWcrop's grey, tight crops stand in for a user's camera. Settings were chosen on the training half."""
+    known = {path.name for folder in ("lfw_train", "lfw_test") for path in (data() / folder).iterdir()}
+    paths = collections.defaultdict(list)
+    for path in sorted((data() / "lfwcrop_grey/faces").iterdir()):
+        paths[path.name[:-9]].append(path)
+    people = [
+        [Face.ready(decode(path)) for path in own[:8]]
+        for name, own in paths.items()
+        if len(own) > 1 and name not in known
+    ]
+    press = [(s.identity, face) for s in lfw_split().references if (face := load(s, detector("yunet")))]
+
+    def line(count):
+        labelled = [(face, str(number)) for number, own in enumerate(people[::2][:count]) for face in own]
+        model = train(*zip(*labelled, strict=True), len) if count else method().model
+        own = [[Seen(n, cascade.template(model, f)) for f in faces] for n, faces in enumerate(people[1::2])]
+        elsewhere = [Seen(n, cascade.template(model, face)) for n, (_, face) in enumerate(press)]
+        faces = [face for photos in own for face in photos]
+        mates = [pair for photos in own for pair in itertools.combinations(photos, 2)]
+        pairs = mates, *(open_set.stranger_pairs(some, 30_000) for some in (faces, elsewhere))
+        rank = Cascade(model).ranker([(first.person, first.template) for first, *_ in own], 1)
+        firsts = Rate.of([rank(face.template, face.person) == 1 for photos in own for face in photos[1:]])
+        return count, firsts, *(interval(open_set.verify(model, some, VERIFY_RATE)) for some in pairs)
+
+    headers = (
+        "People",
+        "Rank 1",
+        "True pairs accepted",
+        "Strangers accepted",
+        "lfw_test's strangers accepted",
+    )
+    table(f"Adapted to LFWcrop, on {len(people[1::2])} other people, %", headers, map(line, (0, 8, 30, 150)))
+
+
 def dlib():
     @functools.cache
     def embed(sample):
@@ -240,7 +279,9 @@ def dlib():
     table("dlib's ResNet on lfw_test, %", ("Pairs", "Rank 1", "References and probes without a face"), [line])
 
 
-SECTIONS = {section.__name__: section for section in (photos, covers, orl, pose, strangers, view2, dlib)}
+SECTIONS = {
+    section.__name__: section for section in (photos, covers, orl, pose, strangers, adaptation, view2, dlib)
+}
 
 if __name__ == "__main__":
     if set(sys.argv[1:]) - SECTIONS.keys():

@@ -1,156 +1,86 @@
 """Every feature through Python, the command line, embedded REST and REST on Celery.
 
 Each cell is the median milliseconds and, in brackets, the peak resident megabytes of all the
-processes behind that interface. The large size is ten times the usual one. Arguments choose features.
+processes behind that interface. The large size is ten times the usual one. Arguments choose the
+features whose names begin with them.
 """
 
-import contextlib
-import functools
 import itertools
 import os
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 from unittest import mock
 
-import psutil
+import cv2
 
-import warpcore
-from benchmarks.measuring import data, figure, fill, peak_mb, photos, side_by_side, table
-from tests import rest, servers
+from benchmarks.clients import CommandLine, Python, Rest
+from benchmarks.measuring import data, figure, fill, photos, side_by_side, table
+from tests import servers
 from tests.photos import zipped
-from warpcore.explanation import draw
-
-FEATURES = (
-    "identify",
-    "identify, ctsdp fast",
-    "enroll",
-    "delete",
-    "list",
-    "export",
-    "import",
-    "verify",
-    "explain",
-)
-_fresh = itertools.count()
+from warpcore.algorithms.table import ALGORITHMS
+from warpcore.features.table import FEATURES
 
 
-class Python:
-    name, repeats = "Python", 15
-    open = staticmethod(functools.cache(warpcore.Gallery.open))
-
-    def peak(self):
-        return peak_mb(os.getpid(), children=False)
-
-    def features(self, gallery, photo, other, archive):
-        opened = self.open(gallery)
-        return (
-            lambda: opened.identify(photo),
-            lambda: opened.identify(photo, algorithm="ctsdp", search="fast"),
-            lambda: opened.enroll(photo, photo.stem),
-            lambda: opened.delete(identity=photo.stem),
-            lambda: opened.identities(limit=100),
-            lambda: [sum(map(len, part)) for part in opened.export()],
-            lambda: self.open(f"import{next(_fresh)}").enroll_from(archive),
-            lambda: warpcore.verify(photo, other),
-            lambda: draw(warpcore.warp(warpcore.load_face(photo), warpcore.load_face(other))),
-        )
+class Row(NamedTuple):
+    feature: str
+    size: str
+    method: str  # of each client
+    inputs: list  # the method's arguments, for each repeat
+    options: dict = {}  # noqa: RUF012
 
 
-class CommandLine:
-    name, repeats, largest = "CLI", 1, 0
-
-    def peak(self):
-        largest, self.largest = self.largest, 0
-        return largest
-
-    def run(self, *arguments):
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        process = subprocess.Popen([*servers.WARPCORE, *arguments], **quiet)
-        while process.poll() is None:
-            with contextlib.suppress(psutil.Error, OSError):
-                self.largest = max(self.largest, peak_mb(process.pid, children=False))
-            time.sleep(0.005)
-        assert process.returncode == 0, arguments
-
-    def features(self, gallery, photo, other, archive):
-        listing = photo.with_suffix(".csv")
-        return (
-            lambda: self.run("identify", gallery, photo),
-            lambda: self.run("identify", gallery, photo, "--algorithm", "ctsdp", "--search", "fast"),
-            lambda: self.run("enroll", gallery, listing),
-            lambda: self.run("gallery", "delete", gallery, "--identity", photo.stem),
-            lambda: self.run("gallery", "show", gallery, "--json"),
-            lambda: self.run("gallery", "export", gallery, "-o", photo.with_name("export.zip")),
-            lambda: self.run("enroll", f"import{next(_fresh)}", archive),
-            lambda: self.run("verify", photo, other),
-            lambda: self.run("explain", photo, other, "-o", photo.with_name("why.png")),
-        )
-
-
-class Rest:
-    repeats = 15
-
-    def __init__(self, name, api, *workers):
-        self.name, self.client, self.processes = name, api.client, (api, *workers)
-
-    def peak(self):
-        return sum(peak_mb(server.process.pid) for server in self.processes)
-
-    def features(self, gallery, photo, other, archive):
-        client, path, image = self.client, f"/v1/galleries/{gallery}", photo.read_bytes()
-        pair = [("image_a", image), ("image_b", other.read_bytes())]
-        return (
-            lambda: rest.identify(client, gallery, image, detect=True).raise_for_status(),
-            lambda: rest.ranking(
-                rest.identify(client, gallery, image, detect=True, algorithm="ctsdp", search="fast")
-            ),
-            lambda: rest.enroll(client, gallery, image, photo.stem, detect=True).raise_for_status(),
-            lambda: client.delete(f"{path}/faces", params={"identity": photo.stem}).raise_for_status(),
-            lambda: client.get(f"{path}/identities").raise_for_status(),
-            lambda: client.get(f"{path}/export").raise_for_status(),
-            lambda: rest.fill(client, f"import{next(_fresh)}", archive.read_bytes(), detect=True),
-            lambda: rest.upload(client, "/v1/verify", pair, detect=True).raise_for_status(),
-            lambda: rest.upload(client, "/v1/explain", pair, detect=True).raise_for_status(),
-        )
-
-
-def cell(interface, feature, gallery, files, archive):
-    number = FEATURES.index(feature)
-    chosen = files[: 1 if feature in ("export", "import") else interface.repeats]
-    calls = [interface.features(gallery, photo, files[-1], archive)[number] for photo in chosen]
-    interface.peak()
-    if feature == "delete":
-        for photo in chosen:
-            Python.open(gallery).enroll(photo, photo.stem)
-    (taken,) = side_by_side([lambda call: call()], calls, warm=int(feature.startswith("identify")))
-    peak = interface.peak()
-    if feature == "enroll":
-        for photo in chosen:
-            Python.open(gallery).delete(identity=photo.stem)
-    return f"{figure(taken)} ({peak:.0f})"
-
-
-def lines(interfaces, folder):
-    files = [folder / f"{identity}.jpg" for identity, _ in photos()[100:116]]
-    for file, (_, photo) in zip(files, photos()[100:], strict=False):
+def rows(folder):
+    """The rows in an order in which each finds the galleries as it needs them."""
+    small, large = ([folder / f"{n} {side}.jpg" for n in range(20)] for side in (250, 790))
+    for (_, photo), file, enlarged in zip(photos()[100:], small, large, strict=False):
         file.write_bytes(photo)
-        file.with_suffix(".csv").write_text(f"{file.name},{file.stem}")
+        cv2.imwrite(enlarged, cv2.resize(cv2.imread(file), (790, 790)))
+    sizes = {f"{faces:,} faces": f"g{faces}" for faces in (1000, 10_000)}
+    searches = {"identify": {}} | {
+        f"identify, fast {a}": {"algorithm": a, "search": "fast"} for a in ALGORITHMS
+    }
+    searches |= {
+        f"identify, fast ctsdp on {name}": {"algorithm": "ctsdp", "search": "fast", "features": name}
+        for name in FEATURES
+        if name != "sift"
+    }
+    for (feature, options), (size, gallery) in itertools.product(searches.items(), sizes.items()):
+        yield Row(feature, size, "identify", [(gallery, f) for f in small[: 3 if options else None]], options)
+    for faces in (100, 1000):
+        inputs = [(f"g{faces}", file) for file in small[:3]]
+        yield Row("identify, exact ctsdp", f"{faces:,} faces", "identify", inputs, {"algorithm": "ctsdp"})
+    for detector, (side, files) in itertools.product(("yunet", "viola-jones"), ((250, small), (790, large))):
+        yield Row(
+            f"identify, {detector}", f"{side}x{side} photo", "identify", [(detector, f) for f in files[:9]]
+        )
+    for method, (size, gallery) in itertools.product(("enroll", "delete"), sizes.items()):
+        yield Row(method, size, method, [(gallery, file) for file in small])
+    for (method, repeats), (size, gallery) in itertools.product((("list", 20), ("export", 1)), sizes.items()):
+        yield Row(method, size, method, [(gallery,)] * repeats)
     for count in (25, 250):
-        (folder / f"{count}.zip").write_bytes(
+        (archive := folder / f"{count}.zip").write_bytes(
             zipped({f"{name}/1.jpg": photo for name, photo in photos()[:count]})
         )
-    for feature, large in itertools.product(sys.argv[1:] or FEATURES, (False, True)):
-        faces, count = (10_000, 250) if large else (1000, 25)
-        size = {"import": f"{count} photos", "verify": "", "explain": ""}.get(feature, f"{faces:,} faces")
-        if size or not large:
-            yield (
-                feature,
-                size,
-                *(cell(i, feature, f"g{faces}", files, folder / f"{count}.zip") for i in interfaces),
-            )
+        yield Row("import", f"{count} photos", "enroll_all", [(archive,)])
+    for method, (side, files) in itertools.product(("verify", "explain"), ((250, small), (790, large))):
+        yield Row(method, f"{side}x{side} photos", method, list(itertools.pairwise(files[:10])))
+
+
+def measure(row, clients):
+    """The quick interfaces run in turn on each input, and the command line on the first."""
+    calls = [lambda given, c=c: getattr(c, row.method)(*given, **row.options) for c in clients]
+    for client in clients:
+        client.peak()
+    warm = int(row.method in ("identify", "verify", "explain"))
+    times = side_by_side(calls[:-1], row.inputs, warm) + side_by_side(calls[-1:], row.inputs[:1], 0)
+    return (
+        row.feature,
+        row.size,
+        *(f"{figure(t)} ({c.peak():.0f})" for t, c in zip(times, clients, strict=True)),
+    )
 
 
 def start_up(folder):
@@ -159,31 +89,34 @@ def start_up(folder):
         with servers.Api(data_dir=folder / "start"):
             return time.perf_counter() - start
 
-    yield "`warpcore --help`", side_by_side([CommandLine().run], ["--help"] * 5)[0] / 1000
+    yield "`warpcore --help`", side_by_side([CommandLine(folder).run], ["--help"] * 5)[0] / 1000
     yield "`warpcore serve`, until ready", started()
     with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=str(folder / "kernels")):
         yield "The same, the first time ever", started()
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder, servers.Redis() as redis:
-        os.environ.update(WARPCORE_DATA_DIR=folder, WARPCORE_MODEL_DIR=str(data() / "yunet"))
-        for faces in (1000, 10_000):
+    with tempfile.TemporaryDirectory() as temporary, servers.Redis() as redis:
+        os.environ.update(WARPCORE_DATA_DIR=temporary, WARPCORE_MODEL_DIR=str(data() / "yunet"))
+        folder, asked = Path(temporary), tuple(sys.argv[1:]) or ""
+        for faces in (100, 1000, 10_000):
             fill(Python.open(f"g{faces}"), faces)
+        for detector in ("yunet", "viola-jones"):
+            fill(Python.open(detector, detector=detector), 100)
         with (
             servers.Api() as embedded,
             servers.Api(redis_url=redis.url) as front,
             servers.Worker(redis.url, 2) as worker,
         ):
-            interfaces = [
+            clients = (
                 Python(),
-                CommandLine(),
                 Rest("REST", embedded),
                 Rest("REST on Celery", front, worker),
-            ]
-            headers = ("Feature", "Size", *(interface.name for interface in interfaces))
-            table("ms (peak MB)", headers, lines(interfaces, Path(folder)))
-        table("Start-up", ("Command", "Seconds"), start_up(Path(folder)))
+                CommandLine(folder),
+            )
+            lines = (measure(row, clients) for row in rows(folder) if row.feature.startswith(asked))
+            table("ms (peak MB)", ("Feature", "Size", *(client.name for client in clients)), lines)
+        table("Start-up", ("Command", "Seconds"), start_up(folder))
 
 
 if __name__ == "__main__":

@@ -13,8 +13,11 @@ import numpy as np
 import psutil
 
 import warpcore
+from warpcore.features.pooling import pool
+from warpcore.features.table import describe
 from warpcore.gallery import rows, writing
-from warpcore.imaging.decode import encode_png
+from warpcore.gallery.derived import COARSE_SHAPE
+from warpcore.imaging.decode import decode, encode_png
 
 
 def data():
@@ -44,8 +47,15 @@ def photos():
     return found[:250]
 
 
+@functools.cache
+def _crops():
+    """What the papers' algorithms read, for 10,000 of LFWcrop's faces."""
+    crops = [decode(path).pixels for path in sorted((data() / "lfwcrop_grey/faces").iterdir())[:10_000]]
+    return [{"crop": c.tobytes(), "coarse": pool(describe(c), COARSE_SHAPE[0]).tobytes()} for c in crops]
+
+
 def fill(gallery, count):
-    """Fill a gallery with perturbed copies of real faces, one identity each, storing only their crops."""
+    """Fill a gallery with one face an identity: perturbed copies of real signatures, and LFWcrop's crops."""
     recipe, random = gallery.catalog.matching_recipe(gallery.newest()), np.random.default_rng(0)
     seeds = []
     for _, photo in photos()[:100]:
@@ -64,7 +74,8 @@ def fill(gallery, count):
                     (signature + random.integers(-9, 10, len(signature))).clip(-127, 127).astype(np.int8)
                 )
                 copy = seed._replace(
-                    identity=f"copy {number}", derived=seed.derived | {"signature": signature.tobytes()}
+                    identity=f"copy {number}",
+                    derived=seed.derived | _crops()[number % 10_000] | {"signature": signature.tobytes()},
                 )
                 writing.add(connection, row, recipe, copy)
     gallery.catalog.wipe()

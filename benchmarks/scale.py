@@ -1,5 +1,6 @@
 """The default algorithm beside dlib, and on galleries of 10,000 and 100,000 faces."""
 
+import itertools
 import multiprocessing
 import os
 import tempfile
@@ -11,7 +12,6 @@ from benchmarks.measuring import data, dlib_embedder, fill, photos, private_mb, 
 from tests import rest, servers
 from warpcore import cascade
 from warpcore.imaging.decode import decode
-from warpcore.recognition import models
 from warpcore.settings import usable_cores
 
 
@@ -25,14 +25,16 @@ def enrollment(folder):
     for identity, photo in photos():
         (source / f"{identity}.jpg").write_bytes(photo)
     paths = sorted(source.iterdir())
+    detectors, numbers = ("yunet", "viola-jones"), itertools.count()
+
+    def enroller(detector):
+        return lambda _: warpcore.Gallery.open(f"bulk{next(numbers)}", detector=detector).enroll_from(source)
+
     with multiprocessing.get_context("spawn").Pool(usable_cores()) as pool:
-        pool.map(embed_file, paths[:8], 1)
-        (theirs,) = side_by_side([lambda _: pool.map(embed_file, paths[:100], 1)], [0], warm=0)
-    lines, theirs = [], 100_000 / theirs
-    for detector in ("yunet", "viola-jones"):
-        galleries = [warpcore.Gallery.open(f"{detector}-{n}", detector=detector) for n in range(3)]
-        (taken,) = side_by_side([lambda gallery: gallery.enroll_from(source)], galleries, warm=0)
-        lines.append((detector, ours := len(paths) * 1000 / taken, theirs, ours / theirs))
+        runs = [lambda _: pool.map(embed_file, paths[:60], 1), *map(enroller, detectors)]
+        theirs, *ours = side_by_side(runs, range(3))
+    theirs, ours = 60_000 / theirs, [len(paths) * 1000 / taken for taken in ours]
+    lines = ((detector, rate, theirs, rate / theirs) for detector, rate in zip(detectors, ours, strict=True))
     table("Bulk enrollment on all cores, photos a second", ("Detector", "warpcore", "dlib", "Ratio"), lines)
 
 
@@ -69,9 +71,9 @@ def changes(client, name):
 
 def unit_costs(gallery):
     """What the sizing projection rests on."""
-    row, model = gallery.newest(), models.shipped()
-    signatures = gallery.catalog.caches.of(row).columns(row, model.signature_size).signature
-    (scan,) = side_by_side([lambda n: cascade.scan(model, signatures[n], signatures)], list(range(9)))
+    row = gallery.newest()
+    signatures = gallery.catalog.caches.of(row).columns(row).signature
+    (scan,) = side_by_side([lambda n: cascade.similarities(signatures[n], signatures)], list(range(9)))
     cached = sum(
         path.stat().st_size for path in (gallery.catalog.settings.data_dir / "cache" / row.layout).iterdir()
     )
@@ -81,7 +83,7 @@ def unit_costs(gallery):
     sample.catalog.wipe()
     lines = [
         ("Signature scan on one core, ns", scan * 1e6 / row.faces),
-        ("Signature, bytes", model.signature_size),
+        ("Signature, bytes", cascade.SIGNATURE_SIZE),
         ("Host cache, KB", cached / row.faces / 1000),
         ("SQLite, KB (colour LFW photos)", (stored / "warpcore.db").stat().st_size / len(sample) / 1000),
     ]

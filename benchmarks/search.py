@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import itertools
 import tempfile
 import time
 
@@ -74,14 +75,15 @@ def pruning(folder, gallery, probes):
 
 
 def agreement(gallery, probes, algorithm):
-    answers, seconds = {}, {}
-    first(gallery, probes[0], algorithm)
-    for search in ("exact", "fast"):
+    answers, seconds = {"exact": [], "fast": []}, {"exact": 0, "fast": 0}
+    for search in answers:
+        first(gallery, probes[0], algorithm, search=search)
+    for probe, search in itertools.product(probes, answers):
         start = time.perf_counter()
-        answers[search] = [first(gallery, probe, algorithm, search=search) for probe in probes]
-        seconds[search] = (time.perf_counter() - start) / len(probes)
+        answers[search].append(first(gallery, probe, algorithm, search=search))
+        seconds[search] += time.perf_counter() - start
     same = sum(a == b for a, b in zip(*answers.values(), strict=True))
-    exact, fast = (1000 * taken for taken in seconds.values())
+    exact, fast = (1000 * taken / len(probes) for taken in seconds.values())
     return gallery.id, f"`{algorithm}`", f"{same} of {len(probes)}", exact, fast, exact / fast
 
 
@@ -100,7 +102,7 @@ def main(arguments=()):
     with tempfile.TemporaryDirectory() as folder:
         lfw = stocked(folder, "LFWcrop", faces)
         if not options.no_pruning:
-            pruning(folder, lfw, probes[:3])
+            pruning(folder, lfw, probes[:5])
         sets = (
             (lfw, probes[: options.probes]),
             (stocked(folder, "ORL", orl[0]), orl_probes[: 9 * options.probes]),

@@ -27,7 +27,7 @@ from warpcore.features.quantise import fit_range, quantise
 from warpcore.features.table import FeatureName
 from warpcore.imaging.face import Face
 from warpcore.kernels.distances import Grid
-from warpcore.kernels.energy import local_costs
+from warpcore.kernels.energy import float_costs, local_costs
 from warpcore.kernels.volume import Mapping
 
 _MAX_DEPTH = 512
@@ -112,7 +112,7 @@ def warp(
     if coarse and isinstance(probe, np.ndarray) and isinstance(reference, np.ndarray):
         arrays = (reference[:, part], probe) if chosen.reverse else (probe, reference[:, part])
         penalties = (outcome.solution.energy - outcome.pair.data_term(chosen, mapping)) / outcome.pair.unit
-        energy = penalties + _mean_float_cost(*arrays, chosen, mapping)
+        energy = penalties + _mean_float_cost(arrays, chosen, outcome)
     if part.start and not chosen.reverse:
         mapping = mapping + np.array([part.start, 0], np.int32)
     lower_bound = None if bound is None else min(bound / outcome.pair.unit, energy)
@@ -127,19 +127,12 @@ def _grid(face: Face, options: Options) -> Grid:
     return known[key]
 
 
-def _mean_float_cost(
-    probe: NDArray[Any], reference: NDArray[Any], options: Options, mapping: Mapping
-) -> float:
-    """Paper eq. 5 without rounding. NaN marks the part of a context that lies outside either array."""
-    (rows, columns), u, v = probe.shape[:2], mapping[..., 0], mapping[..., 1]
-    margins = [(options.context // 2,) * 2] * 2 + [(0, 0)]
-    x, r = (np.pad(array.astype(float), margins, constant_values=np.nan) for array in (probe, reference))
-    norm = 1 if options.distance == "l1" else 2
-    distances = [
-        np.linalg.norm(x[dy : dy + rows, dx : dx + columns] - r[v + dy, u + dx], norm, axis=2)
-        for dy, dx in np.ndindex(options.context, options.context)
-    ]
-    return float(np.minimum(np.nanmean(distances, 0), options.tau or np.inf).mean())
+def _mean_float_cost(arrays: tuple[NDArray[Any], NDArray[Any]], options: Options, outcome: Outcome) -> float:
+    """Paper eq. 5 without rounding."""
+    probe, reference = (np.require(array, np.float64, ["C", "W"]) for array in arrays)
+    costs = np.empty(probe.shape[:2])
+    float_costs(probe, reference, outcome.pair.metric(options), outcome.solution.mapping, costs)
+    return float(np.minimum(costs, options.tau or np.inf).mean())
 
 
 def _array_pair(probe: NDArray[Any], reference: NDArray[Any], options: Options) -> Pair:

@@ -88,9 +88,8 @@ def export(
     with output.progress_bar("Exporting, MB") as update:
         for number, part in enumerate(open_backend(server).export(gallery), 1):
             path = first.with_stem(f"{first.stem}-{number}") if number > 1 else first
-            partial = path.with_name(
-                f".{path.name}.partial"
-            )  # an earlier export stays until this one is whole
+            # An earlier export stays until this one is whole.
+            partial = path.with_name(f".{path.name}.partial")
             try:
                 with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                     for chunk in part:

@@ -55,7 +55,7 @@ def train(
     detect: Detect = True,
     as_json: Json = False,
 ) -> None:
-    """Learn the cascade's model from your own photos.
+    """Adapt the cascade's model to your own photos; with 2,000 people or more, learn it anew.
 
     Example: warpcore train photos/ && warpcore gallery rebuild staff
     """

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from benchmarks import open_set
+from benchmarks.open_set import Galleries, Seen, Trial
 from warpcore import cascade
 from warpcore.cascade import Crowd
-from warpcore.evaluation import open_set
-from warpcore.evaluation.open_set import Galleries, Seen, Trial
 from warpcore.imaging.decode import Photo
 from warpcore.imaging.face import Face
 

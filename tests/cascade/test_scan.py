@@ -20,18 +20,18 @@ def test_signatures_of_another_length_are_refused():
         dots(np.zeros(8, np.int16), np.zeros((2, 7), np.int8))
 
 
-def test_a_scan_is_symmetric_and_the_same_in_any_shards(model, templates):
+def test_a_scan_is_symmetric_and_the_same_in_any_shards(templates):
     signatures = np.array([face.signature for person in templates for face in person])
-    whole = np.array([cascade.scan(model, probe, signatures) for probe in signatures])
+    whole = np.array([cascade.similarities(probe, signatures) for probe in signatures])
     assert whole.dtype == np.float32
     assert np.array_equal(whole, whole.T)
     for shard in (slice(0, 0), slice(7, 8), slice(3, None, 5)):
-        assert np.array_equal(cascade.scan(model, signatures[0], signatures[shard]), whole[0, shard])
+        assert np.array_equal(cascade.similarities(signatures[0], signatures[shard]), whole[0, shard])
 
 
-def test_the_scan_puts_the_right_person_first(model, templates):
+def test_the_scan_puts_the_right_person_first(templates):
     gallery = np.array([person[0].signature for person in templates])
     firsts = [
-        [cascade.scan(model, p.signature, gallery).argmax() for p in person[1:]] for person in templates
+        [cascade.similarities(p.signature, gallery).argmax() for p in person[1:]] for person in templates
     ]
     assert np.mean(firsts == np.arange(len(templates))[:, None]) >= 0.9

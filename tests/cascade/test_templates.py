@@ -9,6 +9,7 @@ from warpcore import cascade
 from warpcore.cascade import codebook
 from warpcore.cascade.codebook import describe
 from warpcore.cascade.mean_face import align
+from warpcore.cascade.observation import DETAIL_SIZE
 from warpcore.cascade.visibility import visible
 from warpcore.imaging.detect import Detection
 from warpcore.imaging.face import Face
@@ -25,8 +26,8 @@ def test_a_template_has_the_stated_sizes_and_is_the_same_on_any_thread(model, he
     with ThreadPoolExecutor(2) as pool:
         again = list(pool.map(lambda head: cascade.template(model, head), heads[0][:4]))
     for made, expected in zip(again, templates[0], strict=True):
-        assert (made.signature.dtype, made.signature.shape) == (np.int8, (model.signature_size,))
-        assert (made.detail.dtype, made.detail.shape) == (np.uint8, (model.detail_size,))
+        assert (made.signature.dtype, made.signature.shape) == (np.int8, (cascade.SIGNATURE_SIZE,))
+        assert (made.detail.dtype, made.detail.shape) == (np.uint8, (DETAIL_SIZE,))
         assert all(map(np.array_equal, made, expected))
 
 
@@ -53,7 +54,7 @@ def barred(image, rows):
 def test_faces_of_any_kind_find_their_whole_image(model, orl, templates, kind):
     gallery = np.array([person[0].signature for person in templates])
     probes = [cascade.template(model, kind(person[0])) for person in orl[:10]]
-    firsts = [cascade.scan(model, probe.signature, gallery).argmax() for probe in probes]
+    firsts = [cascade.similarities(probe.signature, gallery).argmax() for probe in probes]
     assert sum(firsts == np.arange(10)) >= 9
 
 

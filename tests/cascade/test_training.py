@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from benchmarks import open_set
 from warpcore import cascade
+from warpcore.cascade import training
 from warpcore.cascade.blas import single_threaded
 from warpcore.cascade.training import learn_from_photos, train
 from warpcore.errors import InputError
-from warpcore.evaluation import open_set, refit
+from warpcore.evaluation import refit
 from warpcore.evaluation.lfw import Listed
 
 
@@ -17,9 +19,37 @@ def folder(path, images):
     return photos
 
 
+def test_adapting_to_a_camera_sets_its_other_people_further_apart(model, heads):
+    faces = [face for person in heads[:10] for face in person[:5]]
+    adapted = train(faces, [str(number // 5) for number in range(50)], len)
+
+    def separation(model):
+        signatures = np.array(
+            [cascade.template(model, f).signature for person in heads[10:30] for f in person[:3]]
+        )
+        scanned = np.array([cascade.similarities(signature, signatures) for signature in signatures])
+        person = np.arange(60) // 3
+        own, strangers = scanned[np.triu(person == person[:, None], 1)], scanned[person != person[:, None]]
+        return (own.mean() - strangers.mean()) / strangers.std()
+
+    assert separation(adapted) > separation(model)
+    assert adapted.calibration.deviation > model.calibration.deviation
+
+
+def test_copies_of_one_photo_a_person_still_give_a_sound_model(heads, tmp_path):
+    train([person[0] for person in heads[:8]] * 2, list("abcdefgh") * 2, len).save(tmp_path / "model.npz")
+    model = cascade.Model.load(tmp_path / "model.npz")
+    first, second = (
+        np.array([cascade.template(model, p[n]).signature for p in heads[10:15]]) for n in (0, 1)
+    )
+    assert [cascade.similarities(probe, first).argmax() for probe in second] == [0, 1, 2, 3, 4]
+
+
 @pytest.mark.slow
+@pytest.mark.parametrize("fresh_from", [10, 11], ids=["anew", "adapted"])
 @single_threaded()
-def test_a_small_folder_gives_a_model_for_other_people(orl, heads, tmp_path):
+def test_a_folder_gives_a_model_for_other_people(orl, heads, tmp_path, monkeypatch, fresh_from):
+    monkeypatch.setattr(training, "_FRESH_PEOPLE", fresh_from)
     (tmp_path / "broken.png").write_bytes(b"no image")
     photos, stages = [*folder(tmp_path, orl[:10, :5]), ("person 0", tmp_path / "broken.png")], []
     learned = learn_from_photos(photos, tmp_path, stages.append, detect=False)

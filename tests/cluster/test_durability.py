@@ -95,8 +95,7 @@ def test_fifty_kills_lose_double_and_tear_no_acknowledged_face(data_dir, databas
             "staff", settings=warpcore.Settings(data_dir=data_dir / "b", database_url=url)
         )
         row = survivor.newest()
-        size = survivor.catalog.recipe(row).model.signature_size
-        columns = [gallery.catalog.caches.of(row).columns(row, size) for gallery in (survivor, afresh)]
+        columns = [gallery.catalog.caches.of(row).columns(row) for gallery in (survivor, afresh)]
         assert all(map(np.array_equal, *columns))
         assert len(columns[0].serial) == len(acknowledged)
 

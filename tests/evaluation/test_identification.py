@@ -88,11 +88,12 @@ def test_ar_face_splits_by_image_number(evaluate, tmp_path, save, orl, protocol,
     for number in range(1, 27):
         save(f"dbf1/m-001-{number}.bmp", orl[int(number == spoiled), 0])
         save(f"dbf2/W-001-{number:02}.bmp", orl[1, 0])
+        save(f"dbf3/F-02-{number:02}.bmp", orl[3, 0])
     save("dbf1/m-002-1.bmp", orl[2, 0])  # came to one sitting only
     result = evaluate(protocol, tmp_path / "set", "--no-detect")
-    assert (result["identities"], result["error"]["count"]) == (2, 2 * probes)
+    assert (result["identities"], result["error"]["count"]) == (3, 3 * probes)
     assert {name: value for name, value in errors_by(result, "condition").items() if value} == {
-        condition: 0.5
+        condition: pytest.approx(1 / 3)
     }
 
 

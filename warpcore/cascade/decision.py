@@ -6,7 +6,6 @@ keeps the ranking, and raises the threshold by what it sees of the gallery.
 """
 
 import math
-import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from warpcore.cascade.conditions import stranger_shift
 from warpcore.cascade.evidence import Template, conditions_of, measure
 from warpcore.cascade.model import Model
 from warpcore.cascade.signature import similarities
+from warpcore.rates import per_try
 
 SHORTLIST = 16
 """How many of the scan's best faces are warped pairwise."""
@@ -23,7 +23,7 @@ SHORTLIST = 16
 CROWD_SAMPLE = 48
 """How many of a gallery's identities stand for it."""
 
-_WIDENING = 0.13  # of the standard deviation of strangers' evidence, per unit that its mean shifts
+_WIDENING = 0.17  # of the standard deviation of strangers' evidence, per unit that its mean shifts
 _TINY = 0.2  # a margin for a gallery of one, whose rate a single look-alike decides
 
 
@@ -60,9 +60,8 @@ def compare(
 def threshold(model: Model, false_match_rate: float, probe: Template, crowd: Crowd | None) -> float:
     """Return the score that a stranger reaches at the given rate: with anyone in the crowd, if given."""
     # Every face counts as an independent try, which overstates several photos of one person.
-    tries, shift = (1, 0.0) if crowd is None else (max(crowd.faces, 1), _crowd_shift(model, probe, crowd))
-    rate = max(-math.expm1(math.log1p(-false_match_rate) / tries), sys.float_info.min)
-    return _score(shift + (1 + _WIDENING * shift) * model.calibration.level(rate))
+    tries, shift = (1, 0.0) if crowd is None else (crowd.faces, _crowd_shift(model, probe, crowd))
+    return _score(shift + (1 + _WIDENING * shift) * model.calibration.level(per_try(false_match_rate, tries)))
 
 
 def _crowd_shift(model: Model, probe: Template, crowd: Crowd) -> float:

@@ -19,6 +19,9 @@ _RIDGE = 0.2
 _COVERS = 2.0  # the weight of the `cover_effects` beside the variation within a person
 _NEIGHBOURS = 0.03  # the share of strangers whose mean similarity is a face's commonness
 _CORRECTION = 0.7  # how much of each face's commonness is taken off a similarity
+_KNOWN_CHANGES = 500  # how many of a user's pairs of photos weigh as much as what a model knows
+_MOST_CHANGES = 10  # of those pairs, from any one person
+_LEAST_CHANGE = 0.1  # squared; photos that differ less, such as a video's frames, count for less
 
 
 class Embedding(NamedTuple):
@@ -48,9 +51,36 @@ def learn_embedding(values: Floats, people: NDArray[np.intp], covers: Floats) ->
     white = whitening(within, _RIDGE * max(1, 2 * LENGTH / freedom))
     vectors = unit(reduced @ white)
     variances, rotation = principal_axes(scatter(vectors), LENGTH)
-    projection = axes @ (white @ rotation)
-    halved = (projection / abs(projection).max()).astype(np.float16)  # as the file holds it
-    return Embedding(halved.astype(np.float32), _commonness(vectors @ rotation, variances, people))
+    return Embedding(_as_saved(axes @ (white @ rotation)), _commonness(vectors @ rotation, variances, people))
+
+
+def adapt_embedding(
+    embedding: Embedding, values: Floats, people: NDArray[np.intp]
+) -> tuple[Embedding, float]:
+    """Damp what changes between these people's photos, and what they all share.
+
+    Also return by what factor that can widen the cosines between strangers elsewhere.
+    """
+    vectors = unit(values @ embedding.projection)
+    own = [vectors[people == person] for person in np.unique(people)]
+    within, freedom = np.zeros((LENGTH, LENGTH), np.float32), 0
+    for photos in own:
+        changes, count = photos - photos.mean(axis=0), min(len(photos) - 1, _MOST_CHANGES)
+        within, freedom = within + changes.T @ changes * (count / max(len(photos) - 1, 1)), freedom + count
+    within *= freedom * LENGTH / _KNOWN_CHANGES / max(np.trace(within), _LEAST_CHANGE * freedom)
+    means = np.array([photos.mean(axis=0) for photos in own])
+    shared = means.sum(axis=0)
+    likeness = (shared @ shared - (means * means).sum()) / (len(own) * (len(own) - 1))  # between two of them
+    common = max(likeness, 0) * LENGTH * np.outer(unit(shared), unit(shared))
+    variances, axes = principal_axes(np.eye(LENGTH) + within + common, LENGTH)
+    # A symmetric matrix leaves the axes where `commonness` expects them.
+    projection = embedding.projection @ (axes / np.sqrt(variances) @ axes.T)
+    widening = np.sqrt(np.mean(variances**-2)) / np.mean(1 / variances)
+    return embedding._replace(projection=_as_saved(projection)), float(widening)
+
+
+def _as_saved(projection: NDArray[np.floating]) -> Floats:
+    return np.asarray((projection / abs(projection).max()).astype(np.float16), np.float32)
 
 
 def _axes(values: Floats) -> Floats:

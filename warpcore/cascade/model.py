@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from warpcore.cascade import codebook, embedding, mean_face, visibility
 from warpcore.cascade.embedding import Embedding
 from warpcore.cascade.evidence import Calibration
-from warpcore.cascade.observation import DETAIL_SIZE, Observer
-from warpcore.cascade.signature import SIGNATURE_SIZE
+from warpcore.cascade.observation import Observer
 from warpcore.errors import InputError
 
 SHIPPED_MODEL = Path(__file__).with_name("model.npz")
@@ -67,16 +66,6 @@ class Model:
         for array in self._arrays().values():
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
-
-    @property
-    def signature_size(self) -> int:
-        """The bytes in a template's signature."""
-        return SIGNATURE_SIZE
-
-    @property
-    def detail_size(self) -> int:
-        """The bytes in a template's detail."""
-        return DETAIL_SIZE
 
     def _arrays(self) -> dict[str, NDArray[Any]]:
         parts = zip(_PARTS, (*self.observer, self.embedding, self.calibration), strict=True)

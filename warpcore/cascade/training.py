@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpcore.cascade.calibration import calibrate
-from warpcore.cascade.embedding import learn_embedding
-from warpcore.cascade.model import Model
+from warpcore.cascade.embedding import Embedding, adapt_embedding, learn_embedding
+from warpcore.cascade.evidence import Calibration
+from warpcore.cascade.model import SHIPPED_MODEL, Model
 from warpcore.cascade.observation import (
     Observation,
     Observer,
@@ -32,7 +33,7 @@ Progress: TypeAlias = Callable[[str], None]
 LEAST_PEOPLE = 8
 """Training needs this many people with two or more photos."""
 
-_HELD_OUT = 4  # every fourth person calibrates
+_FRESH_PEOPLE = 2000  # fewer than the shipped model has seen would give a worse one
 _CALIBRATION_FACES = 1500
 _REPORT_EVERY = 100
 
@@ -45,18 +46,45 @@ class Groundwork(NamedTuple):
 
 
 def train(faces: Sequence[Face], identities: Sequence[str], progress: Progress) -> Model:
-    """Learn a model from faces and the identity of each. The same input gives the same model."""
+    """Adapt the shipped model to some faces, or learn a new one if they show enough people.
+
+    The same input gives the same model.
+    """
     if len(faces) != len(identities):
         raise InputError("invalid_option", "Training needs one identity for each face.")
     _check_enough(identities)
+    names, people = np.unique(identities, return_inverse=True)
+    if len(names) < _FRESH_PEOPLE:
+        shipped = Model.load(SHIPPED_MODEL)
+        return _adapted(shipped, _observe_all(shipped.observer, faces, progress), people)
     progress("Learning the mean face and the descriptors")
-    groundwork, observations = lay_groundwork(faces), []
+    groundwork = lay_groundwork(faces)
+    observations = _observe_all(groundwork.observer, faces, progress)
+    progress("Learning what tells people apart")
+    return learn_identities(groundwork, observations, people)
+
+
+def _observe_all(observer: Observer, faces: Sequence[Face], progress: Progress) -> list[Observation]:
+    observations = []
     for done, face in enumerate(faces):
         if done % _REPORT_EVERY == 0:
             progress(f"Describing faces: {done} of {len(faces)}")
-        observations.append(observe(groundwork.observer, face))
-    progress("Learning what tells people apart")
-    return learn_identities(groundwork, observations, np.unique(identities, return_inverse=True)[1])
+        observations.append(observe(observer, face))
+    return observations
+
+
+def _adapted(model: Model, observations: Sequence[Observation], people: NDArray[np.intp]) -> Model:
+    """Calibrate for the user's cameras on half the people, but never less strictly than for press photos."""
+    values, held = np.array([observation.values for observation in observations]), _held_out(people, 2)
+    own = _calibration(
+        adapt_embedding(model.embedding, values[~held], people[~held])[0], observations, people, held
+    )
+    embedding, widening = adapt_embedding(model.embedding, values, people)
+    calibration = own._replace(
+        similarity=max(own.similarity, model.calibration.similarity),
+        deviation=max(own.deviation, model.calibration.deviation * widening),
+    )
+    return Model(model.observer, embedding, calibration)
 
 
 def learn_from_photos(
@@ -89,14 +117,25 @@ def learn_identities(
     groundwork: Groundwork, observations: Sequence[Observation], people: NDArray[np.intp]
 ) -> Model:
     """Do the rest: calibrate an embedding on people it has not seen, then learn it from everyone."""
-    values = np.array([observation.values for observation in observations])
-    # Dealing people out by their number of photos gives both parts some with several.
-    places = np.argsort(np.argsort(-np.bincount(people), kind="stable"))
-    held = places[people] % _HELD_OUT == 1
+    values, held = np.array([observation.values for observation in observations]), _held_out(people, 4)
     partial = learn_embedding(values[~held], people[~held], groundwork.covers)
-    chosen = _calibration_sample(np.flatnonzero(held).tolist(), people)
-    calibration = calibrate([pack(partial, observations[face]) for face in chosen], people[chosen])
+    calibration = _calibration(partial, observations, people, held)
     return Model(groundwork.observer, learn_embedding(values, people, groundwork.covers), calibration)
+
+
+def _held_out(people: NDArray[np.intp], every: int) -> NDArray[np.bool_]:
+    """Deal people out by their number of photos, which gives both parts some with several."""
+    return np.asarray(np.argsort(np.argsort(-np.bincount(people), kind="stable"))[people] % every == 1)
+
+
+def _calibration(
+    embedding: Embedding,
+    observations: Sequence[Observation],
+    people: NDArray[np.intp],
+    held: NDArray[np.bool_],
+) -> Calibration:
+    chosen = _calibration_sample(np.flatnonzero(held).tolist(), people)
+    return calibrate([pack(embedding, observations[face]) for face in chosen], people[chosen])
 
 
 def _calibration_sample(faces: list[int], people: NDArray[np.intp]) -> list[int]:

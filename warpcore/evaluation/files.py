@@ -1,25 +1,24 @@
 """Finding a data set's images and reading its lists."""
 
 import csv
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from warpcore.evaluation.samples import data_error
-
-_IMAGE = re.compile(r"\.(jpe?g|jpe|jfif|png|webp|hei[cf]|avif|tiff?|bmp|gif|p[gp]m|raw)", re.IGNORECASE)
+from warpcore.imaging.files import IMAGE_SUFFIXES, walk
 
 
 def images(folder: Path) -> list[Path]:
     """List the images at any depth, with numbers in their numeric order: s2 comes before s10."""
     if not folder.is_dir():
         raise data_error(f"{folder} is not a folder.")
-    found: list[Path] = []
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [Path(parent, name) for name in files if not name.startswith(".")]
-    return sorted((path for path in found if _IMAGE.fullmatch(path.suffix)), key=_natural)
+    try:
+        return sorted(
+            (p for p in walk(folder) if p.suffix.lower() in {*IMAGE_SUFFIXES, ".raw"}), key=_natural
+        )
+    except OSError as error:
+        raise data_error(f"Cannot read {error.filename}: {error.strerror}.") from None
 
 
 def rows(path: Path) -> Iterator[tuple[str, list[str]]]:

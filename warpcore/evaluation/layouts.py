@@ -59,7 +59,7 @@ def folders(data: Path, references: int, probes: int | None) -> Split:
 def ar_face(data: Path, references: Sequence[int], probes: Sequence[int]) -> Split:
     """Take everyone who has all the needed images."""
     people: dict[str, dict[int, Sample]] = defaultdict(dict)
-    for path, found in _named(data, r"(?:^|/)([mw])-(\d+)-(\d+)\.\w+$", "m-001-1.raw or W-001-14.bmp"):
+    for path, found in _named(data, r"(?:^|/)([mwf])-(\d+)-(\d+)\.\w+$", "m-001-1.raw or W-001-14.bmp"):
         name, number = f"{found[1].lower()}-{int(found[2]):03}", int(found[3])
         session, condition = divmod(number - 1, len(_AR_CONDITIONS))
         groups = (("condition", f"{_AR_CONDITIONS[condition]}, session {session + 1}"),)

@@ -87,7 +87,7 @@ class Cascade:
 
         def rank(probe: cascade.Template, identity: str) -> int | None:
             shortlist: dict[str, cascade.Template] = {}
-            for index in np.argsort(-cascade.scan(self.model, probe.signature, signatures), kind="stable"):
+            for index in np.argsort(-cascade.similarities(probe.signature, signatures), kind="stable"):
                 if len(shortlist) == max(cascade.SHORTLIST, depth):
                     break
                 shortlist.setdefault(*gallery[index])

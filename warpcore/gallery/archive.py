@@ -13,10 +13,11 @@ from warpcore.gallery import names, reading, rows
 from warpcore.gallery.database import Database
 from warpcore.gallery.derived import read_place
 from warpcore.gallery.rows import GalleryRow
-from warpcore.gallery.sources import SIDECAR, is_clutter
+from warpcore.gallery.sources import SIDECAR
 from warpcore.imaging import quality
 from warpcore.imaging.decode import decode
 from warpcore.imaging.face import STORED_SIDE, Face
+from warpcore.imaging.files import is_clutter
 from warpcore.imaging.geometry import Box
 
 PART_FACES = 10_000  # even the largest faces then stay within an archive's limits

@@ -21,7 +21,7 @@ import sqlalchemy as sa
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from warpcore.cascade import Crowd
+from warpcore.cascade import SIGNATURE_SIZE, Crowd
 from warpcore.errors import storage_errors
 from warpcore.gallery import reading, rows
 from warpcore.gallery.database import Database
@@ -46,16 +46,19 @@ class Columns(NamedTuple):
     coarse: NDArray[np.uint8]
 
 
+_KINDS: dict[str, np.dtype[Any]] = {
+    "serial": np.dtype("i8"),
+    "identity": np.dtype("i8"),
+    "signature": np.dtype(("i1", (SIGNATURE_SIZE,))),
+    "coarse": np.dtype(("u1", COARSE_SHAPE)),
+}
+
+
 class _State(NamedTuple):
     token: str  # tells one set of files from its replacement
     version: int
     length: int
     erased: int
-    signature_size: int
-
-    def dtypes(self) -> dict[str, np.dtype[Any]]:
-        kinds: list[Any] = ["i8", "i8", ("i1", (self.signature_size,)), ("u1", COARSE_SHAPE)]
-        return dict(zip(Columns._fields, map(np.dtype, kinds), strict=True))
 
 
 class Cache:
@@ -68,7 +71,7 @@ class Cache:
         self._mapped: tuple[tuple[str, int], Columns] | None = None
         self.crowd: tuple[int, Crowd] | None = None  # the search's sample of one version
 
-    def columns(self, gallery: GalleryRow, signature_size: int) -> Columns:
+    def columns(self, gallery: GalleryRow) -> Columns:
         """Return the faces as of the gallery's version, or later."""
         # Readers take no lock, so that a frozen process cannot hold up the others.
         if (state := self._state()) and state.version >= gallery.version and (columns := self._peek(state)):
@@ -76,7 +79,7 @@ class Cache:
         with self._locked():
             state = self._state()
             if state is None or state.erased > max(_TOLERATED_GAPS, state.length // 2):
-                state = self._start_afresh(gallery, signature_size)
+                state = self._start_afresh(gallery)
             if state.version < gallery.version:
                 state = self._catch_up(state, gallery)
             return self._map(state)
@@ -141,9 +144,7 @@ class Cache:
     def _state(self) -> _State | None:
         try:
             state = _State(*json.loads((self._folder / "state").read_bytes()))
-            sizes = (
-                (self._folder / name).stat().st_size // kind.itemsize for name, kind in state.dtypes().items()
-            )
+            sizes = ((self._folder / name).stat().st_size // kind.itemsize for name, kind in _KINDS.items())
             return state if min(sizes) >= state.length else None
         except (OSError, ValueError, TypeError):
             return None
@@ -153,7 +154,7 @@ class Cache:
             np.asarray(np.memmap(self._folder / name, kind, "r", shape=state.length))
             if state.length
             else np.empty(0, kind)
-            for name, kind in state.dtypes().items()
+            for name, kind in _KINDS.items()
         )
         columns = Columns(*arrays)
         self._mapped = (state.token, state.length), columns
@@ -165,9 +166,9 @@ class Cache:
             if path.name != "lock":
                 path.unlink(missing_ok=True)
 
-    def _start_afresh(self, gallery: GalleryRow, signature_size: int) -> _State:
+    def _start_afresh(self, gallery: GalleryRow) -> _State:
         self._clear()
-        return self._catch_up(_State(uuid.uuid4().hex, gallery.version, 0, 0, signature_size), gallery)
+        return self._catch_up(_State(uuid.uuid4().hex, gallery.version, 0, 0), gallery)
 
     def _newest_version(self, gallery: GalleryRow) -> int:
         query = sa.select(galleries.c.version).where(galleries.c.serial == gallery.serial)
@@ -182,19 +183,19 @@ class Cache:
     def _catch_up(self, state: _State, gallery: GalleryRow) -> _State:
         # Beyond the caller's version, so that all who wait for the lock find the work done.
         version = max(state.version, gallery.version, self._newest_version(gallery))
-        columns, kinds = self._map(state), state.dtypes()
+        columns = self._map(state)
         gone = locate(columns, np.array(self._erased_since(state, gallery), np.int64), erased_too=True)
         length, last = state.length, int(columns.serial[-1]) if state.length else 0
         with contextlib.ExitStack() as stack:
-            files = {name: stack.enter_context(self._open(name)) for name in kinds}
+            files = {name: stack.enter_context(self._open(name)) for name in _KINDS}
             for row in gone:
                 for name in ("identity", "signature", "coarse"):
-                    files[name].seek(row * kinds[name].itemsize)
-                    files[name].write(bytes(kinds[name].itemsize))
+                    files[name].seek(row * _KINDS[name].itemsize)
+                    files[name].write(bytes(_KINDS[name].itemsize))
                     files[name].flush()
                 (self._folder / f"{columns.serial[row]}.grid").unlink(missing_ok=True)
             for name, file in files.items():
-                file.seek(length * kinds[name].itemsize)
+                file.seek(length * _KINDS[name].itemsize)
                 file.truncate()  # what a crash left behind
             while batch := self._fetch(gallery, last):
                 serials, owners, *blobs = zip(*batch, strict=True)

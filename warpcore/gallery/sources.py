@@ -11,36 +11,13 @@ from typing import IO, Any, NamedTuple, TypeAlias, cast
 from warpcore import limits
 from warpcore.errors import InputError, too_large
 from warpcore.gallery.csv_list import read_list
-from warpcore.imaging.files import check_size, read_file
+from warpcore.imaging.files import IMAGE_SUFFIXES, check_size, is_clutter, read_file, walk
 
 SIDECAR = ".warpcore.json"
 """Added to an exported image's name for the file with its identity, box and metadata."""
 
 Reader: TypeAlias = Callable[[], bytes]
 
-_CLUTTER = {
-    "__macosx",
-    "thumbs.db",
-    "desktop.ini",
-    "@eadir",
-    "$recycle.bin",
-    "system volume information",
-    "icon\r",
-}
-_JPEG = {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"}
-_IMAGES = _JPEG | {
-    ".png",
-    ".webp",
-    ".heic",
-    ".heif",
-    ".avif",
-    ".tif",
-    ".tiff",
-    ".bmp",
-    ".gif",
-    ".pgm",
-    ".ppm",
-}
 _MAX_INFLATION = 100  # photos barely compress
 _MAX_INDEX = 64 * limits.MB
 
@@ -60,7 +37,10 @@ def open_source(path: Path) -> Iterator[list[Entry]]:
     with contextlib.ExitStack() as stack:
         try:
             if path.is_dir():
-                entries = _arrange(dict(_walk(path)), 0)
+                files = {file.relative_to(path).as_posix(): file for file in walk(path)}
+                entries = _arrange(
+                    {PurePosixPath(n): functools.partial(read_file, f) for n, f in files.items()}, 0
+                )
             elif path.suffix.lower() == ".zip":
                 entries = zip_entries(stack.enter_context(path.open("rb")))
             else:
@@ -142,28 +122,9 @@ def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
         raise InputError("unreadable_image", "The file is damaged inside the archive.") from None
 
 
-def is_clutter(name: str) -> bool:
-    """Say whether an operating system made this file or folder."""
-    return name.startswith(".") or name.lower() in _CLUTTER
-
-
-def _walk(root: Path) -> Iterator[tuple[PurePosixPath, Reader]]:
-    def fail(error: OSError) -> None:
-        raise error
-
-    for folder, folders, names in os.walk(root, onerror=fail, followlinks=True):
-        here = Path(folder).resolve()
-        # A link back to an enclosing folder would never end.
-        folders[:] = sorted(
-            f for f in folders if not is_clutter(f) and not here.is_relative_to((here / f).resolve())
-        )
-        for path in (Path(folder, name) for name in sorted(names) if not is_clutter(name)):
-            yield PurePosixPath(path.relative_to(root).as_posix()), functools.partial(read_file, path)
-
-
 def _wrappers(paths: list[PurePosixPath]) -> int:
     """Count the folders that merely enclose all the people's folders, as when a folder is zipped."""
-    photos = [path for path in paths if path.suffix.lower() in _IMAGES] or paths
+    photos = [path for path in paths if path.suffix.lower() in IMAGE_SUFFIXES] or paths
     folders = {path.parent.parts for path in photos}
     levels = list(zip(*folders, strict=False))[:-1]  # each photo keeps at least its own folder
     return next((depth for depth, names in enumerate(levels) if len(set(names)) > 1), len(levels))
@@ -175,7 +136,7 @@ def _arrange(files: dict[PurePosixPath, Reader], skipped: int) -> list[Entry]:
     for path, read in files.items():
         if not path.name.endswith(SIDECAR):
             folders = path.parent.parts[skipped:]
-            own_name = path.stem if path.suffix.lower() in _IMAGES else path.name
+            own_name = path.stem if path.suffix.lower() in IMAGE_SUFFIXES else path.name
             sidecar = files.get(path.with_name(path.name + SIDECAR))
             entries.append(Entry(str(path), folders[0] if folders else own_name, read, sidecar))
     return entries

@@ -24,7 +24,6 @@ Source: TypeAlias = str | os.PathLike[str] | bytes | NDArray[Any] | Image.Image
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 _WORKING_SIDE = 2000  # a photo is reduced by whole factors while its longer side stays above this
 _LARGE_PIXELS = 8_000_000
-_PNG_OPTIONS = cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_HUFFMAN_ONLY  # photos hold few repeats
 _large_decodes = threading.Semaphore(2)
 
 pillow_heif.register_heif_opener()
@@ -63,7 +62,7 @@ def decode(source: Source) -> Photo:
 def encode_png(pixels: Pixels) -> bytes:
     """Encode pixels without loss."""
     ordered = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".png", ordered, _PNG_OPTIONS)[1].tobytes()
+    return cv2.imencode(".png", ordered)[1].tobytes()
 
 
 def _too_many_pixels() -> InputError:

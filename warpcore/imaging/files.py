@@ -1,10 +1,45 @@
-"""Reading an image file within the size limit."""
+"""Finding image files, and reading one within the size limit."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from warpcore import limits
 from warpcore.errors import InputError, too_large
+
+IMAGE_SUFFIXES = {
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"),
+    *(".png", ".webp", ".heic", ".heif", ".avif", ".tif", ".tiff", ".bmp", ".gif", ".pgm", ".ppm"),
+}
+_CLUTTER = {
+    "__macosx",
+    "thumbs.db",
+    "desktop.ini",
+    "@eadir",
+    "$recycle.bin",
+    "system volume information",
+    "icon\r",
+}
+
+
+def is_clutter(name: str) -> bool:
+    """Say whether an operating system made this file or folder."""
+    return name.startswith(".") or name.lower() in _CLUTTER
+
+
+def walk(root: Path) -> Iterator[Path]:
+    """Yield the files at any depth, but for clutter. An unreadable folder raises `OSError`."""
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    for folder, folders, names in os.walk(root, onerror=fail, followlinks=True):
+        here = Path(folder).resolve()
+        # A link back to an enclosing folder would never end.
+        folders[:] = sorted(
+            f for f in folders if not is_clutter(f) and not here.is_relative_to((here / f).resolve())
+        )
+        yield from (Path(folder, name) for name in sorted(names) if not is_clutter(name))
 
 
 def check_size(size: int) -> None:

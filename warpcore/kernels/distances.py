@@ -180,7 +180,7 @@ def _measure(d: Distances, j: int, v: int, out: Rows, pitch: int) -> None:
 
 
 @inline
-def _usable(radius: int, at: int, size: int, other_at: int, other_size: int) -> tuple[int, int]:
+def context_reach(radius: int, at: int, size: int, other_at: int, other_size: int) -> tuple[int, int]:
     """How far the context reaches back and ahead along one axis while inside both grids."""
     return min(radius, at, other_at), min(radius, size - 1 - at, other_size - 1 - other_at)
 
@@ -191,7 +191,7 @@ def _average_across(d: Distances, j: int, v: int, out: Rows, pitch: int) -> None
     height, columns = d.probe.shape
     radius, line, tables = d.metric.radius, rows(d.line) + _MARGIN, rows(d.tables)
     cap, outside = splat(line, d.metric.cap), tables[1]
-    above, below = _usable(radius, j, height, v, d.reference.shape[0])
+    above, below = context_reach(radius, j, height, v, d.reference.shape[0])
     for i in range(columns):
         total = wrapping_add(line[i], wrapping_add(shift(line[i - 1], 1, 0), shift(line[i + 1], -1, 0)))
         if radius == 2:
@@ -219,8 +219,8 @@ def local_cost(probe: RowArray, reference: RowArray, metric: Metric, at: tuple[i
     """The cost that `distance_row` gives for one (i, j, u, v)."""
     i, j, u, v = at
     (height, columns), (reference_height, width) = probe.shape, reference.shape
-    above, below = _usable(metric.radius, j, height, v, reference_height)
-    left, right = _usable(metric.radius, i, columns, u, width)
+    above, below = context_reach(metric.radius, j, height, v, reference_height)
+    left, right = context_reach(metric.radius, i, columns, u, width)
     total = 0
     for dy in range(-above, below + 1):
         x, r = rows(probe) + ((j + dy) * columns + i), rows(reference) + ((v + dy) * width + u)

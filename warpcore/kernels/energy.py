@@ -1,11 +1,11 @@
-"""The energy of a given alignment, in the same integer costs that the searches use."""
+"""The energy of a given alignment, in the same integer costs that the searches use, or in floats."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from warpcore.kernels.distances import Metric, local_cost
+from warpcore.kernels.distances import Metric, context_reach, local_cost
 from warpcore.kernels.jit import inline, kernel
 from warpcore.kernels.memory import RowArray
 from warpcore.kernels.volume import Mapping
@@ -25,6 +25,29 @@ def local_costs(
             out[j, i] = local_cost(probe, reference, metric, at)
             total += out[j, i]
     return total
+
+
+@kernel
+def float_costs(
+    probe: NDArray[np.float64],
+    reference: NDArray[np.float64],
+    metric: Metric,
+    mapping: Mapping,
+    out: NDArray[np.float64],
+) -> None:
+    """Write each probe pixel's local cost between float descriptors, without rounding or a cap."""
+    for j in range(probe.shape[0]):
+        for i in range(probe.shape[1]):
+            u, v, total = mapping[j, i, 0], mapping[j, i, 1], 0.0
+            above, below = context_reach(metric.radius, j, probe.shape[0], v, reference.shape[0])
+            left, right = context_reach(metric.radius, i, probe.shape[1], u, reference.shape[1])
+            for dy in range(-above, below + 1):
+                for dx in range(-left, right + 1):
+                    x, r, distance = probe[j + dy, i + dx], reference[v + dy, u + dx], 0.0
+                    for k in range(len(x)):
+                        distance += (x[k] - r[k]) ** 2 if metric.euclidean else abs(x[k] - r[k])
+                    total += np.sqrt(distance) if metric.euclidean else distance
+            out[j, i] = total / ((above + below + 1) * (left + right + 1))
 
 
 @inline

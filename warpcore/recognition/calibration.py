@@ -6,13 +6,12 @@ algorithm reach rates far below any that can be counted. `warpcore models fit-pa
 
 import functools
 import json
-import math
 from pathlib import Path
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from warpcore.algorithms.options import Options
+from warpcore.algorithms.options import Options
+from warpcore.rates import per_try
 
 SHIPPED_CALIBRATION = Path(__file__).with_name("calibration.json")
 
@@ -32,8 +31,7 @@ class Tail(NamedTuple):
 
     def energy(self, false_match_rate: float, faces: int) -> float:
         """Return the energy that a stranger undercuts at this rate, given `faces` independent tries."""
-        per_face = -math.expm1(math.log1p(-false_match_rate) / max(faces, 1))
-        deviations = NormalDist().inv_cdf(max(per_face, math.ulp(0)))
+        deviations = NormalDist().inv_cdf(per_try(false_match_rate, faces))
         return max(ONE_CAMERA * (self.centre + self.spread * deviations), _LEAST_ENERGY * self.centre)
 
 
@@ -42,7 +40,7 @@ def energy_score(energy: float) -> float:
     return 1 / (1 + energy)
 
 
-def energy_threshold(algorithm: str, options: "Options", false_match_rate: float, faces: int) -> float | None:
+def energy_threshold(algorithm: str, options: Options, false_match_rate: float, faces: int) -> float | None:
     """Return the score at which a stranger matches any of `faces` references at the given rate.
 
     Return None if no calibration covers the options.

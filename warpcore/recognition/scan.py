@@ -32,14 +32,14 @@ def scan_shard(catalog: Catalog, work: Work, shard: Shard, bound: Bound) -> Harv
             "A worker sees a different database from the API's. Give both the same WARPCORE_DATABASE_URL."
         )
         raise UnavailableError("different_database", message)
-    model = catalog.matching_recipe(work.gallery).model
-    columns = catalog.caches.of(work.gallery).columns(work.gallery, model.signature_size)
+    catalog.matching_recipe(work.gallery)  # refuses another version or a missing model
+    columns = catalog.caches.of(work.gallery).columns(work.gallery)
     if not isinstance(shard, Span):
         return _warp(catalog, work, columns, locate(columns, np.array(shard)), bound)
     span = slice(*np.searchsorted(columns.serial, [shard.first, shard.last + 1]))
     distances: NDArray[np.floating]
     if work.stage == "signature":
-        distances = -cascade.scan(model, np.frombuffer(work.probe, np.int8), columns.signature[span])
+        distances = -cascade.similarities(np.frombuffer(work.probe, np.int8), columns.signature[span])
     else:
         distances = coarse_energies(work.grid, _coarse_grids(catalog, work, columns, span), work.options)
     present = np.flatnonzero(columns.identity[span])

@@ -95,7 +95,8 @@ class Search:
         return [[hit.serial for hit in order[start:end]] for start, end in itertools.pairwise(cuts)]
 
     def _by_cascade(self, probe: Face) -> Ranking | None:
-        query, model, threads = self.query, self._model, compute_pool(self.catalog.settings.threads)
+        query, model = self.query, self.catalog.matching_recipe(self.gallery).model
+        threads = compute_pool(self.catalog.settings.threads)
         template = threads.submit(cascade.template, model, probe).result()
         shortlist = self._shortlist(
             "signature", template.signature.tobytes(), max(cascade.SHORTLIST, query.top_k)
@@ -131,10 +132,6 @@ class Search:
         cache.crowd = gallery.version, crowd
         return crowd
 
-    @functools.cached_property
-    def _model(self) -> cascade.Model:
-        return self.catalog.matching_recipe(self.gallery).model
-
     def _shortlist(self, stage: str, probe: bytes, size: int) -> list[Hit]:
         """The nearest faces of the whole gallery, and the best face of enough further identities."""
         wanted, keep = min(self.query.top_k, self.gallery.identities), 4 * size
@@ -146,9 +143,7 @@ class Search:
             keep *= 16
 
     def _nearest(self, stage: str, probe: bytes, keep: int) -> list[Hit]:
-        serials = (
-            self.catalog.caches.of(self.gallery).columns(self.gallery, self._model.signature_size).serial
-        )
+        serials = self.catalog.caches.of(self.gallery).columns(self.gallery).serial
         size = self._shard_size(stage, len(serials), 1)
         spans = [
             Span(int(serials[at]), int(serials[at : at + size][-1])) for at in range(0, len(serials), size)

@@ -23,7 +23,7 @@ def warm_cascade() -> None:
     model = models.shipped()
     row = Recipe("viola-jones", model).derive(face := _pattern())
     stored = read_template(row["signature"], row["detail"])
-    cascade.scan(model, stored.signature, stored.signature[None])
+    cascade.similarities(stored.signature, stored.signature[None])
     cascade.compare(model, cascade.template(model, face), [stored], None)
 
 
@@ -37,7 +37,7 @@ def warm_ctsdp() -> None:
 
 def warm_scans() -> None:
     """Prepare all that a worker runs."""
-    model = models.shipped()
-    signature = np.frombuffer(bytes(model.signature_size), np.int8)
-    cascade.scan(model, signature, signature[None])
+    models.shipped()  # loaded once, before the fork
+    signature = np.frombuffer(bytes(cascade.SIGNATURE_SIZE), np.int8)
+    cascade.similarities(signature, signature[None])
     warm_ctsdp()

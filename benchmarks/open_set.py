@@ -137,7 +137,7 @@ class _Search:
         person, probe = photo
         if not probe:
             return Trial(person, person, False)
-        order = np.argsort(-cascade.scan(self._model, probe.signature, self._signatures))[: cascade.SHORTLIST]
+        order = np.argsort(-cascade.similarities(probe.signature, self._signatures))[: cascade.SHORTLIST]
         matches = cascade.compare(self._model, probe, [self._faces[face] for face in order], self._crowd)
         score, best = max(
             (match.score, self._owners[face]) for match, face in zip(matches, order, strict=True)
