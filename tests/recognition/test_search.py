@@ -142,10 +142,11 @@ def test_a_search_stops_at_its_deadline(orl, stocked):
         opened(stocked[0]).search([(0, crop(orl[0, 0]))], parse_query({}, SearchChoice), Control(deadline=0))
 
 
-def test_coarse_energies_equal_one_column_bound_at_a_time():
+@pytest.mark.parametrize("ranged", [False, True])
+def test_coarse_energies_equal_one_column_bound_at_a_time(ranged):
     grids, ctsdp = np.random.default_rng(0).integers(110, 146, (6, 16, 16, 32), np.uint8), ALGORITHMS["ctsdp"]
     bounding = dataclasses.replace(
-        ctsdp, solve=lambda *given: Solution(column_bound(*given), None), bounds=()
+        ctsdp, solve=lambda *given: Solution(column_bound(*given, ranged=ranged), None), bounds=()
     )
     for options in (
         ctsdp.options(),
@@ -153,7 +154,7 @@ def test_coarse_energies_equal_one_column_bound_at_a_time():
         ctsdp.options(reverse=True, halves=True, tau=0.9),
     ):
         one_by_one = [least_energy(bounding, grids[0], [grid], coarse_options(options)) for grid in grids[1:]]
-        assert coarse_energies(grids[0], grids[1:], options).tolist() == one_by_one
+        assert coarse_energies(grids[0], grids[1:], options, ranged=ranged).tolist() == one_by_one
 
 
 def test_contenders_are_near_the_kth_identity_and_near_their_own_best():

@@ -20,10 +20,13 @@ def pixel_bound(pair: Pair, options: Options, limit: int = NO_LIMIT, *, ranged: 
 
 def column_bound(pair: Pair, options: Options, limit: int = NO_LIMIT, *, ranged: bool = False) -> int:
     """The sum of each column's cheapest path. It holds where columns obey the options' constraints."""
-    pair = pair.transposed()
+    return sum_chains(*row_chains(pair.transposed(), options, ranged=ranged), limit)
+
+
+def row_chains(pair: Pair, options: Options, *, ranged: bool) -> tuple[Volume, Steps, RowArray]:
+    """Set up `sum_chains`."""
     costs = volume(*pair.pixels, pair.metric(options), pull=within_range(pair, options) if ranged else None)
-    steps = steps_over(costs, step_limits(options), pair.penalty(options))
-    return sum_chains(costs, steps, planes("work", costs, 3), limit)
+    return costs, steps_over(costs, step_limits(options), pair.penalty(options)), planes("work", costs, 3)
 
 
 @kernel

@@ -1,17 +1,20 @@
 """Cheap estimates of energies: the column bound on 16x16 grids, and an algorithm on half its grid."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
-from warpcore.algorithms.bounds import sum_chains
+from warpcore.algorithms.bounds import row_chains, sum_chains
 from warpcore.algorithms.compare import face_pair, reference_parts
 from warpcore.algorithms.options import Options
 from warpcore.algorithms.problem import NO_LIMIT
+from warpcore.gallery.derived import COARSE_SHAPE
 from warpcore.kernels.distances import Grid, pixels, transpose_into
 from warpcore.kernels.jit import kernel
 from warpcore.kernels.memory import RowArray
-from warpcore.kernels.steps import Limits, Steps
-from warpcore.kernels.volume import Volume, planes, steps_over, volume
+from warpcore.kernels.steps import Steps
+from warpcore.kernels.volume import Volume
 
 
 def halved(options: Options) -> Options:
@@ -29,11 +32,15 @@ def halved(options: Options) -> Options:
 
 def coarse_options(options: Options) -> Options:
     """Return the settings whose coarse bound best predicts the energy under `options`."""
-    return options.model_copy(update={"context": 1, "penalty": 0.15, "penalty_kind": "euclidean"})
+    steps = {"penalty": 0.15, "penalty_kind": "euclidean", "constraints": "monotone", "skips": 1}
+    reach = math.ceil(options.warp_range * COARSE_SHAPE[0] / options.grid)
+    return options.model_copy(update=steps | {"context": 1, "warp_range": reach})
 
 
-def coarse_energies(probe: Grid, references: NDArray[np.uint8], options: Options) -> NDArray[np.float64]:
-    """Return an energy per pixel for each of references[n, rows, columns, 32]."""
+def coarse_energies(
+    probe: Grid, references: NDArray[np.uint8], options: Options, *, ranged: bool
+) -> NDArray[np.float64]:
+    """Return `column_bound` per pixel for each of references[n, rows, columns, 32]."""
     energies, options = np.full(len(references), np.inf), coarse_options(options)
     probe = probe.swapaxes(0, 1).copy()
     for columns in reference_parts(references.shape[2], options).values():
@@ -41,9 +48,8 @@ def coarse_energies(probe: Grid, references: NDArray[np.uint8], options: Options
         batch.flags.writeable = False  # as a cache's are; Numba would compile for both kinds
         slot = np.empty((batch.shape[2], *probe.shape[1:]), np.uint8)  # each reference passes through here
         pair = face_pair(slot, probe, options) if options.reverse else face_pair(probe, slot, options)
-        costs, totals = volume(*pair.pixels, pair.metric(options)), np.empty(len(batch), np.int64)
-        steps = steps_over(costs, Limits(), pair.penalty(options))
-        _bound_all((costs, steps, planes("work", costs, 3), NO_LIMIT), batch, pixels(slot), totals)
+        totals = np.empty(len(batch), np.int64)
+        _bound_all((*row_chains(pair, options, ranged=ranged), NO_LIMIT), batch, pixels(slot), totals)
         energies = np.minimum(energies, totals / pair.unit)
     return energies
 

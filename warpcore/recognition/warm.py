@@ -32,7 +32,7 @@ def warm_ctsdp() -> None:
     grid, algorithm = describe(_pattern().crop), ALGORITHMS["ctsdp"]
     options, coarse = algorithm.options(), pool(grid, COARSE_SHAPE[0])
     compare(algorithm, face_pair(grid, grid, options), options, 1.0)
-    coarse_energies(coarse, coarse[None], options)
+    coarse_energies(coarse, coarse[None], options, ranged=False)
 
 
 def warm_scans() -> None:
