@@ -17,8 +17,12 @@ from warpcore.gallery.gallery import Gallery
 from warpcore.gallery.jobs import LEASE, Jobs, touch
 from warpcore.gallery.schema import job_files, jobs
 from warpcore.gallery.sources import Entry
+from warpcore.results import FileReport
 
 _STAGED_BYTES = 16 * limits.MB  # in one transaction
+_PENDING = (job_files.c.job == sa.bindparam("own_job")) & (job_files.c.status == "pending")
+_AT = _PENDING & (job_files.c.position == sa.bindparam("at"))
+_READ = {name: sa.select(job_files.c[name]).where(_AT) for name in ("data", "sidecar")}
 
 
 def stage(gallery: Gallery, entries: Sequence[Entry], *, detect: bool) -> str:
@@ -92,23 +96,20 @@ def run_next(catalog: Catalog, stop: threading.Event) -> bool:
 
 def _enroll(gallery: Gallery, job: str, detect: bool, stop: threading.Event) -> None:
     catalog, positions = gallery.catalog, list[int]()
-    pending = (job_files.c.job == job) & (job_files.c.status == "pending")
+    own_job = {"own_job": job}
 
     def column(name: str, position: int) -> bytes:
         with catalog.database.read() as connection:
-            return (
-                connection.scalar(
-                    sa.select(job_files.c[name]).where(pending, job_files.c.position == position)
-                )
-                or b""
-            )
+            return connection.scalar(_READ[name], own_job | {"at": position}) or b""
 
     def entries() -> Iterator[Entry]:
         described = sa.select(
             job_files.c.position, job_files.c.file, job_files.c.identity, job_files.c.sidecar.is_not(None)
         )
         with catalog.database.read() as connection:
-            waiting = connection.execute(described.where(pending).order_by(job_files.c.position)).all()
+            waiting = connection.execute(
+                described.where(_PENDING).order_by(job_files.c.position), own_job
+            ).all()
         for position, file, identity, exported in waiting:
             positions.append(position)
             sidecar = functools.partial(column, "sidecar", position) if exported else None
@@ -120,22 +121,29 @@ def _enroll(gallery: Gallery, job: str, detect: bool, stop: threading.Event) -> 
         with catalog.database.write() as connection:
             row = rows.change(connection, gallery.serial)
             # A file stops being pending if its person is erased, or another process has taken over.
-            left = set(
-                connection.scalars(
-                    sa.select(job_files.c.position).where(pending, job_files.c.position.in_(own))
-                )
-            )
+            among = sa.select(job_files.c.position).where(_PENDING, job_files.c.position.in_(own))
+            left = set(connection.scalars(among, own_job))
             if not touch(connection, job, done=jobs.c.done + len(left)):
                 return
-            for position, prepared in zip(own, batch, strict=True):
-                if position in left:
-                    report = bulk.store(catalog, connection, row, prepared)
-                    face = names.serial_of(report.face_id) if report.face_id else None
-                    outcome = report.model_dump(include={"status", "identity", "error"})
-                    update = sa.update(job_files).where(pending, job_files.c.position == position)
-                    connection.execute(update, outcome | {"face": face, "data": None, "sidecar": None})
+            outcomes = [
+                _outcome(bulk.store(catalog, connection, row, prepared)) | own_job | {"at": position}
+                for position, prepared in zip(own, batch, strict=True)
+                if position in left
+            ]
+            if outcomes:
+                connection.execute(sa.update(job_files).where(_AT), outcomes)
         if stop.is_set():
             Jobs(catalog).touch(job, state="queued")
             return
     Jobs(catalog).touch(job, state="done", done=jobs.c.total)
     catalog.database.wipe()
+
+
+def _outcome(report: FileReport) -> dict[str, Any]:
+    """The columns of a file that is no longer pending."""
+    face = names.serial_of(report.face_id) if report.face_id else None
+    return report.model_dump(include={"status", "identity", "error"}) | {
+        "face": face,
+        "data": None,
+        "sidecar": None,
+    }

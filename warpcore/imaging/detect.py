@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from warpcore.errors import UnavailableError
+from warpcore.imaging import viola_jones
 from warpcore.imaging.geometry import Box, Pixels, Point, grey, resize
 
 DetectorName: TypeAlias = Literal["yunet", "viola-jones"]
@@ -27,10 +28,6 @@ _YUNET_SCALE = 0.64  # YuNet finds faces of 12 px, far smaller than can be recog
 _YUNET_SIDES = (1120, 320)  # longest sides searched; it misses faces above about 300 px, hence two
 _YUNET_SURE, _YUNET_DOUBTFUL = 0.8, 0.5  # confidences: for any face, and for a photo's only face
 _VIOLA_SIDE = 1000
-_VIOLA_SURE, _VIOLA_DOUBTFUL = 6, 2  # agreeing windows, likewise
-_VIOLA_STEP = 1.15
-_VIOLA_WINDOWS = [round(20 * _VIOLA_STEP**n) for n in range(27, 3, -1)]  # 871 down to 35 pixels searched
-_SAME_FACE = 0.5  # share of the smaller box that lies in the other
 
 _per_thread = threading.local()  # OpenCV's detectors must not be shared between threads
 
@@ -75,7 +72,7 @@ class Detector:
         """
         yunet = self.name == "yunet"
         search = self._yunet if yunet else functools.partial(self._viola_jones, bystanders=bystanders)
-        pixels, sure = (pixels, _YUNET_SURE) if yunet else (grey(pixels), _VIOLA_SURE)
+        pixels, sure = (pixels, _YUNET_SURE) if yunet else (grey(pixels), viola_jones.SURE)
         candidates = search(pixels)
         if all(c.confidence < sure for c in candidates):
             framed, scale, margin = _framed(pixels)
@@ -88,7 +85,7 @@ class Detector:
         ]
         faces: list[Detection] = []
         for confidence, found in ranked:
-            if not faces or (confidence >= sure and not any(_same_face(found.box, f.box) for f in faces)):
+            if not faces or (confidence >= sure and not any(found.box.shares_most(f.box) for f in faces)):
                 faces.append(found)
         return sorted(faces, key=lambda d: (-d.box.area, d.box))
 
@@ -96,11 +93,7 @@ class Detector:
         engines = _per_thread.__dict__.setdefault("engines", {})
         if self not in engines:
             engines[self] = (
-                _load_yunet(self.model_dir / YUNET_FILE)
-                if self.name == "yunet"
-                else cv2.CascadeClassifier(
-                    str(Path(cv2.__file__).with_name("data") / "haarcascade_frontalface_alt2.xml")
-                )
+                _load_yunet(self.model_dir / YUNET_FILE) if self.name == "yunet" else viola_jones.load()
             )
         return engines[self]
 
@@ -123,22 +116,10 @@ class Detector:
         return candidates
 
     def _viola_jones(self, pixels: Pixels, *, bystanders: bool) -> list[_Candidate]:
-        small, engine = _reduced(pixels, _VIOLA_SIDE), self._engine()
-        hits: list[Any] = []
-        found, subjects = list[_Candidate](), list[_Candidate]()
-        # The small windows take most of the time, so they come last.
-        for side in (side for side in _VIOLA_WINDOWS if side <= min(small.shape)):
-            sure = [candidate for candidate in found if candidate.confidence >= _VIOLA_SURE]
-            if not subjects and any(side < BYSTANDER * face.box.width for _, face in sure):
-                if not bystanders:
-                    break
-                # They outrank what smaller windows make of them, so their boxes are the same either way.
-                subjects = [_Candidate(count + 1e6, face) for count, face in sure]
-            hits.extend(engine.detectMultiScale(small, _VIOLA_STEP, 0, 0, (side, side), (side, side)))
-            groups = zip(*cv2.groupRectangles(hits, _VIOLA_DOUBTFUL - 1, 0.2), strict=True)
-            found = [_Candidate(float(count), Detection(Box(*map(float, box)))) for box, count in groups]
+        small = _reduced(pixels, _VIOLA_SIDE)
+        found = viola_jones.search(self._engine(), small, 0 if bystanders else BYSTANDER)
         scale = max(pixels.shape) / max(small.shape)
-        return [_Candidate(count, face.moved(scale)) for count, face in subjects + found]
+        return [_Candidate(windows, Detection(box).moved(scale)) for windows, box in found]
 
 
 def _load_yunet(path: Path) -> Any:
@@ -168,7 +149,3 @@ def _framed(pixels: Pixels) -> tuple[Pixels, float, int]:
     margin = math.ceil(max(small.shape[:2]) * 0.3)
     framed = cv2.copyMakeBorder(small, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
     return np.asarray(framed, np.uint8), max(pixels.shape[:2]) / max(small.shape[:2]), margin
-
-
-def _same_face(a: Box, b: Box) -> bool:
-    return a.intersection(b).area > _SAME_FACE * min(a.area, b.area)

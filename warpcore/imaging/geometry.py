@@ -48,6 +48,10 @@ class Box(NamedTuple):
         shared = self.intersection(other).area
         return shared / (self.area + other.area - shared)
 
+    def shares_most(self, other: "Box") -> bool:
+        """Say whether over half of the smaller box lies in the other."""
+        return self.intersection(other).area > min(self.area, other.area) / 2
+
 
 def grey(pixels: Pixels) -> Pixels:
     """Return the luminance."""

@@ -65,7 +65,9 @@ class Search:
             size = round(_FAST_SHORTLIST * max(1, self.gallery.faces / 1000) ** 0.5) + 2 * (query.top_k - 1)
             finalists = self._shortlist("coarse", coarse, size)
             if options.grid > _CHEAP_GRID:
-                finalists = self._narrowed(finalists, self._warp_work(grid, halved(options), _FAST_MARGIN))
+                trial = self._warp_work(grid, halved(options), _FAST_MARGIN)
+                shards = _dealt(finalists, self.catalog.settings.threads)
+                finalists = _contenders(self._run_here(trial, shards), trial)
             harvests = self._run(work, _dealt(finalists, self._workers))
         else:
             finalists, order = [], self._nearest("coarse", coarse, self.gallery.faces)
@@ -81,11 +83,6 @@ class Search:
                 query.algorithm, options, query.false_match_rate or IDENTIFY_RATE, self.gallery.faces
             )
         return Ranking(candidates, threshold, sum(harvest.faces - harvest.pruned for harvest in harvests))
-
-    def _narrowed(self, shortlist: Sequence[Hit], trial: Work) -> list[Hit]:
-        """Run a trial on this process's threads, since it is too short to be worth a worker's round trip."""
-        here = ThreadRunner(self.catalog)
-        return _contenders(list(here.run(trial, _dealt(shortlist, here.workers()), self.control)), trial)
 
     def _tapered(self, order: Sequence[Hit]) -> list[Shard]:
         """The first shards set the bound. The last ones are small, so that all workers end together."""
@@ -150,7 +147,10 @@ class Search:
         ]
         # The cache may be newer than the pinned version, so an exact search must not cut the list.
         keep = len(serials) if keep >= self.gallery.faces else keep
-        harvests = self._run(self._work(stage, probe, keep), spans)
+        work = self._work(stage, probe, keep)
+        harvests = (
+            self._run_here(work, spans) if stage == "coarse" and len(spans) == 1 else self._run(work, spans)
+        )
         return heapq.nsmallest(keep, (hit for harvest in harvests for hit in harvest.hits))
 
     def _shard_size(self, stage: str, faces: int, per_worker: int) -> int:
@@ -185,6 +185,10 @@ class Search:
             if work.stage in longest:
                 self.control.done += harvest.faces
         return harvests
+
+    def _run_here(self, work: Work, shards: Sequence[Shard]) -> list[Harvest]:
+        """Run a preliminary stage that is too short to be worth a worker's round trip."""
+        return list(ThreadRunner(self.catalog).run(work, shards, self.control))
 
     def _rows(self, hits: Sequence[Hit], *columns: str) -> dict[int, reading.Row] | None:
         with self.catalog.database.read() as connection:
