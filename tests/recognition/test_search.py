@@ -99,6 +99,32 @@ def test_a_shortlist_does_not_depend_on_the_shards(orl, stocked, monkeypatch, op
     assert len({candidate.identity for candidate in whole.results[0].candidates}) == 5
 
 
+@pytest.mark.parametrize("algorithm", ["rigid", "tsdp-w", "p2dw"])
+def test_a_fast_search_finds_the_exact_winner_with_few_full_warps(orl, stocked, monkeypatch, algorithm):
+    monkeypatch.setattr(search, "_FAST_SHORTLIST", 6)
+    folder, faces = stocked
+    for person in (1, 5, 8):
+        found = opened(folder).identify(
+            probe := crop(orl[person, 9]), algorithm=algorithm, search="fast", top_k=1
+        )
+        assert ranked(found) == exhaustive(probe, faces, 1, algorithm=algorithm)
+        assert found.stats.warped < 6
+
+
+def test_deleting_a_finalist_restarts_a_fast_search(orl):
+    gallery = warpcore.Gallery.open("people")
+    faces = [(gallery.enroll(crop(orl[p, 0]), f"p{p}").face_id, f"p{p}", crop(orl[p, 0])) for p in range(6)]
+
+    class Meddling(ThreadRunner):
+        def run(self, work, shards, control):
+            gallery.delete(identity="p3")
+            return super().run(work, shards, control)
+
+    meddled = warpcore.Gallery(gallery.catalog, gallery.newest(), Meddling(gallery.catalog))
+    found = meddled.identify(probe := crop(orl[3, 0]), algorithm="ctsdp", search="fast", top_k=2)
+    assert ranked(found) == exhaustive(probe, faces[:3] + faces[4:], 2)
+
+
 def test_one_person_with_many_photos_does_not_crowd_out_the_rest(orl, monkeypatch):
     monkeypatch.setattr(search.cascade, "SHORTLIST", 2)
     gallery = warpcore.Gallery.open("people")

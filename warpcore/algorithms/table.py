@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import ValidationError
@@ -27,6 +27,12 @@ class Algorithm:
     solve: Callable[[Pair, Options, int], Solution | None]
     own_defaults: Mapping[str, Any]  # the options that it takes besides the common ones
     bounds: tuple[Callable[[Pair, Options, int], int], ...] = ()  # tried before `solve`, cheapest first
+    implied: Mapping[str, Any] = field(default_factory=dict)  # options that it obeys but does not take
+
+    @property
+    def ranged(self) -> bool:
+        """Whether pixels stay within `warp_range`."""
+        return "warp_range" in {*self.own_defaults, *self.implied}
 
     @property
     def defaults(self) -> dict[str, Any]:
@@ -39,7 +45,7 @@ class Algorithm:
         if unknown := sorted(given.keys() - defaults.keys()):
             raise invalid_option(f"{self.name} takes no option {unknown[0]}. It takes {', '.join(defaults)}.")
         try:
-            return Options(**defaults | given)
+            return Options(**defaults | given, **self.implied)
         except ValidationError as error:
             raise invalid_option(explain_invalid(error.errors())) from None
 
@@ -52,7 +58,7 @@ def _penalty(weight: float) -> dict[str, Any]:
 
 
 _ROWS = (
-    Algorithm("rigid", "No warping.", rigid, {"context": 1}),
+    Algorithm("rigid", "No warping.", rigid, {"context": 1}, implied={"warp_range": 0}),
     Algorithm(
         "zow",
         "Zero-order warping: each pixel moves alone within a range.",

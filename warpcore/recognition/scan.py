@@ -41,11 +41,8 @@ def scan_shard(catalog: Catalog, work: Work, shard: Shard, bound: Bound) -> Harv
     if work.stage == "signature":
         distances = -cascade.similarities(np.frombuffer(work.probe, np.int8), columns.signature[span])
     else:
-        grids, ranged = (
-            _coarse_grids(catalog, work, columns, span),
-            "warp_range" in ALGORITHMS[work.algorithm].defaults,
-        )
-        distances = coarse_energies(work.grid, grids, work.options, ranged=ranged)
+        grids = _coarse_grids(catalog, work, columns, span)
+        distances = coarse_energies(work.grid, grids, work.options, ranged=ALGORITHMS[work.algorithm].ranged)
     present = np.flatnonzero(columns.identity[span])
     chosen = present
     if len(present) > work.keep:
