@@ -60,7 +60,7 @@ def algorithm_row(grids, name, given):
 def size_row(crops, side):
     grids = [FEATURES["sift"].extract(resize(crop, side, side)) for crop in crops[:10]]
     pairs = list(zip(grids[::2], grids[1::2], strict=True))
-    (taken,) = side_by_side([lambda pair: warp(*pair)], pairs)
+    (taken,) = side_by_side([lambda pair: warp(*pair)], pairs * 3, warm=5)
     return f"{side}x{side}", taken, taken * 1e6 / side**4, allocated_mb(lambda: warp(*pairs[0]))
 
 
