@@ -140,6 +140,15 @@ def test_messages_are_json_and_redis_keeps_no_probe(cluster, orl):
     assert b"Lovelace" not in cluster.redis.dump()
 
 
+@pytest.mark.parametrize("search", ["exact", "fast"])
+def test_infeasible_options_are_the_callers_mistake_on_workers_too(cluster, orl, search):
+    cluster.fill(f"infeasible-{search}", orl, people=2, photos=1)
+    options = {"algorithm": "p2dhmm", "reverse": True, "halves": True, "skips": 0, "search": search}
+    reply = rest.identify(cluster.client, f"infeasible-{search}", orl[0, 1], **options)
+    assert rest.problem(reply) == (422, "invalid_option")
+    assert "64x64" in reply.json()["detail"]
+
+
 def test_workers_refuse_a_pickled_message(cluster):
     celery_app(cluster.redis.url).send_task(TASK, ("run", 0), serializer="pickle")
     assert until(lambda: any("ContentDisallowed" in worker.log for worker in cluster.workers))

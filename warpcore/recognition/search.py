@@ -1,5 +1,6 @@
 """Ranking a gallery's identities for one probe face."""
 
+import contextlib
 import functools
 import heapq
 import itertools
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 
 from warpcore import cascade
 from warpcore.algorithms.options import Options
+from warpcore.errors import InputError
 from warpcore.features.pooling import pool
 from warpcore.features.table import describe
 from warpcore.gallery import names, reading
@@ -67,7 +69,9 @@ class Search:
             if options.grid > _CHEAP_GRID:
                 trial = self._warp_work(grid, halved(options), _FAST_MARGIN)
                 shards = _dealt(finalists, self.catalog.settings.threads)
-                finalists = _contenders(self._run_here(trial, shards), trial)
+                # Whether the constraints can be met is for the whole grid to say.
+                with contextlib.suppress(InputError):
+                    finalists = _contenders(self._run_here(trial, shards), trial)
             harvests = self._run(work, _dealt(finalists, self._workers))
         else:
             finalists, order = [], self._nearest("coarse", coarse, self.gallery.faces)

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import redis
 from kombu.exceptions import OperationalError
 
-from warpcore.errors import UnavailableError
+from warpcore.errors import InputError, UnavailableError
 from warpcore.recognition.work import Control, Harvest, Shard, Work
 from warpcore.results import Failure
 from warpcore_worker.board import Board, connect
@@ -48,7 +48,8 @@ class CeleryRunner:
                 for outcome in self._attempt(work, waiting, control):
                     give_up = time.monotonic() + _PATIENCE
                     if isinstance(outcome, Failure):
-                        raise UnavailableError(outcome.code, outcome.detail)
+                        kind = InputError if outcome.code == "invalid_option" else UnavailableError
+                        raise kind(outcome.code, outcome.detail)
                     if outcome:
                         yield outcome
                 problem = ("no_workers", "No worker is running. Start one with `warpcore worker`.")
