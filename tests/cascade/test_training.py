@@ -81,12 +81,13 @@ def test_photos_without_faces_are_counted_in_the_refusal(tmp_path):
 
 
 @pytest.mark.slow
-@single_threaded()  # a model of twelve people turns on the rounding
+@single_threaded()  # a model of twenty people turns on the rounding
 def test_a_fold_is_judged_by_a_model_that_saw_none_of_its_faces(heads, monkeypatch):
-    faces = {f"{person}_{photo}": heads[person][photo] for person in range(24) for photo in range(2)}
-    pairs = [Listed(f"{p}_0", f"{p}_1", True, p % 2) for p in range(24)]
-    pairs += [Listed(f"{p}_0", f"{(p + 2) % 24}_1", False, p % 2) for p in range(24)]
-    pairs += [Listed("0_0", "absent", False, 0)] * 24
+    faces = {f"{person}_{photo}": heads[person][photo] for person in range(40) for photo in range(4)}
+    later = [(p, n) for p in range(40) for n in (1, 2, 3)]
+    pairs = [Listed(f"{p}_0", f"{p}_{n}", True, p % 2) for p, n in later]
+    pairs += [Listed(f"{p}_0", f"{(p + 2 * n) % 40}_{n}", False, p % 2) for p, n in later]
+    pairs += [Listed("0_0", "absent", False, 0)] * len(later)
     names, stages, learned = {id(face): name for name, face in faces.items()}, [], []
     lay, learn = refit.lay_groundwork, refit.learn_identities
 
@@ -101,6 +102,6 @@ def test_a_fold_is_judged_by_a_model_that_saw_none_of_its_faces(heads, monkeypat
     monkeypatch.setattr(refit, "lay_groundwork", watched_lay)
     monkeypatch.setattr(refit, "learn_identities", watched_learn)
     accuracy = refit.fold_accuracy(faces, pairs, stages.append)
-    assert learned == [{1}, [2] * 12, {0}, [2] * 12]
+    assert learned == [{1}, [4] * 20, {0}, [4] * 20]
     assert 0.35 <= accuracy[0] <= 0.5  # half of its pairs lack a face
     assert accuracy[1] >= 0.7
