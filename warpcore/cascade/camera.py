@@ -21,7 +21,7 @@ Camera: TypeAlias = NDArray[np.complex64]
 
 _RADIUS, _AXIS_DEPTH, _BULGE = 1.25, 1.1, 0.12  # the head is an upright barrel
 _LANDMARKS = np.array([-0.5, 0.5, 0.58j, -0.43 + 1.025j, 0.43 + 1.025j])  # eyes, nose tip, mouth corners
-_TRUST: NDArray[np.float64] = np.array([1, 1, 0.3, 1, 1]) / 4.3  # in each landmark: noses differ in length
+_TRUST: NDArray[np.float64] = np.array([1, 1, 0.3, 1, 1])  # in each landmark: noses differ in length
 _NOSE_RIDGE, _NOSE_TIP = 0.2, 0.1  # the smooth ridge's height, and the tip's above that
 _GREATEST_YAW = 1.1  # radians
 # Medians over training photos; the two detectors' boxes agree to within 2%.
@@ -104,7 +104,7 @@ def _from_landmarks(box: Box, landmarks: tuple[Point, ...]) -> Camera:
 
 def _similarity(model: NDArray[Any], seen: NDArray[Any], size: float) -> tuple[complex, complex]:
     """Fit seen = origin + axis * model. The box's `size` has an equal say in the axis's length."""
-    model_mean, seen_mean = _TRUST @ model, _TRUST @ seen
+    model_mean, seen_mean = _TRUST @ model / _TRUST.sum(), _TRUST @ seen / _TRUST.sum()
     centred = model - model_mean
     axis = complex((_TRUST * centred.conj()) @ (seen - seen_mean) / (_TRUST @ abs(centred) ** 2)) or 1
     axis *= math.sqrt(size / abs(axis))

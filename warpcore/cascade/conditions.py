@@ -32,16 +32,10 @@ def conditions(pixels: Pixels, camera: Camera, shown: float) -> NDArray[np.uint8
         thumbnail = cv2.resize(cv2.resize(pixels, (128, 128)), (32, 32), interpolation=cv2.INTER_AREA)
         scene = np.log(thumbnail.reshape(-1, 3) + 8.0)
         scene = scene[np.argsort(scene.sum(axis=1), kind="stable")]
-        colours = np.array([_median(part) for part in (skin, scene[-150:], scene[:50])])
+        colours = np.array([np.median(part, axis=0) for part in (skin, scene[-150:], scene[:50])])
         hues = colours[:, ::2] - colours[:, 1:2]
     values = np.append(hues / _USUAL_CHANGE * _STEPS + 128, 255 * (1 - shown))
     return np.asarray(np.clip(np.rint(values), 0, 255), np.uint8)
-
-
-def _median(colours: NDArray[np.floating]) -> NDArray[np.floating]:
-    """Of an even number of rows; several times as quick as NumPy's."""
-    ordered, half = np.sort(colours, axis=0), len(colours) // 2
-    return np.asarray((ordered[half - 1] + ordered[half]) / 2)
 
 
 def stranger_shift(first: NDArray[np.uint8], second: NDArray[np.uint8]) -> Floats:
