@@ -14,3 +14,5 @@ ARCHIVE_BYTES = 4000 * MB
 ARCHIVE_FILES = 200_000
 GRID_SIDE = 128
 SERVICE_GRID_SIDE = 64
+IMAGE_SIDE = 65_535
+IMAGE_MEMORY = 640 * MB  # for decoding and searching one image, and for all of a process's images at once

@@ -1,21 +1,25 @@
 """From a path, bytes or an array to upright 8-bit pixels."""
 
 import contextlib
+import functools
 import io
+import math
 import os
-import threading
 import warnings
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from warpcore import limits
 from warpcore.errors import InputError, too_large
+from warpcore.imaging import headers, memory
 from warpcore.imaging.files import check_size, read_file
+from warpcore.imaging.flatten import eight_bits, flatten
 from warpcore.imaging.geometry import Pixels
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | NDArray[Any] | Image.Image
@@ -23,12 +27,14 @@ Source: TypeAlias = str | os.PathLike[str] | bytes | NDArray[Any] | Image.Image
 # Pillow knows other formats too, and some of those run outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 _WORKING_SIDE = 2000  # a photo is reduced by whole factors while its longer side stays above this
-_LARGE_PIXELS = 8_000_000
-_large_decodes = threading.Semaphore(2)
+_DETAIL_PIXELS = 30_000_000  # a larger photo is halved even for its small faces
+_AMPLE_SIZE = 56  # a smaller face in a reduced photo lacks detail that a recogniser would use
 
 pillow_heif.register_heif_opener()
 # Our own pixel limit lies between the sizes at which Pillow warns and refuses.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+# glibc keeps freed blocks of up to 32 MiB for the thread that used them, and Pillow's are 16 MiB.
+Image.core.set_block_size(64 * 2**20)
 
 
 class Photo(NamedTuple):
@@ -36,27 +42,41 @@ class Photo(NamedTuple):
 
     pixels: Pixels
     scale: float = 1.0  # pixels of the original per pixel here
+    finer: Callable[[], "Photo"] | None = None  # decodes a reduced photo again, for its small faces
+
+    def in_detail(self) -> "Photo":
+        """Return the photo at the finest resolution that is used."""
+        return self.finer() if self.finer else self
+
+    def for_face(self, size: float) -> "Photo":
+        """Return the photo at a resolution that serves a face of this size here."""
+        return self.in_detail() if size < _AMPLE_SIZE else self
 
 
 def decode(source: Source) -> Photo:
     """Decode an image. An array is grey, RGB or RGBA; a float array runs from 0 to 1 or to 255."""
-    if isinstance(source, np.ndarray):
-        return _normalise(_from_array(source))
-    if isinstance(source, Image.Image):
-        return _normalise(source.copy())
-    data = source if isinstance(source, bytes) else read_file(source)
-    check_size(len(data))
-    try:
-        return _normalise(Image.open(io.BytesIO(data), formats=_FORMATS))
-    except InputError:
-        raise
-    except Image.DecompressionBombError:
-        raise _too_many_pixels() from None
-    except UnidentifiedImageError:
-        reason = "is not a JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP, GIF or PGM image, or is truncated"
-    except Exception:  # Pillow's plug-ins raise many types for a damaged file.
-        reason = "is a truncated or damaged image"
-    raise InputError("unreadable_image", f"The file {reason if data else 'is empty'}.")
+    with decoded(source) as photo:
+        return photo
+
+
+@contextlib.contextmanager
+def decoded(source: Source) -> Iterator[Photo]:
+    """Decode an image, and hold the memory for it and for a search of it until the block ends."""
+    content = _content(source)
+    with _damage_reported():
+        image = _open(content)
+        detail = math.ceil(math.sqrt(image.width * image.height / _DETAIL_PIXELS))
+        needed = _memory_needed(image, content, detail)
+
+    @functools.cache
+    def finer() -> Photo:
+        with memory.reserve(needed):
+            return _read(_open(content), content, detail)
+
+    with memory.reserve(needed):
+        photo = _read(image, content, _working_factor(image))
+        del image  # frees Pillow's copy
+        yield photo._replace(finer=finer) if photo.scale > detail else photo
 
 
 def encode_png(pixels: Pixels) -> bytes:
@@ -65,42 +85,75 @@ def encode_png(pixels: Pixels) -> bytes:
     return cv2.imencode(".png", ordered)[1].tobytes()
 
 
-def _too_many_pixels() -> InputError:
-    return too_large("The image", f"{limits.IMAGE_PIXELS // 10**6} megapixels")
+def _content(source: Source) -> bytes | Image.Image:
+    if isinstance(source, np.ndarray):
+        return _from_array(source)
+    if isinstance(source, Image.Image):
+        return source
+    data = source if isinstance(source, bytes) else read_file(source)
+    check_size(len(data))
+    if not data:
+        raise InputError("unreadable_image", "The file is empty.")
+    return data
 
 
 def _from_array(array: NDArray[Any]) -> Image.Image:
     shaped = array.ndim in (2, 3) and array.shape[2:] in ((), (1,), (3,), (4,)) and array.size
-    if not shaped or array.dtype.kind not in "uif" or not np.isfinite(array).all():
+    if (
+        not shaped
+        or array.dtype.kind not in "uif"
+        or (array.dtype.kind == "f" and not np.isfinite(array).all())
+    ):
         raise InputError("unreadable_image", "An image array holds finite grey, RGB or RGBA values.")
-    return Image.fromarray(_eight_bits(array[..., 0] if array.shape[2:] == (1,) else array))
+    headers.check_shape(array.shape[1], array.shape[0])
+    values = array[..., 0] if array.shape[2:] == (1,) else array
+    return Image.fromarray(values if values.dtype == np.uint8 else eight_bits(values, values.max()))
 
 
-def _eight_bits(values: NDArray[Any]) -> Pixels:
-    """Rescale from the narrowest usual range that holds the values: cameras save 12 bits in 16."""
-    if values.dtype == np.uint8:
-        return values
-    peak = values.max()
-    white = next((2**bits - 1 for bits in (1, 8, 10, 12, 14, 16) if peak < 2**bits), peak)
-    return np.asarray(np.clip(values * np.float32(255 / white) + 0.5, 0, 255), np.uint8)
+@contextlib.contextmanager
+def _damage_reported() -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Image.DecompressionBombError:
+        raise headers.too_many_pixels() from None
+    except UnidentifiedImageError:
+        message = (
+            "The file is not a JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP, GIF or PGM image, or is truncated."
+        )
+        raise InputError("unreadable_image", message) from None
+    except Exception:  # Pillow's plug-ins raise many types for a damaged file.
+        raise InputError("unreadable_image", "The file is a truncated or damaged image.") from None
 
 
-def _normalise(image: Image.Image) -> Photo:
-    """Apply the EXIF orientation, flatten transparency onto white, and keep 8-bit grey or RGB."""
-    if image.width * image.height > limits.IMAGE_PIXELS:
-        raise _too_many_pixels()
+def _open(content: bytes | Image.Image) -> Image.Image:
+    image = Image.open(io.BytesIO(content), formats=_FORMATS) if isinstance(content, bytes) else content
+    headers.check_shape(*image.size)
+    return image
+
+
+def _working_factor(image: Image.Image) -> int:
+    return max(1, max(image.size) // _WORKING_SIDE)
+
+
+def _memory_needed(image: Image.Image, content: bytes | Image.Image, detail: int) -> int:
+    """Return the most bytes that decoding and searching an image take, or refuse it."""
+    count, factor = image.width * image.height, _working_factor(image)
+    decoding = headers.decoding_bytes(image, content, detail) if isinstance(content, bytes) else 0
+    kept = 3 * count // detail**2 + (3 * count // factor**2 if factor > detail else 0)
+    needed = kept + max(decoding, memory.for_search(*image.size))
+    if needed > limits.IMAGE_MEMORY:
+        what = f"Save the image smaller or as a JPEG: the {needed // limits.MB:,} MB of memory that it needs"
+        raise too_large(what, f"{limits.IMAGE_MEMORY // limits.MB} MB")
+    return needed
+
+
+def _read(image: Image.Image, content: bytes | Image.Image, factor: int) -> Photo:
+    """Load an opened image, reduced by at most `factor`."""
     side = max(image.size)
-    factor = max(1, side // _WORKING_SIDE)
-    with _large_decodes if image.width * image.height > _LARGE_PIXELS else contextlib.nullcontext():
-        image.draft(None, (max(1, image.width // factor), max(1, image.height // factor)))
-        ImageOps.exif_transpose(image, in_place=True)
-        if image.mode[0] in "IF":
-            image = Image.fromarray(_eight_bits(np.asarray(image)))
-        mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-        if image.has_transparency_data:
-            layer, image = image.convert("RGBA"), Image.new(mode, image.size, "white")
-            image.paste(layer, mask=layer)
-        image = image if image.mode == mode else image.convert(mode)
-        if max(image.size) >= 2 * _WORKING_SIDE:
-            image = image.reduce(max(image.size) // _WORKING_SIDE)
-        return Photo(np.asarray(image), side / max(image.size))
+    with _damage_reported():
+        if image is not content:  # a caller's own image is left as it is
+            image.draft(None, (max(1, image.width // factor), max(1, image.height // factor)))
+        pixels = flatten(image, factor // round(side / max(image.size)))
+    return Photo(pixels, side / max(pixels.shape[:2]))

@@ -8,12 +8,13 @@ import cv2
 import numpy as np
 
 from warpcore.imaging.decode import Photo
-from warpcore.imaging.detect import Detection
-from warpcore.imaging.geometry import Box, Pixels, grey, resize
+from warpcore.imaging.geometry import Box, Pixels, Point, grey, reduced, resize
+from warpcore.imaging.sighting import Detection, Sighting
+from warpcore.imaging.view import View
 
 CROP_SIDE = 64
 STORED_SIDE = 256
-_MARGIN = 0.4  # kept on each side of the box, as a share of its longer side
+MARGIN = 0.4  # kept on each side of the box, as a share of its longer side
 _EYES = np.array([[0.26, 0.27], [0.74, 0.27]])  # in the crop, as in LFWcrop on average
 
 
@@ -24,23 +25,24 @@ class Face:
     pixels: Pixels = field(repr=False)  # the face and a margin, at most STORED_SIDE a side
     box: Box  # in the upright original
     place: Detection | None  # in `pixels`; None for a ready crop, which fills them
+    confidence: float | None = None  # the detector's, from 0 to 1; None if it did not find this face
+    landmarks: tuple[Point, ...] = ()  # those of `place`, in the original
+    others: tuple[Box, ...] = ()  # the faces that were passed over for this one, in the original
 
     @classmethod
     def ready(cls, photo: Photo) -> "Face":
         """Take a whole image as the face."""
-        height, width = photo.pixels.shape[:2]
-        return cls(_fit(photo.pixels), Box(0, 0, width, height).moved(photo.scale), None)
+        return cls(reduced(photo.pixels, STORED_SIDE).copy(), Box.of(photo.pixels).moved(photo.scale), None)
 
     @classmethod
-    def cut(cls, photo: Photo, found: Detection) -> "Face":
-        """Cut a face and its margin out of a photo."""
-        x, y = found.box.centre
-        reach = max(found.box.width, found.box.height) * (0.5 + _MARGIN)
-        left, top = max(0, math.floor(x - reach)), max(0, math.floor(y - reach))
-        patch = photo.pixels[top : math.ceil(y + reach), left : math.ceil(x + reach)]
-        pixels = _fit(patch)
-        place = found.moved(max(pixels.shape[:2]) / max(patch.shape[:2]), -left, -top)
-        return cls(pixels, found.box.moved(photo.scale), place)
+    def cut(cls, photo: Photo, found: Detection | Sighting) -> "Face":
+        """Cut a face and its margin out of a photo, and turn it upright."""
+        seen = found if isinstance(found, Sighting) else Sighting(found)
+        source = photo.for_face(seen.size)
+        cut = _cut_turned if seen.turn else _cut_upright
+        pixels, place = cut(source.pixels, seen.moved(photo.scale / source.scale))
+        landmarks = seen.moved(photo.scale).landmarks
+        return cls(pixels, box_in_original(photo, seen), place, seen.confidence or None, landmarks)
 
     @functools.cached_property
     def crop(self) -> Pixels:
@@ -69,9 +71,28 @@ class Face:
         return resize(np.asarray(large, np.uint8), CROP_SIDE, CROP_SIDE)
 
 
-def _fit(pixels: Pixels) -> Pixels:
-    height, width = pixels.shape[:2]
-    scale = STORED_SIDE / max(height, width)
-    if scale >= 1:
-        return pixels.copy()
-    return resize(pixels, max(1, round(width * scale)), max(1, round(height * scale)))
+def box_in_original(photo: Photo, seen: Sighting) -> Box:
+    """Return a face's box in the coordinates that callers know."""
+    return (seen.box.intersection(Box.of(photo.pixels)) if seen.turn else seen.box).moved(photo.scale)
+
+
+def _reach(box: Box) -> float:
+    return max(box.width, box.height) * (0.5 + MARGIN)
+
+
+def _cut_upright(image: Pixels, seen: Sighting) -> tuple[Pixels, Detection]:
+    (x, y), reach = seen.box.centre, _reach(seen.box)
+    left, top = max(0, math.floor(x - reach)), max(0, math.floor(y - reach))
+    patch = image[top : math.ceil(y + reach), left : math.ceil(x + reach)]
+    pixels = reduced(patch, STORED_SIDE).copy()
+    return pixels, seen.place.moved(max(pixels.shape[:2]) / max(patch.shape[:2]), -left, -top)
+
+
+def _cut_turned(image: Pixels, seen: Sighting) -> tuple[Pixels, Detection]:
+    # About a pixel's corner and with an even side, a right angle moves whole pixels and blurs nothing.
+    x, y = seen.box.centre
+    half = math.ceil(_reach(seen.place.box))
+    side = min(2 * half, STORED_SIDE)
+    view = View((round(x), round(y)), side, side, 2 * half / side, seen.turn)
+    shift = complex(*view.shown((x, y))) * view.scale - complex(x, y)
+    return view.of(image), seen.place.moved(1 / view.scale, shift.real, shift.imag)

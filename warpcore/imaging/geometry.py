@@ -20,6 +20,16 @@ class Box(NamedTuple):
     width: float
     height: float
 
+    @classmethod
+    def around(cls, centre: Point, width: float, height: float) -> "Box":
+        """Return the box with this centre."""
+        return cls(centre[0] - width / 2, centre[1] - height / 2, width, height)
+
+    @classmethod
+    def of(cls, pixels: Pixels) -> "Box":
+        """Return the box of a whole image."""
+        return cls(0, 0, pixels.shape[1], pixels.shape[0])
+
     @property
     def centre(self) -> Point:
         return self.x + self.width / 2, self.y + self.height / 2
@@ -35,6 +45,10 @@ class Box(NamedTuple):
     @property
     def area(self) -> float:
         return self.width * self.height
+
+    def holds(self, point: Point) -> bool:
+        """Say whether a point lies in the box."""
+        return 0 <= point[0] - self.x <= self.width and 0 <= point[1] - self.y <= self.height
 
     def intersection(self, other: "Box") -> "Box":
         """Return the part that lies in both boxes, which has no area if they are apart."""
@@ -62,3 +76,12 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
     """Resample, averaging over areas when shrinking."""
     method = cv2.INTER_AREA if width <= pixels.shape[1] and height <= pixels.shape[0] else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(pixels, (width, height), interpolation=method), np.uint8)
+
+
+def reduced(pixels: Pixels, side: int) -> Pixels:
+    """Shrink an image until its longer side is at most `side`."""
+    height, width = pixels.shape[:2]
+    scale = side / max(height, width)
+    if scale >= 1:
+        return pixels
+    return resize(pixels, max(1, round(width * scale)), max(1, round(height * scale)))

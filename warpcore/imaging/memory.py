@@ -1,0 +1,48 @@
+"""One budget for the memory of all the images that a process's threads work on."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+
+from warpcore import limits
+
+_NEGLIGIBLE = 16 * limits.MB  # up to about 640x480; such an image never waits behind a large one
+
+
+class Budget:
+    """Bytes that threads take and give back, in the order in which they ask."""
+
+    def __init__(self, total: int) -> None:
+        self._total = self._free = total
+        self._queue, self._changed, self._own = threading.Lock(), threading.Condition(), threading.local()
+
+    @contextlib.contextmanager
+    def reserve(self, size: int) -> Iterator[None]:
+        """Wait until `size` bytes are free, and hold them.
+
+        A thread's outermost reservation must cover its inner ones, which take nothing: two threads that
+        each waited for more could wait for ever.
+        """
+        if size <= _NEGLIGIBLE or getattr(self._own, "holding", False):
+            yield
+            return
+        size = min(size, self._total)
+        with self._queue, self._changed:
+            self._changed.wait_for(lambda: self._free >= size)
+            self._free -= size
+        self._own.holding = True
+        try:
+            yield
+        finally:
+            self._own.holding = False
+            with self._changed:
+                self._free += size
+                self._changed.notify()
+
+
+reserve = Budget(limits.IMAGE_MEMORY).reserve
+
+
+def for_search(width: int, height: int) -> int:
+    """Return the bytes that a detector needs for an image of this size."""
+    return min(45 * width * height, 110 * limits.MB)
