@@ -3,14 +3,14 @@
 import numpy as np
 
 from benchmarks.measuring import data, table
-from warpcore.algorithms.compare import face_grid, least_energy
-from warpcore.algorithms.table import ALGORITHMS
-from warpcore.evaluation.runner import Runner
+from warpcore.evaluation.stages import Stages
 from warpcore.imaging.decode import decode
 from warpcore.imaging.face import Face
-from warpcore.recognition.calibration import energy_score, energy_threshold
-from warpcore.recognition.query import IDENTIFY_RATE, VERIFY_RATE
+from warpcore.search.query import IDENTIFY_RATE, VERIFY_RATE
 from warpcore.settings import usable_cores
+from warpcore.warping.calibration import energy_score, energy_threshold
+from warpcore.warping.compare import face_grid, least_energy
+from warpcore.warping.table import ALGORITHMS
 
 
 def line(algorithm, people):
@@ -23,7 +23,7 @@ def line(algorithm, people):
     def scores(probe):
         return [energy_score(least_energy(algorithm, probe, own[:1], options, bound)) for own in grids]
 
-    found = np.array(Runner(usable_cores()).map("", scores, [grid for own in grids for grid in own[1:]]))
+    found = np.array(Stages(usable_cores()).map("", scores, [grid for own in grids for grid in own[1:]]))
     same = np.eye(len(people), dtype=bool).repeat(len(found) // len(people), axis=0)
     strangers = found[~same].reshape(len(found), -1)
     counted = strangers >= verify, strangers.max(axis=1) >= identify, found[same] >= verify

@@ -20,8 +20,8 @@ from benchmarks.clients import CommandLine, Python, Rest
 from benchmarks.measuring import data, figure, fill, photos, side_by_side, table
 from tests import servers
 from tests.photos import zipped
-from warpcore.algorithms.table import ALGORITHMS
 from warpcore.features.table import FEATURES
+from warpcore.warping.table import ALGORITHMS
 
 
 class Row(NamedTuple):

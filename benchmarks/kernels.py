@@ -11,15 +11,15 @@ import numpy as np
 from benchmarks.measuring import data, held_out_crops, side_by_side, table
 from benchmarks.yardstick import yardstick
 from warpcore import warp
-from warpcore.algorithms.compare import compare
-from warpcore.algorithms.problem import Pair
-from warpcore.algorithms.table import ALGORITHMS
 from warpcore.features.pooling import pool
 from warpcore.features.sift import dense_sift
 from warpcore.features.table import FEATURES, describe
 from warpcore.imaging.decode import decode
 from warpcore.imaging.detect import Detector
 from warpcore.imaging.geometry import resize
+from warpcore.warping.compare import compare
+from warpcore.warping.problem import Pair
+from warpcore.warping.table import ALGORITHMS
 
 ROWS = [
     ("ctsdp", {"context": 1}),

@@ -15,9 +15,9 @@ import psutil
 import warpcore
 from warpcore.features.pooling import pool
 from warpcore.features.table import describe
-from warpcore.gallery import rows, writing
-from warpcore.gallery.derived import COARSE_SHAPE
 from warpcore.imaging.decode import decode, encode_png
+from warpcore.store import rows, writing
+from warpcore.store.derived import COARSE_SHAPE
 
 
 def data():

@@ -1,12 +1,12 @@
-"""How often the cascade's thresholds admit strangers, and how often they admit the right person."""
+"""How often a method's thresholds admit strangers, and how often they admit the right person."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from warpcore import cascade
+from warpcore.search.method import Method, Strictness, identify_among, verify_against
 
 _RESAMPLES = 400
 _CONFIDENCE = 0.95
@@ -16,7 +16,7 @@ class Seen(NamedTuple):
     """One photo."""
 
     person: int  # counted from 0
-    template: cascade.Template | None  # None if no face was found
+    template: Any  # None if no face was found
 
 
 class Trial(NamedTuple):
@@ -68,28 +68,26 @@ def estimate(trials: Sequence[Trial]) -> Estimate:
     return Estimate(rate, max(min(low, wilson[0]), 0), min(max(high, wilson[1]), 1), len(trials))
 
 
-def verify(model: cascade.Model, pairs: Iterable[tuple[Seen, Seen]], rate: float) -> Estimate:
+def verify(method: Method[Any], pairs: Iterable[tuple[Seen, Seen]], rate: float) -> Estimate:
     """Return the share of pairs that verify calls the same. A pair that lacks a face is refused."""
     trials = []
     for (person, probe), (candidate, reference) in pairs:
-        matched = False
-        if probe and reference:
-            (match,) = cascade.compare(model, probe, [reference], None)
-            matched = match.score >= cascade.threshold(model, rate, probe, None)
+        matched = probe is not None and reference is not None
+        matched = matched and bool(verify_against(method, probe, [reference], Strictness(rate)).same)
         trials.append(Trial(person, candidate, matched))
     return estimate(trials)
 
 
 def stranger_pairs(photos: Sequence[Seen], count: int) -> list[tuple[Seen, Seen]]:
     """Return up to `count` random pairs of different people's faces."""
-    found = [photo for photo in photos if photo.template]
+    found = [photo for photo in photos if photo.template is not None]
     people = np.array([photo.person for photo in found])
     pairs = np.random.default_rng(0).permutation(np.argwhere(people[:, None] < people))[:count]
     return [(found[probe], found[reference]) for probe, reference in pairs]
 
 
 def identify(
-    model: cascade.Model, photos: Sequence[Seen], galleries: Galleries, rate: float
+    method: Method[Any], photos: Sequence[Seen], galleries: Galleries, rate: float
 ) -> tuple[Estimate, Estimate]:
     """Return how often a stranger matches anyone, and how often a returning person is rightly matched.
 
@@ -98,20 +96,22 @@ def identify(
     random = np.random.default_rng(0)
     strangers: list[Trial] = []
     returning: list[Trial] = []
-    people = sorted({photo.person for photo in photos if photo.template})
+    people = sorted({photo.person for photo in photos if photo.template is not None})
     for _ in range(galleries.draws):
         members = random.choice(people, galleries.people, replace=False).tolist()
-        enrolled: dict[int, list[cascade.Template]] = {person: [] for person in members}
+        enrolled: dict[int, list[Any]] = {person: [] for person in members}
         inside, outside = [], []
         for index in random.permutation(len(photos)):
             person, template = photo = photos[index]
             if person not in enrolled:
-                outside += [photo] if template else []
-            elif template and len(enrolled[person]) < galleries.faces:
+                outside += [photo] if template is not None else []
+            elif template is not None and len(enrolled[person]) < galleries.faces:
                 enrolled[person].append(template)
             else:
                 inside.append(photo)
-        search = _Search(model, enrolled, rate)
+        search = searcher(
+            method, [Seen(person, face) for person, own in enrolled.items() for face in own], rate
+        )
         strangers += map(search, outside[: galleries.probes])
         returning += [
             Trial(person, person, matched and candidate == person)
@@ -120,26 +120,17 @@ def identify(
     return estimate(strangers), estimate(returning)
 
 
-class _Search:
-    """Identify, on one gallery in memory."""
+def searcher(method: Method[Any], enrolled: Sequence[Seen], rate: float) -> Callable[[Seen], Trial]:
+    """Return identify, on a gallery in memory."""
+    owners, faces = (
+        np.array([face.person for face in enrolled]),
+        np.array([face.template for face in enrolled]),
+    )
 
-    def __init__(
-        self, model: cascade.Model, enrolled: dict[int, list[cascade.Template]], rate: float
-    ) -> None:
-        self._model, self._rate = model, rate
-        self._owners = [person for person, faces in enrolled.items() for _ in faces]
-        self._faces = [face for faces in enrolled.values() for face in faces]
-        self._signatures = np.array([face.signature for face in self._faces])
-        sample = [faces[0] for faces in enrolled.values()][: cascade.CROWD_SAMPLE]
-        self._crowd = cascade.Crowd(len(enrolled), len(self._faces), sample)
+    def search(photo: Seen) -> Trial:
+        if photo.template is None:
+            return Trial(photo.person, photo.person, False)
+        hit, judgement = identify_among(method, photo.template, faces, owners + 1, Strictness(rate))
+        return Trial(photo.person, hit.identity - 1, judgement.decision == "match")
 
-    def __call__(self, photo: Seen) -> Trial:
-        person, probe = photo
-        if not probe:
-            return Trial(person, person, False)
-        order = np.argsort(-cascade.similarities(probe.signature, self._signatures))[: cascade.SHORTLIST]
-        matches = cascade.compare(self._model, probe, [self._faces[face] for face in order], self._crowd)
-        score, best = max(
-            (match.score, self._owners[face]) for match, face in zip(matches, order, strict=True)
-        )
-        return Trial(person, best, score >= cascade.threshold(self._model, self._rate, probe, self._crowd))
+    return search

@@ -10,7 +10,6 @@ from pathlib import Path
 import warpcore
 from benchmarks.measuring import data, dlib_embedder, fill, photos, private_mb, side_by_side, table
 from tests import rest, servers
-from warpcore import cascade
 from warpcore.imaging.decode import decode
 from warpcore.settings import usable_cores
 
@@ -73,7 +72,8 @@ def unit_costs(gallery):
     """What the sizing projection rests on."""
     row = gallery.newest()
     signatures = gallery.catalog.caches.of(row).columns(row).signature
-    (scan,) = side_by_side([lambda n: cascade.similarities(signatures[n], signatures)], list(range(9)))
+    recogniser = gallery.catalog.recipe(row).recogniser
+    (scan,) = side_by_side([lambda n: recogniser.similarities(signatures[n], signatures)], list(range(9)))
     cached = sum(
         path.stat().st_size for path in (gallery.catalog.settings.data_dir / "cache" / row.layout).iterdir()
     )
@@ -83,7 +83,7 @@ def unit_costs(gallery):
     sample.catalog.wipe()
     lines = [
         ("Signature scan on one core, ns", scan * 1e6 / row.faces),
-        ("Signature, bytes", cascade.SIGNATURE_SIZE),
+        ("Signature, bytes", row.signature_size),
         ("Host cache, KB", cached / row.faces / 1000),
         ("SQLite, KB (colour LFW photos)", (stored / "warpcore.db").stat().st_size / len(sample) / 1000),
     ]

@@ -10,12 +10,12 @@ import warpcore
 from benchmarks.measuring import data, held_out_crops, side_by_side, table
 from benchmarks.yardstick import yardstick
 from tests import servers
-from warpcore.algorithms.compare import compare
-from warpcore.algorithms.problem import Pair
-from warpcore.algorithms.table import ALGORITHMS
 from warpcore.features.table import describe
 from warpcore.imaging.decode import decode
 from warpcore.imaging.face import Face
+from warpcore.warping.compare import compare
+from warpcore.warping.problem import Pair
+from warpcore.warping.table import ALGORITHMS
 from warpcore_worker.runner import CeleryRunner
 
 

@@ -12,6 +12,7 @@ import httpx
 from PIL import Image
 
 from examples.orl import orl_faces
+from warpcore import Settings, downloads
 
 PEOPLE, STRANGERS, FACES = range(20), (30, 35), orl_faces()
 
@@ -25,7 +26,8 @@ def show(client: httpx.Client) -> None:
     def post(path: str, files: dict[str, bytes], **fields: str) -> dict:
         return client.post(path, files=files, data=fields | {"detect": "false"}).raise_for_status().json()
 
-    client.put("/v1/galleries/demo").raise_for_status()
+    gallery = client.put("/v1/galleries/demo").raise_for_status().json()
+    print(gallery["notice"] or f"The recogniser is {gallery['recogniser']}.")
     for person in PEOPLE:
         for number in (0, 1):
             post(
@@ -52,11 +54,14 @@ def show(client: httpx.Client) -> None:
 def main() -> None:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
+    model_dir = Settings().model_dir  # the user's own, so that the models are fetched once
+    downloads.provide(downloads.SFACE, model_dir)
     print("Starting the service. The first start compiles kernels, for up to a minute.", flush=True)
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
         clean = {name: value for name, value in os.environ.items() if not name.startswith("WARPCORE_")}
+        folders = {"WARPCORE_DATA_DIR": folder, "WARPCORE_MODEL_DIR": str(model_dir)}
         command = [sys.executable, "-m", "warpcore_cli", "serve", "--port", str(port)]
-        server = subprocess.Popen(command, env=clean | {"WARPCORE_DATA_DIR": folder}, stderr=log)
+        server = subprocess.Popen(command, env=clean | folders, stderr=log)
         client = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=300, trust_env=False)
         try:
             while server.poll() is None:

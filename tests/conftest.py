@@ -6,6 +6,7 @@ import pytest
 
 from examples.orl import orl_faces
 from tests import servers
+from warpcore import downloads
 
 
 @pytest.hookimpl(wrapper=True)
@@ -23,6 +24,7 @@ def _no_user_settings(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("WARPCORE_")]:
             if name != "WARPCORE_BENCH_DATA":
                 patch.delenv(name)
+        patch.setenv("HF_HUB_OFFLINE", "1")
         patch.setenv("WARPCORE_DATA_DIR", str(tmp_path_factory.mktemp("default-data")))
         yield
 
@@ -49,6 +51,17 @@ def yunet_dir():
     if not any(folder.glob("*.onnx")):
         pytest.skip(
             "needs YuNet: run `warpcore models fetch` with WARPCORE_MODEL_DIR=$WARPCORE_BENCH_DATA/yunet"
+        )
+    return folder
+
+
+@pytest.fixture(scope="session")
+def models_dir():
+    """A model folder that holds YuNet and SFace."""
+    folder = Path(os.environ.get("WARPCORE_BENCH_DATA", "")) / "models"
+    if not all((folder / model.name).is_file() for model in downloads.MODELS):
+        pytest.skip(
+            "needs SFace: run `warpcore models fetch` with WARPCORE_MODEL_DIR=$WARPCORE_BENCH_DATA/models"
         )
     return folder
 

@@ -18,9 +18,12 @@ def identify(client, gallery, image, **fields):
 
 
 def ranking(reply):
-    """The first result's (identity, energy) pairs."""
+    """The first result's (identity, energy) pairs; under `cascade`, which has no energy, the score."""
     assert reply.status_code == 200, reply.text
-    return [(c["identity"], c["energy"]) for c in reply.json()["results"][0]["candidates"]]
+    return [
+        (c["identity"], c["score"] if c["energy"] is None else c["energy"])
+        for c in reply.json()["results"][0]["candidates"]
+    ]
 
 
 def start_import(client, gallery, archive, **fields):

@@ -1,3 +1,4 @@
+import dataclasses
 import io
 
 import numpy as np
@@ -5,7 +6,8 @@ import pytest
 from PIL import Image
 
 import warpcore
-from warpcore.explanation import caption, draw, panels
+from warpcore.explanation import draw
+from warpcore.explanation.picture import caption, match_caption, match_panels, panels
 
 
 @pytest.fixture(scope="module")
@@ -101,3 +103,33 @@ def test_arrays_keep_their_proportions(shape):
 def test_constant_arrays_are_drawn_evenly():
     probe, _, _, similarity, _ = panels(warpcore.warp(np.ones((4, 4, 2)), np.ones((4, 4, 2))))
     assert np.ptp(probe.pixels) == np.ptp(similarity.pixels, axis=(0, 1)).max() == 0
+
+
+@pytest.mark.parametrize("recogniser", ["codebook", "sface"])
+def test_covering_the_strongest_regions_costs_more_than_covering_the_weakest(
+    orl, recogniser, request, tmp_path
+):
+    folder = request.getfixturevalue("models_dir") if recogniser == "sface" else tmp_path
+    options = {"detect": False, "recogniser": recogniser, "settings": warpcore.Settings(model_dir=folder)}
+    for person in (21, 24, 27):
+        why = warpcore.explain(orl[person, 1], orl[person, 0], **options)
+        assert why.verdict == warpcore.verify(orl[person, 1], orl[person, 0], **options)
+
+        def score(regions, why=why, person=person):
+            """Paint the picture that the explanation shows, in another way than it does itself."""
+            image = why.probe.copy()
+            for (x, y, width, height), _ in regions:
+                image[y : y + height, x : x + width] = image[y : y + height, x : x + width].mean()
+            return warpcore.verify(image, orl[person, 0], **options).score
+
+        assert score(why.regions[:5]) < score(why.regions[-5:])
+
+
+def test_the_picture_of_a_match_gives_its_verdict_and_warps_the_reference_closer(orl):
+    why = warpcore.explain(orl[4, 1], orl[4, 4], detect=False)
+    probe, warped, _, _, _ = match_panels(why)
+    assert why._repr_png_() == draw(why)
+    assert f"score {why.verdict.score:.3f}, threshold {why.verdict.threshold:.3f}" in match_caption(why)
+    shown = probe._replace(pixels=probe.pixels[..., 0])
+    unmoved = match_panels(dataclasses.replace(why, mapping=np.indices((64, 64))[::-1].transpose(1, 2, 0)))[1]
+    assert difference(warped, shown) < difference(unmoved, shown)

@@ -4,13 +4,15 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from warpcore.alignment import Alignment, warp
     from warpcore.errors import WarpcoreError
-    from warpcore.gallery.gallery import Gallery
+    from warpcore.evaluation.protocols import evaluate
+    from warpcore.explanation import explain
+    from warpcore.gallery import Gallery
     from warpcore.imaging.face import Face
     from warpcore.imaging.load import load_face, load_faces
-    from warpcore.recognition.verify import verify
+    from warpcore.search.verify import verify
     from warpcore.settings import Settings
+    from warpcore.warping.alignment import Alignment, warp
 
 __all__ = [
     "Alignment",
@@ -18,6 +20,8 @@ __all__ = [
     "Gallery",
     "Settings",
     "WarpcoreError",
+    "evaluate",
+    "explain",
     "load_face",
     "load_faces",
     "verify",
@@ -26,15 +30,17 @@ __all__ = [
 
 # Imported on first use, so that `warpcore --help` does not wait for Numba.
 _HOMES = {
-    "Alignment": "alignment",
+    "Alignment": "warping.alignment",
     "Face": "imaging.face",
-    "Gallery": "gallery.gallery",
+    "Gallery": "gallery",
     "Settings": "settings",
     "WarpcoreError": "errors",
+    "evaluate": "evaluation.protocols",
+    "explain": "explanation",
     "load_face": "imaging.load",
     "load_faces": "imaging.load",
-    "verify": "recognition.verify",
-    "warp": "alignment",
+    "verify": "search.verify",
+    "warp": "warping.alignment",
 }
 
 

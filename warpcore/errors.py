@@ -1,6 +1,7 @@
 """The errors that a caller can cause or act on. Each has a stable `code`."""
 
 import contextlib
+import difflib
 import errno
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -47,6 +48,14 @@ def invalid_option(message: str) -> InputError:
     return InputError("invalid_option", message)
 
 
+def unknown_option(name: str, known: Iterable[str]) -> InputError:
+    """Return the error for a name that is none of the known ones."""
+    close = difflib.get_close_matches(name, list(known), 1)
+    return invalid_option(
+        f"There is no option {name[:64]}." + (f" Did you mean {close[0]}?" if close else "")
+    )
+
+
 def explain_invalid(errors: Iterable[Mapping[str, Any]]) -> str:
     """Turn pydantic's errors into sentences that name each field, without quoting its value."""
     sentences = []
@@ -82,4 +91,5 @@ def naming(what: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(error.code, f"{what}: {error.message}" if what else error.message) from None
+        error.message = f"{what}: {error.message}" if what else error.message
+        raise

@@ -33,13 +33,20 @@ class Rectangle(Value):
         return cls(x=x, y=y, width=width, height=height)
 
 
+class Failure(Value):
+    """Why something was refused."""
+
+    code: str
+    detail: str
+
+
 class Verdict(Value):
     """Whether two faces show the same person."""
 
     same: bool | None = Field(description="Null when the decision is `uncalibrated`.")
     decision: Decision
     score: float = Field(description="From 0 to 1; higher is more alike.")
-    energy: float = Field(description="The warping energy per pixel; lower is more alike.")
+    energy: float | None = Field(description="Per pixel; lower is more alike. Null under `cascade`.")
     threshold: float | None = Field(description="The least score that counts as a match.")
 
 
@@ -49,7 +56,7 @@ class Candidate(Value):
     identity: str
     face_id: str
     score: float
-    energy: float
+    energy: float | None
 
 
 class Result(Value):
@@ -59,8 +66,17 @@ class Result(Value):
     box: Rectangle
     decision: Decision
     match: str | None
+    reason: Failure | None = Field(None, description="Why a score that passes the threshold is no match.")
     threshold: float | None
     candidates: list[Candidate]
+
+
+class Skipped(Value):
+    """An image without a usable face."""
+
+    image: int
+    code: str
+    detail: str
 
 
 class Stats(Value):
@@ -77,6 +93,7 @@ class Identification(Value):
     """One result for each face found."""
 
     results: list[Result]
+    skipped: list[Skipped] = []
     stats: Stats
 
 
@@ -87,8 +104,10 @@ class GalleryInfo(Value):
     faces: int
     identities: int
     detector: str
+    recogniser: str
     model: str
     created_at: datetime
+    notice: str | None = Field(None, description="What a better detector or recogniser would gain, and how.")
 
 
 class StoredFace(Value):
@@ -129,13 +148,6 @@ class IdentityPage(Value):
     identities: list[IdentityInfo]
     total: int
     next: str | None = Field(description="Pass it as `after` for the next page.")
-
-
-class Failure(Value):
-    """Why something was refused."""
-
-    code: str
-    detail: str
 
 
 class FileReport(Value):

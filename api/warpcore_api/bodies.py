@@ -12,9 +12,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, Wi
 from starlette.datastructures import UploadFile
 
 from warpcore import limits
-from warpcore.algorithms.options import Options
 from warpcore.errors import InputError, explain_invalid, invalid_option, storage_errors, too_large
 from warpcore.imaging.files import check_size
+from warpcore.warping.options import Options
 
 _FILE = {"type": "string", "format": "binary"}
 _BASE64 = {"type": "string", "contentEncoding": "base64", "description": "With or without a `data:` prefix."}
@@ -103,9 +103,10 @@ def documented(model: type[Body], *more: type[BaseModel]) -> dict[str, Any]:
     for extra in more:
         for name, field in extra.model_json_schema()["properties"].items():
             # An option's default depends on the algorithm; /v1/algorithms has them.
+            own = {"default": fields[name]["default"]} if name in fields else {}
             fields[name] = {
-                key: value for key, value in field.items() if key != "default" or extra is not Options
-            }
+                k: value for k, value in field.items() if k != "default" or extra is not Options
+            } | own
 
     def as_json(field: dict[str, Any]) -> dict[str, Any]:
         if field.get("items") == _FILE:

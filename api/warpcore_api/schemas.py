@@ -6,7 +6,7 @@ import pydantic_core
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from warpcore.imaging.detect import DetectorName
-from warpcore.results import GalleryInfo
+from warpcore.results import Decision, GalleryInfo, Rectangle
 from warpcore_api.bodies import Archive, Body, Image
 
 
@@ -26,6 +26,10 @@ Box = Annotated[
     WithJsonSchema({"type": "string", "description": "`x,y,width,height` of the face in the upright image."}),
 ]
 Detect = Annotated[bool, Field(description="False takes the whole image, or the box, as the face.")]
+RecogniserName = Annotated[
+    str | None,
+    Field(description="`sface`, `codebook` or a network in the model folder; by default the best installed."),
+]
 
 
 class WithOptions(Body):
@@ -43,6 +47,7 @@ class WithOptions(Body):
 
 class GallerySettings(Body):
     detector: DetectorName | None = Field(None, description="By default, the best one that is installed.")
+    recogniser: RecogniserName = None
 
 
 class Enroll(Body):
@@ -68,6 +73,7 @@ class VerifyPair(WithOptions):
     image_b: Image
     box_a: Box = None
     box_b: Box = None
+    recogniser: RecogniserName = None
 
 
 class VerifyIdentity(WithOptions):
@@ -88,19 +94,30 @@ class Explain(WithOptions):
     gallery: str | None = None
     face_id: str | None = None
     algorithm: str = "ctsdp"
+    recogniser: RecogniserName = None
     format: Literal["png", "json"] = "png"
 
 
+class Region(BaseModel):
+    box: Rectangle = Field(description="In the explanation's `probe`.")
+    weight: float = Field(description="By how much the score falls when this part is covered.")
+
+
 class Explanation(BaseModel):
-    """An alignment as data."""
+    """An alignment as data. Under `cascade` it also has the pair's verdict, and the regions behind it."""
 
     algorithm: str
-    energy: float
+    energy: float | None
     probe: str = Field(description="The crop that was compared, as a `data:` URL.")
     reference: str
     mapping: list[list[tuple[int, int]]] = Field(
         description="[row][column] -> the reference's (column, row)."
     )
+    same: bool | None = None
+    decision: Decision | None = None
+    score: float | None = None
+    threshold: float | None = None
+    regions: list[Region] = Field([], description="The strongest first.")
 
 
 class Galleries(BaseModel):
@@ -132,5 +149,7 @@ class Readiness(Health):
     mode: Literal["embedded", "cluster"]
     workers: int
     detector: DetectorName = Field(description="For new galleries and for verify.")
+    recogniser: str
     model: str
+    notice: str | None = Field(description="What better models would gain, and how to get them.")
     key_required: bool

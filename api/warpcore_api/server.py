@@ -6,7 +6,8 @@ import socket
 import uvicorn
 
 from warpcore.errors import InputError, UnavailableError
-from warpcore.recognition.warm import warm_cascade, warm_ctsdp
+from warpcore.recognisers.table import weakness
+from warpcore.search.warm import warm_ctsdp, warm_recipe
 from warpcore.settings import Settings
 from warpcore_api.access import is_loopback
 from warpcore_api.app import create_app
@@ -21,7 +22,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
             "missing_setting", f"Listening on {host} would open faces to the network. Set WARPCORE_API_KEY."
         )
     app = create_app(settings)
-    warm_cascade()
+    warm_recipe(recipe := app.state.service.catalog.newest_recipe())
     warm_ctsdp()
     try:
         listener = socket.create_server(
@@ -34,8 +35,11 @@ def serve(settings: Settings, host: str, port: int) -> None:
     address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
     fields = {
         "mode": "cluster" if settings.redis_url else "embedded",
-        "detector": app.state.service.catalog.detector().name,
+        "detector": recipe.detector,
+        "recogniser": recipe.recogniser.name,
     }
+    if notice := weakness(recipe.recogniser.name, recipe.detector):
+        _log.warning(notice)
     _log.info(f"serving on {address}", extra={"fields": fields})
     options = uvicorn.Config(
         app,

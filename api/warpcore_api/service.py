@@ -6,25 +6,26 @@ import functools
 import logging
 import threading
 import time
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, ParamSpec, TypeVar
 
 from fastapi import Depends, Request
 
 from warpcore.errors import UnavailableError, WarpcoreError
-from warpcore.gallery import imports
-from warpcore.gallery.catalog import Catalog
-from warpcore.gallery.gallery import Gallery, Probe
-from warpcore.gallery.jobs import Jobs
-from warpcore.recognition.query import Query
-from warpcore.recognition.threads import compute_pool
-from warpcore.recognition.work import Control
+from warpcore.gallery import Gallery
+from warpcore.jobs import imports
+from warpcore.jobs.records import Jobs
 from warpcore.results import Identification, Job
+from warpcore.search.identify import Probes
+from warpcore.search.query import Query
+from warpcore.search.threads import compute_pool
+from warpcore.search.work import Control
 from warpcore.settings import Settings
+from warpcore.store.catalog import Catalog
 from warpcore_api.metrics import Metrics
-from warpcore_worker.choice import choose_runner
 from warpcore_worker.logs import log_failure
+from warpcore_worker.mode import choose_runner
 from warpcore_worker.upkeep import repeat
 
 P = ParamSpec("P")
@@ -65,7 +66,7 @@ class Service:
         return asyncio.wrap_future(compute_pool(self.settings.threads).submit(function, *args, **kwargs))
 
     async def search(
-        self, gallery: Gallery, probes: Sequence[Probe], query: Query, wait: float, started: float
+        self, gallery: Gallery, probes: Probes, query: Query, wait: float, started: float
     ) -> Identification | Job:
         """Return a search's result, or a job if `wait` seconds pass first."""
         control = Control(started + self.settings.deadline_seconds, started)

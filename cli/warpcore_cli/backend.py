@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from warpcore.gallery.sources import Entry
 from warpcore.results import FileReport, GalleryInfo, Identification, IdentityPage, Verdict
+from warpcore.transfer.sources import Entry
 
 
 class Request(NamedTuple):
@@ -18,7 +18,7 @@ class Request(NamedTuple):
 class Backend(Protocol):
     """The methods mirror the REST routes."""
 
-    def create(self, gallery: str) -> bool:
+    def create(self, gallery: str, recogniser: str | None) -> bool:
         """Return whether the gallery was missing."""
 
     def galleries(self) -> list[GalleryInfo]: ...
@@ -42,4 +42,6 @@ class Backend(Protocol):
 
     def export(self, gallery: str) -> Iterator[Iterable[bytes]]: ...
 
-    def rebuild(self, gallery: str, detector: Any, progress: Callable[[int], object]) -> GalleryInfo: ...
+    def rebuild(
+        self, gallery: str, models: dict[str, Any], progress: Callable[[int], object]
+    ) -> GalleryInfo: ...

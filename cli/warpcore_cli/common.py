@@ -17,6 +17,10 @@ Server = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 Detect = Annotated[bool, typer.Option(help="Find the faces; with --no-detect each image is a ready crop.")]
+Recogniser = Annotated[
+    str | None,
+    typer.Option(help="sface, codebook or a network in the model folder; by default the best installed."),
+]
 
 EXTRA_OPTIONS = {"allow_extra_args": True, "ignore_unknown_options": True}
 """Context settings for a command that passes unknown `--name value` arguments to the algorithm."""
@@ -51,7 +55,7 @@ def parse_options(arguments: Sequence[str]) -> dict[str, str]:
 
 
 def _is_flag(name: str) -> bool:
-    from warpcore.algorithms.options import Options
+    from warpcore.warping.options import Options
 
     return name in Options.model_fields and Options.model_fields[name].annotation is bool
 

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from warpcore_cli.common import parse_options
+from warpcore.errors import UnavailableError, invalid_option
+from warpcore_cli.common import Recogniser, parse_options
 from warpcore_cli.output import progress_bar, say, show_table
 
 if TYPE_CHECKING:
     from warpcore.evaluation.reports import Report
-    from warpcore.evaluation.runner import Progress
+    from warpcore.evaluation.stages import Progress
 
 
 def _option(text: str, *names: str, panel: str | None = None, **more: Any) -> Any:
@@ -42,6 +43,7 @@ def evaluate(
     protocol: Annotated[str, typer.Argument(help=_PROTOCOLS)],
     data: Annotated[Path, typer.Argument(help="The data set's folder.")],
     algorithm: Annotated[str, typer.Option(help="Its own options follow as --name value.")] = "ctsdp",
+    recogniser: Recogniser = None,
     sweep: Annotated[list[str] | None, _option("Try each of name=value,value. Repeatable.")] = None,
     detect: Annotated[
         bool | None, _option("Find faces; the default unless the data has crops or boxes.")
@@ -72,15 +74,14 @@ def evaluate(
     Examples:
       warpcore evaluate lfw-view2 lfwcrop_grey
       warpcore evaluate identify orl --no-detect --algorithm zow --warp-range 6
+      warpcore evaluate identify orl --no-detect --features my_module:my_descriptor
       warpcore evaluate pointing04 poses --sweep algorithm=zow,ctsdp -o plots
       warpcore evaluate identify photos --occlude eyes --sweep tau=none,0.9
     """
     from warpcore.evaluation import protocols
-    from warpcore.evaluation.experiment import experiments
 
     settings = {
-        "protocol": protocol,
-        "data": data,
+        "recogniser": recogniser,
         "algorithm": algorithm,
         "detect": detect,
         "occlude": occlude,
@@ -94,20 +95,45 @@ def evaluate(
         "eyes": eyes,
         "ranks": ranks,
     }
-    given = {name: value for name, value in settings.items() if value is not None}
-    chosen = experiments(parse_options(context.args) | given, sweep or ())
+    given: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
+    options, reports = parse_options(context.args) | given, list["Report"]()
+
+    def as_text() -> str:
+        return json.dumps({"reports": [dataclasses.asdict(report) for report in reports]}, indent=1)
+
+    def keep(report: "Report") -> None:
+        reports.append(report)
+        if output:
+            (output / "report.json").write_text(as_text() + "\n")
+
     with _writing():
         if output:
             output.mkdir(parents=True, exist_ok=True)
-        with _progress_bars() as progress:
-            reports = protocols.evaluate(chosen, progress, jobs)
-        text = json.dumps({"reports": [dataclasses.asdict(report) for report in reports]}, indent=1)
-        print(text) if as_json else _print_tables(reports)
-        if output:
-            from warpcore.evaluation import plots
+        try:
+            with _progress_bars() as progress:
+                swept = _sweeps(sweep or ())
+                protocols.evaluate(
+                    protocol, data, sweep=swept, jobs=jobs, progress=progress, finished=keep, **options
+                )
+        finally:  # a sweep that is stopped still shows its finished rows
+            if reports:
+                print(as_text()) if as_json else _print_tables(reports)
+            if reports and output:
+                from warpcore.evaluation import plots
 
-            (output / "report.json").write_text(text + "\n")
-            plots.draw(reports, output)
+                plots.draw(reports, output)
+
+
+def _sweeps(sweeps: Sequence[str]) -> dict[str, list[str]]:
+    """Read arguments of the form `name=value,value`."""
+    axes: dict[str, list[str]] = {}
+    for sweep in sweeps:
+        name, _, values = sweep.partition("=")
+        name = name.replace("-", "_")
+        if not values or name in axes or name == "protocol":
+            raise invalid_option(f"Sweep each option once, as in penalty=0.05,0.1; not {sweep!r}.")
+        axes[name] = [value.strip() for value in values.split(",")]
+    return axes
 
 
 def fit(
@@ -125,23 +151,21 @@ def fit(
       warpcore models fit-papers lfw_train
     """
     from warpcore.evaluation import fitting
-    from warpcore.evaluation.runner import Runner
+    from warpcore.evaluation.stages import Stages
     from warpcore.features.pca import SHIPPED_PCA
     from warpcore.imaging.detect import Detector
-    from warpcore.recognition.calibration import SHIPPED_CALIBRATION
     from warpcore.settings import Settings
+    from warpcore.warping.calibration import SHIPPED_CALIBRATION
 
     settings = Settings()
     detector = Detector.open(settings.model_dir) if detect else None
     with _writing(), _progress_bars() as progress:
-        fitting.fit(folder, detector, Runner(jobs or settings.threads, progress), pairs)
+        fitting.fit(folder, detector, Stages(jobs or settings.threads, progress), pairs)
     say(f"Wrote {SHIPPED_PCA} and {SHIPPED_CALIBRATION}.")
 
 
 @contextlib.contextmanager
 def _writing() -> Iterator[None]:
-    from warpcore.errors import UnavailableError
-
     try:
         yield
     except BrokenPipeError:

@@ -1,14 +1,15 @@
 """The commands that take photos."""
 
 import collections
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from warpcore.errors import InputError
+from warpcore.errors import InputError, WarpcoreError
 from warpcore_cli import output
-from warpcore_cli.common import Detect, Json, Server, open_backend, split_options
+from warpcore_cli.common import Detect, Json, Recogniser, Server, open_backend, split_options
 
 Algorithm = Annotated[
     str, typer.Option(help="Its own options follow as further arguments, such as --context 3 --tau 0.9.")
@@ -21,6 +22,7 @@ Check = Annotated[bool, typer.Option("--check", help="Exit with 1 unless every d
 def enroll(
     gallery: str,
     source: Annotated[Path, typer.Argument(metavar="FOLDER|ZIP|CSV", exists=True)],
+    recogniser: Recogniser = None,
     detect: Detect = True,
     server: Server = None,
     as_json: Json = False,
@@ -32,14 +34,16 @@ def enroll(
 
     Example: warpcore enroll staff photos/
     """
-    from warpcore.gallery.sources import open_source
+    from warpcore.transfer.sources import open_source
 
     with open_source(source) as entries:
         if not entries:
             raise InputError("empty_source", f"{source} holds no files to enroll.")
         backend, reports = open_backend(server), []
-        if backend.create(gallery):
+        if backend.create(gallery, recogniser):
             output.say(f"Created the gallery {gallery}.", aside=as_json)
+        if recogniser is None and (notice := backend.info(gallery).notice):
+            output.say(notice, aside=True)
         with output.progress_bar("Enrolling", len(entries)) as update:
             for report in backend.enroll(gallery, entries, detect):
                 reports.append(report)
@@ -86,22 +90,37 @@ def identify(
     chosen = {"search": search, "top_k": top_k, "false_match_rate": false_match_rate, "threshold": threshold}
     request = _request(images, detect, options | chosen | {"algorithm": algorithm})
     with output.progress_bar("Searching") as update:
-        found = backend.identify(gallery, request, lambda done, total: update(completed=done, total=total))
+        try:
+            found = backend.identify(
+                gallery, request, lambda done, total: update(completed=done, total=total)
+            )
+        except WarpcoreError as error:
+            error.message = re.sub(r"^Image (\d+)(?=:)", lambda index: images[int(index[1])], error.message)
+            raise
     if as_json:
         output.show_json(found)
+    if algorithm == "cascade" and not server and (notice := backend.info(gallery).notice):
+        output.say(notice, aside=True)
+    for skipped in found.skipped:
+        output.say(f"{images[skipped.image]}: {skipped.detail}", aside=True)
     for result in [] if as_json else found.results:
         outcome = f"match, {result.match}" if result.match else _DECISIONS[result.decision]
         output.say(f"{images[result.image]}, face at {','.join(str(v) for _, v in result.box)}: {outcome}")
+        if result.reason:
+            output.say(result.reason.detail)
         ranks = (
             (rank, c.identity, c.score, c.energy, c.face_id) for rank, c in enumerate(result.candidates, 1)
         )
         output.show_table(("Rank", "Identity", "Score", "Energy", "Face"), ranks)
-    raise typer.Exit(1 if check and not all(result.match for result in found.results) else 0)
+    raise typer.Exit(
+        1 if check and (found.skipped or not all(result.match for result in found.results)) else 0
+    )
 
 
 def verify(
     arguments: Annotated[list[str], typer.Argument(metavar="A B")],
     algorithm: Algorithm = "cascade",
+    recogniser: Recogniser = None,
     false_match_rate: Rate = None,
     threshold: Threshold = None,
     detect: Detect = True,
@@ -115,7 +134,7 @@ def verify(
     """
     backend, (images, options) = open_backend(server), _pair(arguments)
     chosen = {"algorithm": algorithm, "false_match_rate": false_match_rate, "threshold": threshold}
-    verdict = backend.verify(_request(images, detect, options | chosen))
+    verdict = backend.verify(_request(images, detect, options | chosen | {"recogniser": recogniser}))
     if as_json:
         output.show_json(verdict)
     else:
@@ -132,7 +151,9 @@ def explain(
     server: Server = None,
     as_json: Json = False,
 ) -> None:
-    """Draw how face B warps onto face A.
+    """Draw how face B warps onto face A and, for cascade, what their score rests on.
+
+    Example: warpcore explain a.jpg b.jpg -o why.png --algorithm cascade
 
     Example: warpcore explain a.jpg b.jpg -o why.png --tau 0.9
     """

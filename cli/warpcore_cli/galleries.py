@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from warpcore_cli import output
-from warpcore_cli.common import Json, Server, open_backend
+from warpcore_cli.common import Json, Recogniser, Server, open_backend
 
 if TYPE_CHECKING:
     from warpcore.results import GalleryInfo
@@ -107,19 +107,24 @@ def rebuild(
         Literal["yunet", "viola-jones"] | None,
         typer.Option(help="By default, the best one that is installed."),
     ] = None,
+    recogniser: Recogniser = None,
     server: Server = None,
     as_json: Json = False,
 ) -> None:
-    """Move a gallery to the newest model and detector, from its stored pixels.
+    """Move a gallery to the best or a named recogniser and detector, from its stored pixels.
 
     Example: warpcore models fetch && warpcore gallery rebuild staff
     """
     backend = open_backend(server)
     with output.progress_bar("Rebuilding", backend.info(gallery).faces) as update:
-        info = backend.rebuild(gallery, detector, lambda faces: update(advance=faces))
+        info = backend.rebuild(
+            gallery, {"detector": detector, "recogniser": recogniser}, lambda faces: update(advance=faces)
+        )
     output.show_json(info) if as_json else _show([info])
 
 
 def _show(galleries: list["GalleryInfo"]) -> None:
-    rows = ((g.id, g.identities, g.faces, g.detector, g.model[:12]) for g in galleries)
-    output.show_table(("Gallery", "Identities", "Faces", "Detector", "Model"), rows)
+    rows = ((g.id, g.identities, g.faces, g.detector, g.recogniser, g.model[:12]) for g in galleries)
+    output.show_table(("Gallery", "Identities", "Faces", "Detector", "Recogniser", "Model"), rows)
+    for notice in dict.fromkeys(filter(None, (gallery.notice for gallery in galleries))):
+        output.say(notice, aside=True)

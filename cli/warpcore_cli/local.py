@@ -8,19 +8,20 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING, Any
 
 import warpcore
-from warpcore.gallery.sources import Entry
 from warpcore.results import FileReport, GalleryInfo, Identification, IdentityPage, Verdict
+from warpcore.transfer.sources import Entry
+from warpcore_cli import output
 from warpcore_cli.backend import Request
 
 if TYPE_CHECKING:
-    from warpcore.gallery.catalog import Catalog
+    from warpcore.store.catalog import Catalog
 
 
 class Local:
     """Galleries in this process; searches go to the workers if the settings name a Redis server."""
 
-    def create(self, gallery: str) -> bool:
-        return _catalog().create(gallery)[1]
+    def create(self, gallery: str, recogniser: str | None) -> bool:
+        return _catalog().create(gallery, recogniser=recogniser)[1]
 
     def galleries(self) -> list[GalleryInfo]:
         return _catalog().galleries()
@@ -32,20 +33,20 @@ class Local:
         return _open(gallery).identities(after=after, limit=1000)
 
     def enroll(self, gallery: str, entries: Sequence[Entry], detect: bool) -> Iterator[FileReport]:
-        from warpcore.gallery.bulk import enroll_all
+        from warpcore.jobs.bulk import enroll_all
 
         return enroll_all(_catalog(), _open(gallery).newest(), entries, detect=detect)
 
     def identify(
         self, gallery: str, request: Request, progress: Callable[[int, int], object]
     ) -> Identification:
-        from warpcore.recognition.query import SearchChoice, parse_query
-        from warpcore.recognition.work import Control
-        from warpcore_worker.choice import choose_runner
+        from warpcore.search.query import IdentifyFields, parse_query
+        from warpcore.search.work import Control
+        from warpcore_worker.mode import choose_runner
 
-        query, control, catalog = parse_query(request.options, SearchChoice), Control(), _catalog()
+        query, control, catalog = parse_query(request.options, IdentifyFields), Control(), _catalog()
         opened = warpcore.Gallery(catalog, catalog.find(gallery), choose_runner(catalog))
-        probes = opened.find_probes(request.images, detect=request.detect)
+        probes = opened.find_probes(request.images, query, detect=request.detect)
         with ThreadPoolExecutor(1) as pool:
             try:
                 search = pool.submit(opened.search, probes, query, control)
@@ -56,16 +57,21 @@ class Local:
                 control.cancelled = True
 
     def verify(self, request: Request) -> Verdict:
-        from warpcore.recognition.query import Choice, parse_query
-        from warpcore.recognition.verify import verify_pair
-
-        query = parse_query(request.options, Choice)
-        return verify_pair(_faces(request), query, warpcore.Settings().model_dir)
+        verdict = warpcore.verify(*request.images, detect=request.detect, **request.options)
+        _mention_weakness(request.options.get("recogniser"), request.options["algorithm"])
+        return verdict
 
     def explain(self, request: Request) -> bytes:
         from warpcore.explanation import draw
+        from warpcore.search.query import CASCADE
+        from warpcore.warping.descriptors import imported
 
-        return draw(warpcore.warp(*_faces(request), **request.options))
+        if request.options["algorithm"] == CASCADE:
+            return draw(warpcore.explain(*request.images, detect=request.detect, **request.options))
+        options = {
+            name: imported(value) if name == "features" else value for name, value in request.options.items()
+        }
+        return draw(warpcore.warp(*_faces(request), **options))
 
     def delete(self, gallery: str, face_id: str | None, identity: str | None) -> int:
         opened = _open(gallery)
@@ -78,8 +84,19 @@ class Local:
     def export(self, gallery: str) -> Iterator[Iterable[bytes]]:
         return _open(gallery).export()
 
-    def rebuild(self, gallery: str, detector: Any, progress: Callable[[int], object]) -> GalleryInfo:
-        return _open(gallery).rebuild(detector, progress)
+    def rebuild(self, gallery: str, models: dict[str, Any], progress: Callable[[int], object]) -> GalleryInfo:
+        return _open(gallery).rebuild(progress=progress, **models)
+
+
+def _mention_weakness(recogniser: str | None, algorithm: str) -> None:
+    """Say what the missing models cost, unless the user chose to do without them."""
+    from warpcore.recognisers import table
+    from warpcore.search.query import CASCADE
+
+    if recogniser is None and algorithm == CASCADE:
+        best = table.best_installed(warpcore.Settings().model_dir)
+        if notice := table.weakness(best, "yunet"):
+            output.say(notice, aside=True)
 
 
 def _faces(request: Request) -> tuple["warpcore.Face", "warpcore.Face"]:
@@ -89,7 +106,7 @@ def _faces(request: Request) -> tuple["warpcore.Face", "warpcore.Face"]:
 
 
 def _catalog() -> "Catalog":
-    from warpcore.gallery.catalog import Catalog
+    from warpcore.store.catalog import Catalog
 
     return Catalog.open()
 

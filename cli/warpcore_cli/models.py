@@ -1,49 +1,31 @@
 """The commands that fill the model folder."""
 
-import hashlib
-import os
 import time
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from warpcore.errors import InputError, UnavailableError
+from warpcore.errors import InputError
 from warpcore_cli import output
-from warpcore_cli.common import Detect, Json, announce_compiling
+from warpcore_cli.common import Detect, Json, Recogniser, announce_compiling
 
-_YUNET_REPOSITORY = "opencv/face_detection_yunet"
+_REBUILD = "To move an existing gallery, run `warpcore gallery rebuild`."
 
 
 def fetch(as_json: Json = False) -> None:
-    """Download the YuNet face detector from Hugging Face, or from the mirror in HF_ENDPOINT.
+    """Download YuNet and SFace from Hugging Face, or from the mirror in HF_ENDPOINT, and check their hashes.
 
     Example: warpcore models fetch
     """
-    import httpx
-
-    from warpcore.imaging.detect import YUNET_FILE, YUNET_SHA256
+    from warpcore import downloads
     from warpcore.settings import Settings
 
-    path = Settings().model_dir / YUNET_FILE
-    if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != YUNET_SHA256:
-        hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
-        url = f"{hub}/{_YUNET_REPOSITORY}/resolve/main/{YUNET_FILE}"
-        try:
-            data = httpx.get(url, follow_redirects=True, timeout=60).raise_for_status().content
-        except httpx.HTTPError as error:
-            reason = str(error).partition("\n")[0]
-            raise UnavailableError(
-                "download_failed", f"Cannot download {url}: {reason}. Or save it as {path}."
-            ) from None
-        if hashlib.sha256(data).hexdigest() != YUNET_SHA256:
-            raise UnavailableError(
-                "download_failed", f"{url} does not have the expected SHA-256. Nothing was saved."
-            )
-        partial = _partial(path)
-        partial.write_bytes(data)
-        partial.replace(path)
-    _report(path, "YuNet", as_json)
+    paths = [str(downloads.fetch(model, Settings().model_dir)) for model in downloads.MODELS]
+    if as_json:
+        output.show_json({"file": paths[0], "files": paths})
+    else:
+        output.say(f"YuNet and SFace are in {Settings().model_dir}. {_REBUILD}")
 
 
 def train(
@@ -52,17 +34,20 @@ def train(
         Path | None,
         typer.Option("-o", "--output", dir_okay=False, help="By default, a new file in the model folder."),
     ] = None,
+    recogniser: Recogniser = None,
     detect: Detect = True,
     as_json: Json = False,
 ) -> None:
-    """Adapt the cascade's model to your own photos; with 2,000 people or more, learn it anew.
+    """Adapt a recogniser to your own photos, or calibrate a network of your own.
 
     Example: warpcore train photos/ && warpcore gallery rebuild staff
     """
     announce_compiling()
-    from warpcore.cascade.training import learn_from_photos
-    from warpcore.gallery.sources import open_source
+    from warpcore.imaging.detect import Detector
+    from warpcore.recognisers.training import train as training
+    from warpcore.recognisers.training.photos import load_labelled
     from warpcore.settings import Settings
+    from warpcore.transfer.sources import open_source
 
     model_dir = Settings().model_dir
     path = out or model_dir / time.strftime("model-%Y%m%d-%H%M%S.npz", time.gmtime())
@@ -70,24 +55,21 @@ def train(
         photos = [(entry.identity, folder / entry.file) for entry in entries]
     if not photos:
         raise InputError("empty_source", f"{folder} holds no photos.")
-    partial = _partial(path)
+    start = training.starting_point(model_dir, recogniser)
+    path.parent.mkdir(parents=True, exist_ok=True)
     with output.progress_bar("Training") as update:
-        model = learn_from_photos(photos, model_dir, lambda stage: update(description=stage), detect=detect)
-    model.save(partial)
+
+        def progress(stage: str) -> None:
+            update(description=stage)
+
+        faces, identities = load_labelled(photos, Detector.open(model_dir) if detect else None, progress)
+        model = training.train(start, faces, identities, progress)
+    # It takes its name only when whole, so that a running service never reads half of it.
+    model.save(partial := path.with_name(f".partial-{path.stem}.npz"))
     partial.replace(path)
     if out is None:
-        output.say("It now serves verify and new galleries; delete the file to go back.", aside=True)
-    _report(path, f"Model {model.digest[:12]}", as_json)
-
-
-def _partial(path: Path) -> Path:
-    """Where a file is written before it takes its name, so that a running service never reads half of it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f".partial-{path.stem}.npz")
-
-
-def _report(path: Path, what: str, as_json: bool) -> None:
+        output.say(f"It now serves as {model.name}; delete the file to go back.", aside=True)
     if as_json:
         output.show_json({"file": str(path)})
     else:
-        output.say(f"{what} is in {path}. To move an existing gallery to it, run `warpcore gallery rebuild`.")
+        output.say(f"Model {model.digest[:12]} is in {path}. {_REBUILD}")

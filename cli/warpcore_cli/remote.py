@@ -12,8 +12,6 @@ import httpx
 
 from warpcore import limits
 from warpcore.errors import InputError, UnavailableError, WarpcoreError
-from warpcore.gallery import names
-from warpcore.gallery.sources import SIDECAR, Entry
 from warpcore.results import (
     Failure,
     FileReport,
@@ -26,6 +24,8 @@ from warpcore.results import (
     printable,
 )
 from warpcore.settings import Settings
+from warpcore.store import names
+from warpcore.transfer.sources import SIDECAR, Entry
 from warpcore_cli.backend import Request
 
 _UPLOAD_BYTES, _UPLOAD_FILES = 64 * limits.MB, 500
@@ -43,8 +43,8 @@ class Remote:
                 base_url=self._url, headers=headers, timeout=httpx.Timeout(None, connect=10)
             )
 
-    def create(self, gallery: str) -> bool:
-        return self._send("PUT", _path(gallery)).status_code == 201
+    def create(self, gallery: str, recogniser: str | None) -> bool:
+        return self._send("PUT", _path(gallery), json={"recogniser": recogniser}).status_code == 201
 
     def galleries(self) -> list[GalleryInfo]:
         return [GalleryInfo(**gallery) for gallery in self._json("GET", "/v1/galleries")["galleries"]]
@@ -119,8 +119,8 @@ class Remote:
                 yield self._body(_checked(reply))
                 url = reply.links.get("next", {}).get("url")
 
-    def rebuild(self, gallery: str, detector: Any, progress: Callable[[int], object]) -> GalleryInfo:
-        return GalleryInfo(**self._json("POST", f"{_path(gallery)}/rebuild", json={"detector": detector}))
+    def rebuild(self, gallery: str, models: dict[str, Any], progress: Callable[[int], object]) -> GalleryInfo:
+        return GalleryInfo(**self._json("POST", f"{_path(gallery)}/rebuild", json=models))
 
     def _body(self, reply: httpx.Response) -> Iterator[bytes]:
         with self._reaching():

@@ -10,7 +10,7 @@ import warpcore
 from tests import rest
 from tests.photos import encode, group, people_zip, portrait, zipped
 from tests.variety import NAMES, saved_forms
-from warpcore.algorithms.table import ALGORITHMS
+from warpcore.warping.table import ALGORITHMS
 
 
 def as_text(image):
@@ -167,6 +167,16 @@ def test_explain_draws_two_images_or_a_stored_face(client, gallery, orl):
     stored = rest.upload(client, "/v1/explain", [("image", orl[4, 0])], gallery=gallery, face_id=face_id)
     assert (pair.headers["content-type"], pair.content) == ("image/png", stored.content)
     assert rest.problem(rest.upload(client, "/v1/explain", [("image", orl[4, 0])])) == (422, "invalid_option")
+
+
+def test_explain_gives_the_verdict_of_cascade_and_its_regions(client, gallery, orl):
+    face_id = rest.enroll(client, gallery, orl[4, 1], "Ada").json()["face_id"]
+    fields = {"gallery": gallery, "face_id": face_id, "algorithm": "cascade", "threshold": 0.99}
+    why = rest.upload(client, "/v1/explain", [("image", orl[4, 0])], format="json", **fields).json()
+    ((_, score),) = rest.ranking(rest.identify(client, gallery, orl[4, 0]))
+    assert (why["score"], why["threshold"], why["same"], why["energy"]) == (score, 0.99, False, None)
+    assert why["regions"][0]["weight"] > why["regions"][-1]["weight"]
+    assert rest.upload(client, "/v1/explain", [("image", orl[4, 0])], **fields).content.startswith(b"\x89PNG")
 
 
 def test_the_algorithms_are_described_from_the_table(client):

@@ -1,10 +1,7 @@
-import functools
-import http.server
 import json
 import shutil
 import subprocess
 import sys
-import threading
 import uuid
 
 import pytest
@@ -13,7 +10,6 @@ from PIL import Image
 from tests import servers
 from tests.photos import encode, portrait
 from tests.variety import NAMES, saved_forms
-from warpcore.imaging.detect import YUNET_FILE
 from warpcore_cli import main
 
 
@@ -130,23 +126,6 @@ def test_a_missing_server_or_bad_setting_is_explained(command, monkeypatch):
     monkeypatch.setenv("WARPCORE_THREADS", "many")
     code, printed = command("gallery", "list")
     assert (code, "WARPCORE_THREADS" in printed) == (2, True)
-
-
-def test_models_fetch_checks_the_hash(command, monkeypatch, tmp_path, data_dir, yunet_dir):
-    (served := tmp_path / "hub/opencv/face_detection_yunet/resolve/main" / YUNET_FILE).parent.mkdir(
-        parents=True
-    )
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "hub")
-    with http.server.HTTPServer(("127.0.0.1", 0), handler) as hub:
-        threading.Thread(target=hub.serve_forever, daemon=True).start()
-        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.server_port}")
-        served.write_text("tampered")
-        code, printed = command("models", "fetch")
-        assert (code, "SHA-256" in printed, (data_dir / "models").exists()) == (3, True, False)
-        shutil.copy(yunet_dir / YUNET_FILE, served)
-        assert command("models", "fetch")[0] == 0
-        hub.shutdown()
-    assert (data_dir / "models" / YUNET_FILE).read_bytes() == served.read_bytes()
 
 
 @pytest.mark.slow

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from tests.servers import until
-from warpcore.recognition.ranking import Hit
+from warpcore.search.ranking import Hit
 from warpcore_worker.board import Board, Claim, RedisBound, connect
 from warpcore_worker.presence import live_workers, retire
 
@@ -66,7 +66,7 @@ def test_an_energy_crosses_redis_to_the_last_bit(board, client):
 
 def test_everything_on_a_board_expires(board, client):
     board.offer(Hit(0.5, 1, 1))
-    board.deliver(0, "harvest")
+    board.deliver(0, "result")
     assert [client.ttl(key) > 0 for key in client.scan_iter()] == [True] * 5
 
 
@@ -75,7 +75,7 @@ def test_a_late_worker_leaves_nothing_on_a_removed_board(board, client):
     board.remove()
     board.renew(0)
     board.offer(Hit(0.5, 1, 1))
-    board.deliver(0, "harvest")
+    board.deliver(0, "result")
     assert (board.claim(1), board.claim_next(), board.work(), board.leased()) == (None,) * 4
     assert client.keys() == []
 

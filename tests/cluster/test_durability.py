@@ -18,8 +18,8 @@ from tests import rest, servers
 from tests.cluster.rig import Cluster
 from tests.photos import encode, zipped
 from tests.servers import until
-from warpcore.gallery import schema
 from warpcore.imaging.decode import decode
+from warpcore.store import schema
 
 pytestmark = pytest.mark.slow
 

@@ -12,9 +12,10 @@ import warpcore
 from tests import rest, servers
 from tests.photos import encode, people_zip, zipped
 from warpcore.features.table import describe
-from warpcore.gallery import imports, schema
-from warpcore.gallery.derived import read_crop
-from warpcore.gallery.sources import Entry
+from warpcore.jobs import imports
+from warpcore.store import schema
+from warpcore.store.derived import read_crop
+from warpcore.transfer.sources import Entry
 
 pytestmark = pytest.mark.slow
 
@@ -109,7 +110,9 @@ def test_one_face_of_several_is_erased_and_the_others_stay(data_dir, orl):
 @pytest.mark.parametrize("erase", [lambda gallery: gallery.delete(identity=NAME), warpcore.Gallery.drop])
 def test_files_that_wait_in_an_import_are_erased_too(data_dir, orl, erase):
     gallery, image = warpcore.Gallery.open("staff"), encode(orl[0, 0])
-    imports.stage(gallery, [Entry(f"{FILE}.png", NAME, lambda: image, None)], detect=False)
+    imports.stage(
+        gallery.catalog, gallery.serial, [Entry(f"{FILE}.png", NAME, lambda: image, None)], detect=False
+    )
     sought = {"pixels": pieces(image), "name": {NAME.encode()}, "file": {FILE.encode()}}
     assert found(sought, data_dir) == sought.keys()
     erase(gallery)

@@ -13,11 +13,11 @@ from tests.servers import until
 from warpcore.errors import UnavailableError
 from warpcore.features.pooling import pool
 from warpcore.features.table import describe
-from warpcore.gallery.catalog import Catalog
-from warpcore.recognition import models
-from warpcore.recognition.work import Control, Span, Work
+from warpcore.recognisers.codebook import model as codebook
+from warpcore.search.work import CoarseWork, Control, ShardResult, Span, WarpWork
+from warpcore.store.catalog import Catalog
 from warpcore_worker.board import Board
-from warpcore_worker.messages import QUEUE, TASK, Delivery, celery_app
+from warpcore_worker.messages import QUEUE, TASK, Delivery, Posting, celery_app
 from warpcore_worker.runner import CeleryRunner
 
 
@@ -35,7 +35,12 @@ def both(cluster, name, **settings):
 def work_for(gallery, stage, probe):
     catalog, row = gallery.catalog, gallery.newest()
     grid = pool(describe(probe.crop), 64 if stage == "warp" else 16).tobytes()
-    return Work(stage=stage, database=catalog.database.id, gallery=row, probe=grid, keep=1, algorithm="ctsdp")
+    kind = WarpWork if stage == "warp" else CoarseWork
+    return kind(database=catalog.database.id, gallery=row, probe=grid, keep=1, algorithm="ctsdp")
+
+
+def posting(work):
+    return Posting(task=work.task, work=work.model_dump_json()).model_dump_json()
 
 
 def exhaustive(probe, enrolled, **options):
@@ -93,26 +98,25 @@ def test_a_worker_prunes_on_a_bound_that_the_other_found(cluster, orl):
     def scan(shard):
         rival.post("work", {0: "shard"})  # so that each task takes one shard
         app.send_task(TASK, (board.run, shard))
-        return Delivery.model_validate_json(until(lambda: board.collect(0.1))).outcome
+        return Delivery.model_validate_json(until(lambda: board.collect(0.1)))
 
-    work = work_for(gallery, "warp", probe).model_dump_json()
+    work = posting(work_for(gallery, "warp", probe))
     board.post(work, {0: json.dumps(serials[:1])} | dict.fromkeys(range(1, 50), json.dumps(serials[1:])))
     finder = scan(0)
-    other = next(harvest for harvest in map(scan, range(1, 50)) if harvest.worker != finder.worker)
+    other = next(delivery for delivery in map(scan, range(1, 50)) if delivery.worker != finder.worker)
+    finder, other = (ShardResult.model_validate_json(delivery.outcome) for delivery in (finder, other))
     board.remove()
     rival.remove()
     assert (other.bound, other.pruned, other.hits) == (finder.hits[0].distance, 3, [])
 
     # The same faces are not all pruned without that bound.
     (alone,) = CeleryRunner(cluster.redis.url).run(work_for(gallery, "warp", probe), [serials[1:]], Control())
-    assert alone.hits[0].distance > other.bound
+    assert alone.result.hits[0].distance > other.bound
 
 
 def test_one_invitation_is_enough_for_a_lone_search(cluster, orl):
     gallery, board = both(cluster, "lone")[0], Board(cluster.redis.client, "by-hand")
-    board.post(
-        work_for(gallery, "coarse", ready(orl[0, 0])).model_dump_json(), dict.fromkeys(range(3), "[0, 9]")
-    )
+    board.post(posting(work_for(gallery, "coarse", ready(orl[0, 0]))), dict.fromkeys(range(3), "[0, 9]"))
     celery_app(cluster.redis.url).send_task(TASK, (board.run, 1))
     deliveries = [Delivery.model_validate_json(until(lambda: board.collect(0.1))) for _ in range(3)]
     board.remove()
@@ -126,13 +130,13 @@ def test_messages_are_json_and_redis_keeps_no_probe(cluster, orl):
     encoded = json.loads(work.model_dump_json())["probe"][2000:2040].encode()
 
     with cluster.redis.client.monitor() as monitor:
-        harvests = runner.run(work, [Span(0, 1 << 40)], Control())
-        assert next(harvests).faces == 1
+        results = runner.run(work, [Span(0, 1 << 40)], Control())
+        assert next(results).result.faces == 1
         pushed = next(c["command"] for c in monitor.listen() if c["command"].startswith(f"LPUSH {QUEUE} "))
     assert '"content-type": "application/json"' in pushed
     assert len(json.loads(base64.b64decode(pushed.split('"body": "')[1].split('"')[0]))[0]) == 2
     assert encoded in cluster.redis.dump()
-    assert list(harvests) == []
+    assert list(results) == []
 
     assert rest.ranking(rest.identify(cluster.client, "private", orl[1, 9], algorithm="ctsdp"))
     assert cluster.boards() == []
@@ -164,9 +168,9 @@ def test_a_worker_on_another_database_refuses_and_says_why(cluster, orl, tmp_pat
 
 
 def test_a_worker_without_the_model_refuses_and_says_why(cluster, orl, tmp_path):
-    shipped = models.shipped()
+    shipped = codebook.shipped()
     embedding = shipped.embedding._replace(projection=-shipped.embedding.projection)
-    dataclasses.replace(shipped, embedding=embedding).save(tmp_path / "model-1.npz")
+    dataclasses.replace(shipped, embedding=embedding, digest="").save(tmp_path / "model-1.npz")
     embedded, celery = both(cluster, "trained", model_dir=tmp_path)
     embedded.enroll(ready(orl[0, 0]), "Ada")
     with pytest.raises(UnavailableError, match="model folder") as refusal:

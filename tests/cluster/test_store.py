@@ -13,11 +13,12 @@ from alembic.migration import MigrationContext
 import warpcore
 from tests.servers import free_port
 from warpcore.errors import NotFoundError, UnavailableError
-from warpcore.gallery import imports, schema
-from warpcore.gallery.catalog import Catalog
-from warpcore.gallery.database import Database
-from warpcore.gallery.jobs import Jobs
-from warpcore.gallery.sources import Entry, zip_entries
+from warpcore.jobs import imports
+from warpcore.jobs.records import Jobs
+from warpcore.store import schema
+from warpcore.store.catalog import Catalog
+from warpcore.store.database import Database
+from warpcore.transfer.sources import Entry, zip_entries
 
 pytestmark = pytest.mark.slow
 
@@ -84,7 +85,9 @@ def test_faces_survive_an_export_an_import_and_a_rebuild(gallery, settings, orl)
         for photo in range(2):
             gallery.enroll(orl[person, photo], name, metadata=metadata, detect=False)
     copy = warpcore.Gallery.open("copy", settings=settings)
-    job = imports.stage(copy, zip_entries(io.BytesIO(b"".join(gallery.export_part()))), detect=True)
+    job = imports.stage(
+        copy.catalog, copy.serial, zip_entries(io.BytesIO(b"".join(gallery.export_part()))), detect=True
+    )
     assert imports.run_next(copy.catalog, threading.Event())
     assert Jobs(copy.catalog).get(job).result.enrolled == 6
     copy.rebuild()
@@ -100,7 +103,7 @@ def test_faces_survive_an_export_an_import_and_a_rebuild(gallery, settings, orl)
 
 def test_erasing_leaves_no_row_behind(gallery, orl):
     ids = [gallery.enroll(orl[p, k], f"person {p}", detect=False).face_id for p in range(3) for k in range(2)]
-    imports.stage(gallery, [Entry("a.png", "person 2", bytes, None)], detect=False)
+    imports.stage(gallery.catalog, gallery.serial, [Entry("a.png", "person 2", bytes, None)], detect=False)
     assert (gallery.delete(ids[0]), gallery.delete(identity="person 1")) == (1, 2)
     assert [(row.identity, row.faces) for row in gallery.identities().identities] == [
         ("person 0", 1),
@@ -116,7 +119,7 @@ def test_erasing_leaves_no_row_behind(gallery, orl):
 
 def test_a_cancelled_import_enrolls_nothing_more_and_then_expires(gallery, database_url):
     job, jobs = (
-        imports.stage(gallery, [Entry("a.png", "Ada", bytes, None)], detect=False),
+        imports.stage(gallery.catalog, gallery.serial, [Entry("a.png", "Ada", bytes, None)], detect=False),
         Jobs(gallery.catalog),
     )
     hasty = Jobs(Catalog(warpcore.Settings(database_url=database_url, job_seconds=1e-6)))

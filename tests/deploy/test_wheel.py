@@ -8,11 +8,12 @@ pytestmark = pytest.mark.slow
 def test_the_wheel_holds_the_model_the_migrations_the_console_and_every_other_file(wheel, context):
     packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
     assert packed >= {
-        "warpcore/cascade/model.npz",
+        "warpcore/recognisers/codebook/model.npz",
+        "warpcore/recognisers/network/sface.npz",
         "warpcore/features/sift-pca.npz",
-        "warpcore/recognition/calibration.json",
-        "warpcore/gallery/migrations/env.py",
-        "warpcore/gallery/migrations/versions/0001_galleries.py",
+        "warpcore/warping/calibration.json",
+        "warpcore/store/migrations/env.py",
+        "warpcore/store/migrations/versions/0001_galleries.py",
         "warpcore_api/console/index.html",
     }
     packages = [context / "warpcore", *context.glob("*/warpcore_*")]

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+import warpcore
 from warpcore.errors import InputError
 from warpcore.evaluation.lfw import Listed, read_official
 
@@ -54,6 +55,12 @@ def test_the_lists_and_the_official_files_give_one_result(evaluate, lfwcrop, tmp
     assert result == evaluate(protocol, lfwcrop, "--pairs", tmp_path / "official")
     assert result["accuracy"]["count"] == 8
     assert result["auc"] > 0.8
+    assert [(pair["score"] >= 0, pair["same"]) for pair in result["pairs"]].count((True, True)) == 4
+
+
+def test_each_pair_has_the_score_that_verify_gives(evaluate, lfwcrop):
+    for pair in evaluate("lfw-view1", lfwcrop, "--algorithm", "cascade")["pairs"]:
+        assert pair["score"] == warpcore.verify(pair["probe"], pair["reference"], detect=False).score
 
 
 def test_the_threshold_comes_from_the_training_pairs_alone(evaluate, lfwcrop, save, orl):

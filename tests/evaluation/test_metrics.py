@@ -5,6 +5,7 @@ from warpcore.evaluation import metrics
 from warpcore.evaluation.lfw import PhotoPair
 from warpcore.evaluation.metrics import Rate
 from warpcore.evaluation.reports import Verification
+from warpcore.evaluation.samples import Sample
 
 
 def test_the_standard_error_is_binomial_for_one_fold_and_of_the_mean_for_several():
@@ -34,6 +35,6 @@ def test_a_fold_has_no_say_in_its_own_threshold():
 def test_the_area_is_the_chance_of_ordering_two_pairs_rightly():
     same = np.arange(4000) % 2 == 0
     scores = np.random.default_rng(0).normal(2 * same).round(1)
-    result = Verification.of([PhotoPair(None, None, kind, 0) for kind in same], scores, 1.0)
+    result = Verification.of([PhotoPair(*[Sample("a.png", "a")] * 2, kind, 0) for kind in same], scores, 1.0)
     assert result.auc == pytest.approx((np.sign(scores[same][:, None] - scores[~same]).mean() + 1) / 2)
     assert result.equal_error_rate == pytest.approx(0.159, abs=0.015)

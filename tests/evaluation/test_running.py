@@ -1,3 +1,4 @@
+import contextlib
 import json
 import subprocess
 import sys
@@ -6,13 +7,13 @@ import threading
 import numpy as np
 import pytest
 
-from warpcore.algorithms.table import ALGORITHMS
+from warpcore import evaluate
 from warpcore.errors import InputError
-from warpcore.evaluation.experiment import experiments
-from warpcore.evaluation.protocols import evaluate
-from warpcore.evaluation.runner import Runner
+from warpcore.evaluation.stages import Stages
 from warpcore.features import pca
-from warpcore.recognition import calibration
+from warpcore.warping import calibration
+from warpcore.warping.table import ALGORITHMS
+from warpcore_cli import evaluate as commands
 
 
 def interrupt(stage, done, total):
@@ -23,16 +24,16 @@ def interrupt(stage, done, total):
 def finish(chosen):
     """The reports, and the step at which each search began."""
     starts = {}
-    reports = evaluate(chosen, lambda stage, done, total: starts.setdefault(stage, done), 2)
+    reports = evaluate(**chosen, progress=lambda stage, done, total: starts.setdefault(stage, done))
     return reports, [done for stage, done in starts.items() if stage.endswith("probes")]
 
 
 @pytest.fixture
 def interrupted(people):
     given = {"protocol": "identify", "data": people, "detect": False, "grid": 16, "occlude": "eyes"}
-    chosen = experiments(given, ["penalty=0.1,0.2"])
+    chosen = given | {"sweep": {"penalty": [0.1, 0.2]}, "jobs": 2}
     with pytest.raises(KeyboardInterrupt):
-        evaluate(chosen, interrupt, 2)
+        evaluate(**chosen, progress=interrupt)
     return chosen
 
 
@@ -44,6 +45,27 @@ def test_an_interrupted_run_resumes_to_the_same_result(interrupted, data_dir):
     assert finish(interrupted) == (resumed, [0, 0])
 
 
+def test_a_stopped_sweep_keeps_its_finished_rows(run, people, tmp_path, monkeypatch):
+    monkeypatch.setattr(commands, "_progress_bars", lambda: contextlib.nullcontext(interrupt))
+    with pytest.raises(AssertionError, match=r"penalty=0\.1"):  # the failed command's output
+        run(
+            "evaluate",
+            "identify",
+            people,
+            "--no-detect",
+            "--grid",
+            16,
+            "--sweep",
+            "penalty=0.1,0.2",
+            "-o",
+            tmp_path,
+        )
+    assert [row["label"] for row in json.loads((tmp_path / "report.json").read_text())["reports"]] == [
+        "penalty=0.1"
+    ]
+    assert (tmp_path / "cmc.png").exists()
+
+
 def test_a_changed_photo_starts_the_run_afresh(interrupted, save, orl):
     save("s1/2.png", orl[20, 0])
     assert finish(interrupted)[1] == [0, 0]
@@ -51,7 +73,7 @@ def test_a_changed_photo_starts_the_run_afresh(interrupted, save, orl):
 
 def test_jobs_run_at_once_and_keep_their_order():
     together = threading.Barrier(3, timeout=60)
-    assert Runner(3).map("stage", lambda item: (together.wait(), item)[1], range(9)) == list(range(9))
+    assert Stages(3).map("stage", lambda item: (together.wait(), item)[1], range(9)) == list(range(9))
 
 
 def test_the_commands_import_nothing_heavy():

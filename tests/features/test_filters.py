@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tests.algorithms.problems import seeded
+from tests.warping.problems import seeded
 from warpcore.features.filters import correlate
 
 SIZES = st.integers(1, 5)

@@ -12,7 +12,8 @@ import warpcore
 from tests.photos import encode, group, portrait
 from tests.variety import NAMES, saved_forms
 from warpcore.errors import InputError, NotFoundError, UnavailableError
-from warpcore.gallery import archive, derived, schema
+from warpcore.store import derived, schema
+from warpcore.transfer import archive
 
 
 @pytest.fixture
@@ -140,7 +141,7 @@ def test_an_upgrade_rebuilds_from_the_stored_pixels(orl, gallery, monkeypatch):
     for person in range(3):
         gallery.enroll(orl[person, 0], f"p{person}", detect=False)
     before, old = gallery.identify(orl[1, 1], detect=False).results, gallery.newest()
-    monkeypatch.setattr(derived, "_FORMAT", 0)
+    monkeypatch.setattr(derived, "FORMAT", derived.FORMAT + 1)
     with pytest.raises(UnavailableError, match="another version"):
         gallery.catalog.matching_recipe(old)
     assert gallery.identify(orl[1, 1], detect=False).results == before
@@ -150,6 +151,15 @@ def test_an_upgrade_rebuilds_from_the_stored_pixels(orl, gallery, monkeypatch):
             == {gallery.newest().recipe}
             != {old.recipe}
         )
+
+
+def test_an_older_version_leaves_a_newer_gallery_alone(orl, gallery, monkeypatch):
+    gallery.enroll(orl[0, 0], "Ada", detect=False)
+    before = gallery.newest()
+    monkeypatch.setattr(derived, "FORMAT", derived.FORMAT - 1)
+    with pytest.raises(UnavailableError, match="another version"):
+        gallery.identify(orl[0, 1], detect=False)
+    assert gallery.catalog.find(gallery.id) == before
 
 
 def test_a_gallery_keeps_its_detector_until_it_is_rebuilt(orl, gallery, yunet_dir):

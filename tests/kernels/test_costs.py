@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from tests.algorithms import naive
-from tests.algorithms.problems import options_of, pairs, random_pair, seeded
-from warpcore.algorithms.options import Options
-from warpcore.algorithms.problem import Pair, step_limits
+from tests.warping import naive
+from tests.warping.problems import options_of, pairs, random_pair, seeded
 from warpcore.kernels.distances import MAX_DISTANCE
 from warpcore.kernels.jit import kernel
 from warpcore.kernels.memory import GUARD, as_rows
@@ -22,6 +20,8 @@ from warpcore.kernels.steps import (
 )
 from warpcore.kernels.vector import rows
 from warpcore.kernels.volume import cost_row, plane, volume
+from warpcore.warping.options import Options
+from warpcore.warping.problem import Pair, step_limits
 
 
 @kernel

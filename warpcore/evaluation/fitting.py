@@ -7,26 +7,26 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from warpcore.algorithms.compare import face_grid, least_energy
-from warpcore.algorithms.table import ALGORITHMS, Algorithm
 from warpcore.evaluation.layouts import by_person
-from warpcore.evaluation.runner import Runner
 from warpcore.evaluation.samples import Sample, data_error, load
+from warpcore.evaluation.stages import Stages
 from warpcore.features import pca
 from warpcore.imaging.detect import Detector
 from warpcore.imaging.face import Face
-from warpcore.recognition import calibration
-from warpcore.recognition.calibration import Tail
+from warpcore.warping import calibration
+from warpcore.warping.calibration import Tail
+from warpcore.warping.compare import face_grid, least_energy
+from warpcore.warping.table import ALGORITHMS, Algorithm
 
 _FEWEST_PEOPLE = 20
 _TAIL = 0.2  # the share of the energies that is fitted
 
 
-def fit(folder: Path, detector: Detector | None, runner: Runner, pairs: int) -> dict[str, Tail]:
+def fit(folder: Path, detector: Detector | None, stages: Stages, pairs: int) -> dict[str, Tail]:
     """Replace the package's PCA and calibration, learning from the first photo of each person."""
     samples = [Sample(paths[0], name) for name, paths in by_person(folder).items()]
     faces = [
-        face for face in runner.map("faces", functools.partial(load, detector=detector), samples) if face
+        face for face in stages.map("faces", functools.partial(load, detector=detector), samples) if face
     ]
     if len(faces) < _FEWEST_PEOPLE:
         raise data_error(f"{folder} shows {len(faces)} people, where {_FEWEST_PEOPLE} are needed.")
@@ -37,7 +37,7 @@ def fit(folder: Path, detector: Detector | None, runner: Runner, pairs: int) -> 
         (faces[k % count], faces[(k + 1 + k // count) % count])
         for k in range(min(pairs, count * (count - 1)))
     ]
-    tails = {name: _measure(row, strangers, runner) for name, row in ALGORITHMS.items()}
+    tails = {name: _measure(row, strangers, stages) for name, row in ALGORITHMS.items()}
     calibration.save(tails, calibration.SHIPPED_CALIBRATION)
     return tails
 
@@ -49,12 +49,12 @@ def fit_tail(energies: NDArray[np.float64]) -> tuple[float, float]:
     return round(float(centre), 4), round(float(spread), 4)
 
 
-def _measure(algorithm: Algorithm, strangers: list[tuple[Face, Face]], runner: Runner) -> Tail:
+def _measure(algorithm: Algorithm, strangers: list[tuple[Face, Face]], stages: Stages) -> Tail:
     options = algorithm.options()
 
     def energy(pair: tuple[Face, Face]) -> float:
         probe, reference = (face_grid(face.crop, options) for face in pair)
         return least_energy(algorithm, probe, [reference], options)
 
-    energies = np.array(runner.map(algorithm.name, energy, strangers))
+    energies = np.array(stages.map(algorithm.name, energy, strangers))
     return Tail(*fit_tail(energies), len(energies), algorithm.defaults)

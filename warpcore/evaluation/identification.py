@@ -1,16 +1,47 @@
 """Closed-set identification: where each probe's identity ranks in a gallery."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from warpcore.evaluation import layouts
 from warpcore.evaluation.experiment import Experiment
 from warpcore.evaluation.layouts import Split
-from warpcore.evaluation.methods import Method
 from warpcore.evaluation.reports import Identification
-from warpcore.evaluation.runner import Runner
-from warpcore.evaluation.samples import Sample, data_error, load
+from warpcore.evaluation.samples import Sample, data_error, load_template
+from warpcore.evaluation.stages import Stages
 from warpcore.imaging.detect import Detector
+from warpcore.search.method import Method
+from warpcore.search.ranking import Numbers
+
+
+class Enrolled(NamedTuple):
+    """A gallery in memory."""
+
+    templates: list[Any]
+    identities: Numbers
+    numbers: dict[str, int]  # of the identities, from 1
+
+    @classmethod
+    def of(cls, faces: Sequence[tuple[str, Any]]) -> "Enrolled":
+        """Enroll (identity, template) pairs."""
+        numbers = {name: number for number, name in enumerate(dict.fromkeys(name for name, _ in faces), 1)}
+        return cls([face for _, face in faces], np.array([numbers[name] for name, _ in faces]), numbers)
+
+    def rank(self, method: Method[Any], probe: Any, identity: str, depth: int) -> int | None:
+        """Return where the product's search ranks an identity, or None if that is beyond the depth."""
+        if identity not in self.numbers:
+            return None
+        # The person's own faces come first, which gives a tight bound early. They lose every tie.
+        own = self.identities == self.numbers[identity]
+        order = np.argsort(~own, kind="stable")
+        serials = order + own[order] * len(order)
+        templates = [self.templates[face] for face in order]
+        hits = method.nearest(probe, templates, serials, self.identities[order], depth)[:depth]
+        return next((rank for rank, hit in enumerate(hits, 1) if hit.serial >= len(order)), None)
 
 
 @dataclass(frozen=True)
@@ -49,24 +80,20 @@ class GalleryTrial:
         """Every photo that is read."""
         return self.split.references + self.split.probes
 
-    def run(self, method: Method[Any], detector: Detector | None, runner: Runner) -> Identification:
+    def run(self, method: Method[Any], detector: Detector | None, stages: Stages) -> Identification:
         """Enroll the references and rank each probe's identity."""
         (references, probes), label, depth = self.split, self.experiment.label, self.experiment.ranks
 
-        def enroll(sample: Sample) -> tuple[str, Any] | None:
-            face = load(sample, detector)
-            return (sample.identity, method.prepare(face)) if face else None
-
-        gallery = [entry for entry in runner.map(f"{label}: references", enroll, references) if entry]
-        enrolled, ranker = {identity for identity, _ in gallery}, method.ranker(gallery, depth)
+        describe = partial(load_template, method=method, detector=detector)
+        described = zip(references, stages.map(f"{label}: references", describe, references), strict=True)
+        gallery = Enrolled.of([(sample.identity, face) for sample, face in described if face is not None])
 
         def rank(sample: Sample) -> int | None:
-            if not (face := load(sample, detector)):
-                return 0
-            return ranker(method.prepare(face), sample.identity) if sample.identity in enrolled else None
+            probe = describe(sample)
+            return 0 if probe is None else gallery.rank(method, probe, sample.identity, depth)
 
         return Identification.of(
-            probes, runner.resumable(f"{label}: probes", rank, probes), len(enrolled), depth
+            probes, stages.resumable(f"{label}: probes", rank, probes), len(gallery.numbers), depth
         )
 
 

@@ -1,47 +1,84 @@
 """Running experiments from their data to their reports."""
 
 import hashlib
-from collections.abc import Sequence
+import inspect
+import os
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from warpcore.algorithms.table import ALGORITHMS
-from warpcore.evaluation.experiment import Experiment
+import numpy as np
+
+from warpcore.evaluation.experiment import experiments
 from warpcore.evaluation.identification import GalleryTrial
-from warpcore.evaluation.methods import Cascade, Method, Warping
 from warpcore.evaluation.reports import Report
-from warpcore.evaluation.runner import Progress, Runner
+from warpcore.evaluation.stages import Progress, Stages
 from warpcore.evaluation.verification import PARTS, PairTrial
 from warpcore.imaging.detect import Detector
-from warpcore.recognition import models
+from warpcore.imaging.face import CROP_SIDE
 from warpcore.settings import Settings
+from warpcore.warping.descriptors import Descriptor, apply
 
 
-def evaluate(experiments: Sequence[Experiment], progress: Progress, jobs: int | None = None) -> list[Report]:
-    """Run experiments, going on from where an identical run was interrupted."""
-    settings = Settings()
-    detector = Detector.open(settings.model_dir)
+def evaluate(
+    protocol: str,
+    data: str | os.PathLike[str],
+    *,
+    sweep: Mapping[str, Sequence[Any]] | None = None,
+    jobs: int | None = None,
+    progress: Progress = lambda stage, done, total: None,
+    finished: Callable[[Report], object] = lambda report: None,
+    settings: Settings | None = None,
+    **options: Any,
+) -> list[Report]:
+    """Measure accuracy on a data set, going on from where an identical run was interrupted.
+
+    Args:
+        protocol: Such as `identify` for a folder per person, or `lfw-view2`. See docs/evaluation.md.
+        data: The data set's folder.
+        sweep: Values to try for some of the `options`. Each combination gives a report.
+        jobs: How many threads; by default one for each core.
+        progress: Is given a stage's name, the steps done and the steps in all.
+        finished: Is given each report as soon as it is whole, so that a stopped sweep loses none.
+        settings: Says where the models and the journal are; by default those of the environment.
+        options: `algorithm` (by default `ctsdp`) with its own options, or `cascade` with a `recogniser`;
+            and the protocol's options, such as `detect`, `occlude` and `references`. `features` may be a
+            function from a 64x64 grey image to an array (rows, columns, depth), or its `module:function`.
+
+    Example:
+        >>> reports = warpcore.evaluate("identify", "orl", sweep={"context": [1, 5]})  # doctest: +SKIP
+        >>> [report.result.error.value for report in reports]  # doctest: +SKIP
+    """
+    settings = settings or Settings()
+    chosen = experiments(options | {"protocol": protocol, "data": data}, sweep or {})
     # Reading every trial first reports a mistake in the last one before hours go into the others.
-    trials = [PairTrial.read(e) if e.protocol in PARTS else GalleryTrial.read(e) for e in experiments]
+    trials = [PairTrial.read(e) if e.protocol in PARTS else GalleryTrial.read(e) for e in chosen]
+    methods = [experiment.method(settings.model_dir) for experiment in chosen]
+    detector = Detector.open(settings.model_dir) if any(trial.detect for trial in trials) else None
     journal = settings.data_dir / "evaluations" / f"{_fingerprint(trials, settings.model_dir)}.jsonl"
-    runner, reports = Runner(jobs or settings.threads, progress, journal), []
-    for trial in trials:
-        result = trial.run(_method(trial.experiment, settings), detector if trial.detect else None, runner)
-        used = {"detect": trial.detect, "detector": detector.name if trial.detect else None}
-        reports.append(Report(trial.experiment.label, trial.experiment.settings() | used, result))
+    stages, reports = Stages(jobs or settings.threads, progress, journal), []
+    for trial, method in zip(trials, methods, strict=True):
+        used = detector if trial.detect else None
+        found = {"detect": trial.detect, "detector": used and used.name}
+        result = trial.run(method, used, stages)
+        reports.append(Report(trial.experiment.label, trial.experiment.settings(method) | found, result))
+        finished(reports[-1])
     journal.unlink(missing_ok=True)
     return reports
-
-
-def _method(experiment: Experiment, settings: Settings) -> Method[Any]:
-    if experiment.options:
-        return Warping(ALGORITHMS[experiment.algorithm], experiment.options)
-    return Cascade(models.current(settings.model_dir))
 
 
 def _fingerprint(trials: Sequence[PairTrial | GalleryTrial], model_dir: Path) -> str:
     """Name a run after all that its results depend on: settings, lists, photos, models and code."""
     code = [path for path in Path(__file__).parents[1].rglob("*") if path.suffix in (".py", ".npz")]
-    files = {sample.path for trial in trials for sample in trial.samples}.union(code, model_dir.glob("*"))
+    files = {sample.path for trial in trials for sample in trial.samples}.union(code, model_dir.glob("[!.]*"))
     states = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in sorted(files) if path.exists()]
-    return hashlib.sha256(repr((trials, states)).encode(errors="replace")).hexdigest()[:20]
+    own = [_behaviour(descriptor) for trial in trials if (descriptor := trial.experiment.descriptor)]
+    return hashlib.sha256(repr((trials, states, own)).encode(errors="replace")).hexdigest()[:20]
+
+
+def _behaviour(descriptor: Descriptor) -> tuple[str, float]:
+    """What a descriptor makes of a fixed image, and the age of its module."""
+    image = np.random.default_rng(0).integers(0, 256, (CROP_SIDE, CROP_SIDE), np.uint8)
+    source = getattr(inspect.getmodule(descriptor), "__file__", None)
+    values = hashlib.sha256(apply(descriptor, image, CROP_SIDE).tobytes()).hexdigest()
+    return values, Path(source).stat().st_mtime if source and Path(source).exists() else 0

@@ -1,4 +1,4 @@
-"""LFW's view 2 for the cascade, with a model learned anew from each fold's training pairs."""
+"""LFW's view 2 for `codebook`, with a model learned anew from each fold's training pairs."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,19 +7,23 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from warpcore import cascade
-from warpcore.cascade.observation import observe
-from warpcore.cascade.templates import pack
-from warpcore.cascade.training import Progress, lay_groundwork, learn_identities
 from warpcore.evaluation.lfw import Listed
+from warpcore.evaluation.metrics import Scores
 from warpcore.evaluation.samples import data_error
 from warpcore.imaging.face import Face
+from warpcore.recognisers.codebook.model import inspect, pack
+from warpcore.recognisers.training.codebook import learn_identities, learn_unsupervised
+from warpcore.recognisers.training.photos import Progress
+from warpcore.search.by_signature import BySignature
+from warpcore.search.method import Strictness, verify_against
 
 _EVEN_RATE = 0.07  # the false-match rate near which half same, half different pairs are best decided
 
 
-def fold_accuracy(faces: Mapping[str, Face], pairs: Sequence[Listed], progress: Progress) -> dict[int, float]:
-    """Return each fold's share of right decisions. A pair that lacks a face is wrong.
+def fold_results(
+    faces: Mapping[str, Face], pairs: Sequence[Listed], progress: Progress
+) -> tuple[Scores, dict[int, float]]:
+    """Return each pair's score, and each fold's share of right decisions. A pair that lacks a face is wrong.
 
     Names only find faces: identities come from the training pairs marked as one person. The steps
     that need no identities are learned from the first fold, and for testing that one from the second,
@@ -29,24 +33,26 @@ def fold_accuracy(faces: Mapping[str, Face], pairs: Sequence[Listed], progress: 
     if len(folds) < 2:
         raise data_error("Learning from the other folds needs at least two folds.")
     usable = [pair for pair in pairs if pair.probe in faces and pair.reference in faces]
-    accuracy = {}
+    scores, right = np.full(len(pairs), np.nan), np.zeros(len(pairs), bool)
     for source, tested in ((folds[1], folds[:1]), (folds[0], folds[1:])):
         progress(f"Learning the mean face and the descriptors from fold {source + 1}")
-        groundwork = lay_groundwork([faces[name] for name in _names([p for p in usable if p.fold == source])])
-        seen = {name: observe(groundwork.observer, faces[name]) for name in _names(usable)}
+        learned = learn_unsupervised(
+            [faces[name] for name in _names([p for p in usable if p.fold == source])]
+        )
+        seen = {name: inspect(faces[name], learned.extractor) for name in _names(usable)}
         for fold in tested:
             progress(f"Testing fold {fold + 1}")
             training = [pair for pair in usable if pair.fold != fold]
             names = _names(training)
-            model = learn_identities(groundwork, [seen[name] for name in names], _people(names, training))
-            right = sum(
-                _same(model, *(pack(model.embedding, seen[name]) for name in (pair.probe, pair.reference)))
-                == pair.same
-                for pair in usable
-                if pair.fold == fold
-            )
-            accuracy[fold] = right / sum(pair.fold == fold for pair in pairs)
-    return accuracy
+            model = learn_identities(learned, [seen[name] for name in names], _people(names, training))
+            for number, pair in enumerate(pairs):
+                if pair.fold == fold and pair.probe in seen and pair.reference in seen:
+                    probe, reference = (
+                        pack(model.embedding, *seen[name]) for name in (pair.probe, pair.reference)
+                    )
+                    verdict = verify_against(BySignature(model), probe, [reference], Strictness(_EVEN_RATE))
+                    scores[number], right[number] = verdict.score, verdict.same == pair.same
+    return scores, {fold: float(right[[pair.fold == fold for pair in pairs]].mean()) for fold in folds}
 
 
 def _names(pairs: Sequence[Listed]) -> list[str]:
@@ -59,8 +65,3 @@ def _people(names: Sequence[str], pairs: Sequence[Listed]) -> NDArray[np.intp]:
     links = np.array([(index[pair.probe], index[pair.reference]) for pair in pairs if pair.same])
     graph = coo_array((np.ones(len(links)), links.T), shape=(len(names), len(names)))
     return np.asarray(connected_components(graph, directed=False)[1], np.intp)
-
-
-def _same(model: cascade.Model, probe: cascade.Template, reference: cascade.Template) -> bool:
-    (match,) = cascade.compare(model, probe, [reference], None)
-    return match.score >= cascade.threshold(model, _EVEN_RATE, probe, None)

@@ -16,11 +16,31 @@ _CURVE_POINTS = 400
 
 
 @dataclass(frozen=True)
+class PairScore:
+    """One tested pair."""
+
+    probe: str
+    reference: str
+    same: bool
+    fold: int  # from 0
+    score: float | None  # None if a photo has no usable face
+
+    @classmethod
+    def listed(cls, pairs: Sequence[PhotoPair], scores: Scores) -> list["PairScore"]:
+        """Put each score beside its pair."""
+        return [
+            cls(str(p.probe.path), str(p.reference.path), p.same, p.fold, None if np.isnan(score) else score)
+            for p, score in zip(pairs, scores.tolist(), strict=True)
+        ]
+
+
+@dataclass(frozen=True)
 class Verification:
     """How well pairs were told apart."""
 
     accuracy: Rate
     without_face: int  # pairs
+    pairs: list[PairScore]
     # The rest needs all scores on one scale, which a model for each fold does not give.
     threshold: float | None = None  # a score; the mean, where each fold has its own
     auc: float | None = None
@@ -42,6 +62,7 @@ class Verification:
         return cls(
             Rate.over_folds(metrics.correct(scores, same, threshold), folds),
             int(np.isnan(scores).sum()),
+            PairScore.listed(pairs, scores),
             float(np.mean(threshold)),
             float(np.trapezoid(np.r_[true, true[-1]], np.r_[false, 1])),
             float(np.maximum(false, 1 - true).min()),

@@ -4,7 +4,7 @@ import dataclasses
 import math
 import zlib
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,9 @@ from warpcore.imaging.face import Face
 from warpcore.imaging.files import read_file
 from warpcore.imaging.geometry import Box, Point, resize
 from warpcore.imaging.load import load_face
+from warpcore.search.method import Method
 
+T = TypeVar("T")
 Occlusion: TypeAlias = Literal["none", "eyes", "mouth", "block"]
 
 _BARS = {"eyes": Box(0, 0.2, 1, 0.32), "mouth": Box(0, 0.62, 1, 0.38)}  # as shares of the face's box
@@ -54,6 +56,12 @@ def load(sample: Sample, detector: Detector | None) -> Face | None:
         else:
             face = _most_central(source, detector) if detector else Face.ready(decode(source))
     return face and occlude(face, sample.occlusion)
+
+
+def load_template(sample: Sample, method: Method[T], detector: Detector | None) -> T | None:
+    """Return what a method compares of the sample's face, or None if it refuses the face or there is none."""
+    face = load(sample, detector)
+    return method.templates([face])[0] if face and not method.refusal(face) else None
 
 
 def occlude(face: Face, occlusion: Occlusion) -> Face:

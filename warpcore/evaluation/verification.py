@@ -10,12 +10,12 @@ import numpy as np
 from warpcore.evaluation import lfw, metrics
 from warpcore.evaluation.experiment import Experiment
 from warpcore.evaluation.lfw import PhotoPair
-from warpcore.evaluation.methods import Cascade, Method
 from warpcore.evaluation.metrics import Rate
-from warpcore.evaluation.reports import Verification
-from warpcore.evaluation.runner import Runner
-from warpcore.evaluation.samples import Sample, load
+from warpcore.evaluation.reports import PairScore, Verification
+from warpcore.evaluation.samples import Sample, load, load_template
+from warpcore.evaluation.stages import Stages
 from warpcore.imaging.detect import Detector
+from warpcore.search.method import Method, Strictness, verify_against
 
 PARTS: dict[str, lfw.Part] = {"lfw-train": "train", "lfw-view1": "test", "lfw-view2": "folds"}
 
@@ -37,8 +37,8 @@ class PairTrial:
         data, given, part = experiment.data, experiment.pairs, PARTS[experiment.protocol]
         folders = [data, *filter(None, [experiment.train_data])]
         tested, training = lfw.locate(lfw.find_pairs(data, given, part), folders), []
-        # The cascade has learned from the training people, so their scores would mislead.
-        if experiment.options and part != "train" and not experiment.cross_validate:
+        # The scores of people whom a method has learned from would mislead.
+        if not experiment.learned and part != "train" and not experiment.cross_validate:
             listed = lfw.find_pairs(data, given.parent if given and given.is_file() else given, "train")
             training = lfw.locate(listed, folders, _HINT)
         tested, training = (
@@ -53,32 +53,38 @@ class PairTrial:
         """Every photo that is read."""
         return [sample for pair in self.training + self.tested for sample in (pair.probe, pair.reference)]
 
-    def run(self, method: Method[Any], detector: Detector | None, runner: Runner) -> Verification:
+    def run(self, method: Method[Any], detector: Detector | None, stages: Stages) -> Verification:
         """Choose the threshold, then score and judge the tested pairs."""
-        if isinstance(method, Cascade) and self.experiment.protocol == "lfw-view2":
-            return self._relearn(detector, runner)
+        if self.experiment.learned and self.experiment.protocol == "lfw-view2":
+            return self._relearn(detector, stages)
         label, threshold = self.experiment.label, None
         if self.training:
-            scores = runner.resumable(f"{label}: threshold", partial(_score, method, detector), self.training)
+            scores = stages.resumable(f"{label}: threshold", partial(_score, method, detector), self.training)
             threshold = metrics.best_threshold(
                 np.array(scores), np.array([pair.same for pair in self.training])
             )
-        scores = runner.resumable(f"{label}: pairs", partial(_score, method, detector), self.tested)
+        scores = stages.resumable(f"{label}: pairs", partial(_score, method, detector), self.tested)
         return Verification.of(self.tested, np.array(scores), threshold)
 
-    def _relearn(self, detector: Detector | None, runner: Runner) -> Verification:
-        """Learn a cascade for each fold, because the shipped model knows some of view 2's people."""
+    def _relearn(self, detector: Detector | None, stages: Stages) -> Verification:
+        """Learn a model for each fold, because the shipped model knows some of view 2's people."""
         from warpcore.evaluation import refit  # no other protocol needs the training code
 
         label, samples = self.experiment.label, sorted(set(self.samples))
-        loaded = runner.map(f"{label}: faces", partial(load, detector=detector), samples)
+        loaded = stages.map(f"{label}: faces", partial(load, detector=detector), samples)
         faces = {sample.path.stem: face for sample, face in zip(samples, loaded, strict=True) if face}
         pairs = [lfw.Listed(p.probe.path.stem, p.reference.path.stem, p.same, p.fold) for p in self.tested]
-        folds = refit.fold_accuracy(faces, pairs, lambda step: runner.progress(f"{label}: {step}", 0, 1))
+        scores, folds = refit.fold_results(
+            faces, pairs, lambda step: stages.progress(f"{label}: {step}", 0, 1)
+        )
         without_face = sum(pair.probe not in faces or pair.reference not in faces for pair in pairs)
-        return Verification(Rate.mean(list(folds.values()), len(pairs)), without_face)
+        return Verification(
+            Rate.mean(list(folds.values()), len(pairs)), without_face, PairScore.listed(self.tested, scores)
+        )
 
 
 def _score(method: Method[Any], detector: Detector | None, pair: PhotoPair) -> float:
-    probe, reference = load(pair.probe, detector), load(pair.reference, detector)
-    return method.score(method.prepare(probe), method.prepare(reference)) if probe and reference else math.nan
+    probe, reference = (load_template(sample, method, detector) for sample in (pair.probe, pair.reference))
+    if probe is None or reference is None:
+        return math.nan
+    return verify_against(method, probe, [reference], Strictness(1, threshold=0)).score

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from warpcore import downloads
 from warpcore.errors import UnavailableError
 from warpcore.imaging import memory, viola_jones_search, yunet, yunet_search
 from warpcore.imaging.decode import Photo
@@ -26,7 +27,7 @@ class Detector:
     @classmethod
     def open(cls, model_dir: Path, name: DetectorName | None = None) -> "Detector":
         """Return the named detector, or the best one that is installed."""
-        installed = (model_dir / YUNET_FILE).is_file()
+        installed = name != "viola-jones" and downloads.provide(downloads.YUNET, model_dir)
         if name == "yunet" and not installed:
             message = "The YuNet detector is needed but not installed here. Run `warpcore models fetch`."
             raise UnavailableError("missing_detector", message)

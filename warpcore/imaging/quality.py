@@ -12,6 +12,7 @@ MIN_SIDE = 20  # pixels
 _DARKEST = 24  # the grey level that 1% of the face must reach
 _MIN_SHARPNESS = 0.135
 _MIN_COHERENCE = 0.35
+_ANY_SHARPNESS = 0.11  # below this not even a network recognises a face
 
 
 def size_problem(side: float) -> InputError | None:
@@ -34,7 +35,12 @@ def content_problem(crop: Pixels) -> InputError | None:
     image = crop.astype(np.float32)
     if coherence(image) < _MIN_COHERENCE:
         return InputError("no_face", "The image is noise, not a face.")
-    if sharpness(image) < _MIN_SHARPNESS:
+    return blur_problem(crop, _ANY_SHARPNESS)
+
+
+def blur_problem(crop: Pixels, least: float = _MIN_SHARPNESS) -> InputError | None:
+    """Refuse a 64x64 grey image that is too blurred for those ways to compare that rest on fine detail."""
+    if sharpness(crop.astype(np.float32)) < least:
         return InputError("face_too_blurred", "The face is too blurred to use.")
     return None
 

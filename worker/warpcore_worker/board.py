@@ -1,8 +1,8 @@
-"""A search's state in Redis: its shards, their leases, the shared bound and the harvests.
+"""A search's state in Redis: its shards, their leases, the shared bound and the results.
 
-Celery only carries the invitation to take a shard. Its own redelivery takes minutes, so recovery
-rests on leases: a shard without one is offered again, and a needless invitation comes to nothing.
-While only one board is up, a worker goes on to its next shard uninvited.
+A Celery task only asks a worker to take a shard. Celery's own redelivery takes minutes, so recovery
+rests on leases: a shard without one is offered again. A task that finds no free shard returns at once.
+While only one board is up, a worker goes on to the next shard without waiting for another task.
 """
 
 import contextlib
@@ -15,7 +15,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from warpcore.recognition.ranking import Hit
+from warpcore.search.ranking import Hit
 
 LEASE = 1.5  # seconds
 RENEWAL = 0.3
@@ -77,7 +77,7 @@ class Board:
 
     def __init__(self, client: redis.Redis, run: str) -> None:
         self._client, self.run = client, run
-        self._keys = [f"warpcore:{{{run}}}:{part}" for part in ("run", "leases", "bound", "harvests")]
+        self._keys = [f"warpcore:{{{run}}}:{part}" for part in ("run", "leases", "bound", "results")]
         self._keys.append(_BOARDS)
 
     def post(self, work: str, shards: Mapping[int, str]) -> None:

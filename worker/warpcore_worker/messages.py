@@ -3,9 +3,8 @@
 from typing import Any
 
 from celery import Celery
-from pydantic import BaseModel, ConfigDict, TypeAdapter
+from pydantic import BaseModel, ConfigDict
 
-from warpcore.recognition.work import Harvest, Span
 from warpcore.results import Failure
 
 TASK = "warpcore.take_shard"
@@ -18,17 +17,24 @@ _TRANSPORT = {
     "socket_timeout": 5,
 }
 
-SPAN = TypeAdapter(Span)
-SERIALS = TypeAdapter(list[int])
+
+class Posting(BaseModel):
+    """What is to be done with each shard of a board."""
+
+    model_config = ConfigDict(frozen=True)
+
+    task: str
+    work: str  # as JSON
 
 
 class Delivery(BaseModel):
     """A worker's answer for one shard."""
 
-    model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
+    model_config = ConfigDict(frozen=True)
 
     shard: int
-    outcome: Harvest | Failure
+    worker: str
+    outcome: str | Failure  # the task's result, as JSON
     following: int | None = None  # the shard that the worker has gone on to
 
 

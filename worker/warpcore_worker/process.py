@@ -1,6 +1,7 @@
 """The worker's side of a search on Celery."""
 
 import contextlib
+import functools
 import itertools
 import logging
 import os
@@ -14,15 +15,15 @@ from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 
 from warpcore.errors import InputError, WarpcoreError
-from warpcore.gallery.catalog import Catalog
-from warpcore.recognition.scan import scan_shard
-from warpcore.recognition.warm import warm_scans
-from warpcore.recognition.work import Harvest, Work
 from warpcore.results import Failure
+from warpcore.search.scans import Context
+from warpcore.search.tasks import TASKS, perform, worker_name
+from warpcore.search.warm import warm_scans
 from warpcore.settings import Settings
+from warpcore.store.catalog import Catalog
 from warpcore_worker.board import MAX_TRIES, RENEWAL, Board, Claim, RedisBound, connect
 from warpcore_worker.logs import log_failure
-from warpcore_worker.messages import RECONNECTION, SERIALS, SPAN, TASK, Delivery, celery_app
+from warpcore_worker.messages import RECONNECTION, TASK, Delivery, Posting, celery_app
 from warpcore_worker.presence import live_workers, new_name, retire
 from warpcore_worker.upkeep import repeat
 
@@ -51,10 +52,13 @@ class _Child:
             try:
                 while claim:
                     self._leased = board, claim.number
-                    outcome = self._scan(board, posted, claim)
+                    outcome = self._perform(board, posted, claim)
                     done, claim = claim.number, board.claim_next() if time.monotonic() < end else None
                     delivery = Delivery(
-                        shard=done, outcome=outcome, following=claim.number if claim else None
+                        shard=done,
+                        worker=worker_name(),
+                        outcome=outcome,
+                        following=claim.number if claim else None,
                     )
                     board.deliver(done, delivery.model_dump_json())
             finally:
@@ -66,19 +70,17 @@ class _Child:
         with contextlib.suppress(redis.RedisError):
             retire(self._client, self._name)
 
-    def _scan(self, board: Board, posted: bytes, claim: Claim) -> Harvest | Failure:
+    def _perform(self, board: Board, posted: bytes, claim: Claim) -> str | Failure:
         if claim.tries > MAX_TRIES:
             return Failure(
                 code="shard_failed", detail=f"Workers died {MAX_TRIES} times on one shard of this search."
             )
         try:
-            work = Work.model_validate_json(posted)
-            shard = (
-                SERIALS.validate_json(claim.shard)
-                if work.stage == "warp"
-                else SPAN.validate_json(claim.shard)
-            )
-            return scan_shard(Catalog.open(self._settings), work, shard, RedisBound(board, work.keep))
+            posting = Posting.model_validate_json(posted)
+            task = TASKS[posting.task]
+            context = Context(Catalog.open(self._settings), functools.partial(RedisBound, board))
+            work, shard = task.work.model_validate_json(posting.work), task.shard.validate_json(claim.shard)
+            return task.result.dump_json(perform(context, work, shard)).decode()
         except WarpcoreError as error:
             log_failure(_log, error)
             return Failure(code=error.code, detail=error.message)

@@ -2,19 +2,20 @@
 
 import contextlib
 import itertools
-import json
 import time
 import uuid
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import redis
 from kombu.exceptions import OperationalError
 
 from warpcore.errors import InputError, UnavailableError
-from warpcore.recognition.work import Control, Harvest, Shard, Work
 from warpcore.results import Failure
+from warpcore.search.tasks import TASKS
+from warpcore.search.work import Control, Finished, Work
 from warpcore_worker.board import Board, connect
-from warpcore_worker.messages import QUEUE, TASK, Delivery, celery_app
+from warpcore_worker.messages import QUEUE, TASK, Delivery, Posting, celery_app
 from warpcore_worker.presence import live_workers
 
 _REVIEW = 0.3  # seconds between looks for shards that nobody is scanning
@@ -40,18 +41,20 @@ class CeleryRunner:
             return int(str(self._client.llen(QUEUE)))
         return 0
 
-    def run(self, work: Work, shards: Sequence[Shard], control: Control) -> Iterator[Harvest]:
-        waiting = {index: json.dumps(shard) for index, shard in enumerate(shards)}
+    def run(self, work: Work, shards: Sequence[Any], control: Control) -> Iterator[Finished[Any]]:
+        task, posting = TASKS[work.task], Posting(task=work.task, work=work.model_dump_json())
+        waiting = {index: task.shard.dump_json(shard).decode() for index, shard in enumerate(shards)}
         give_up = time.monotonic() + (_PATIENCE if control.workers else _FIRST_PATIENCE)
         while waiting:
             try:
-                for outcome in self._attempt(work, waiting, control):
+                for delivery in self._attempt(posting, waiting, control):
                     give_up = time.monotonic() + _PATIENCE
-                    if isinstance(outcome, Failure):
+                    if delivery is None:
+                        continue
+                    if isinstance(outcome := delivery.outcome, Failure):
                         kind = InputError if outcome.code == "invalid_option" else UnavailableError
                         raise kind(outcome.code, outcome.detail)
-                    if outcome:
-                        yield outcome
+                    yield Finished(delivery.shard, task.result.validate_json(outcome), delivery.worker)
                 problem = ("no_workers", "No worker is running. Start one with `warpcore worker`.")
             except _OUTAGE:
                 problem = ("redis_unavailable", "Redis cannot be reached.")
@@ -62,16 +65,16 @@ class CeleryRunner:
                 time.sleep(0.1)
 
     def _attempt(
-        self, work: Work, waiting: dict[int, str], control: Control
-    ) -> Iterator[Harvest | Failure | None]:
-        """Post the waiting shards; yield outcomes, or None as a sign of life, while there are workers."""
+        self, posting: Posting, waiting: dict[int, str], control: Control
+    ) -> Iterator[Delivery | None]:
+        """Post the waiting shards; yield deliveries, or None as a sign of life, while there are workers."""
         if not (workers := live_workers(self._client)):
             return
         board, review = Board(self._client, uuid.uuid4().hex), time.monotonic() + _REVIEW
         invited: dict[int, float] = {}  # when, for each shard that is out
         spare = 1  # an invitation that waits for the first worker to end its task
         try:
-            board.post(work.model_dump_json(), waiting)
+            board.post(posting.model_dump_json(), waiting)
             while waiting:
                 control.check()
                 if time.monotonic() > review:
@@ -93,7 +96,7 @@ class CeleryRunner:
                     spare = int(delivery.following is None)
                     if delivery.following is not None:
                         invited[delivery.following] = time.monotonic()
-                    yield delivery.outcome
+                    yield delivery
                 else:
                     yield None
         finally:

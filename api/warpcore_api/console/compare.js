@@ -98,7 +98,7 @@ async function outcome(algorithm, fields, signal) {
   const verdict = [
     h("div.verdict", h("strong", { title: "Score" }, figure(score)), badge(decision)),
     scoreBar(score, threshold),
-    h("small", `Energy ${figure(energy)}. ${thresholdNote(threshold)}`),
+    h("small", `${energy === null ? "" : `Energy ${figure(energy)}. `}${thresholdNote(threshold)}`),
   ];
   if (!warps(algorithm))
     return [verdict, empty("No single warp", "This score combines several comparisons.")];

@@ -126,7 +126,7 @@ function ranking(gallery, result, index, why, signal) {
         h(
           "span.numbers",
           h("strong", figure(candidate.score)),
-          h("small", `energy ${figure(candidate.energy)}`),
+          candidate.energy !== null && h("small", `energy ${figure(candidate.energy)}`),
         ),
       ],
       () => why(result, candidate),

@@ -49,7 +49,7 @@ def list_identities(gallery: GalleryDep, after: After = None, limit: Limit = 100
 
 @router.get("/faces/{face_id}")
 def show_face(gallery: GalleryDep, face_id: str) -> StoredFace:
-    return gallery.describe(face_id)
+    return gallery.face_info(face_id)
 
 
 @router.get(

@@ -6,9 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
 
-from warpcore.gallery import imports
-from warpcore.gallery.sources import zip_entries
+from warpcore.jobs import imports
 from warpcore.results import GalleryInfo, Job
+from warpcore.store import rows
+from warpcore.transfer.sources import zip_entries
 from warpcore_api import schemas
 from warpcore_api.bodies import documented, reader
 from warpcore_api.service import GalleryDep, ServiceDep
@@ -35,9 +36,9 @@ def create_gallery(
     service: ServiceDep,
     response: Response,
 ) -> GalleryInfo:
-    row, created = service.catalog.create(id, body.detector)
+    row, created = service.catalog.create(id, body.detector, body.recogniser)
     response.status_code = 201 if created else 200
-    return row.info()
+    return rows.info(row)
 
 
 @router.get("/v1/galleries/{id}")
@@ -55,8 +56,8 @@ def delete_gallery(gallery: GalleryDep) -> None:
 def rebuild_gallery(
     gallery: GalleryDep, body: Annotated[schemas.GallerySettings, Depends(reader(schemas.GallerySettings))]
 ) -> GalleryInfo:
-    """Move to the newest model and a detector, from the stored pixels. The gallery stays usable."""
-    return gallery.rebuild(body.detector)
+    """Move to a recogniser and a detector, from the stored pixels. The gallery stays usable."""
+    return gallery.rebuild(body.detector, recogniser=body.recogniser)
 
 
 @router.post("/v1/galleries/{id}/imports", status_code=202, openapi_extra=documented(schemas.Import))
@@ -68,7 +69,7 @@ def import_archive(
 ) -> Job:
     """Enroll a zip with a folder per person, or an export. The job reports on each file."""
     file = io.BytesIO(body.archive) if isinstance(body.archive, bytes) else body.archive.file
-    job = imports.stage(gallery, zip_entries(file), detect=body.detect)
+    job = imports.stage(gallery.catalog, gallery.serial, zip_entries(file), detect=body.detect)
     response.headers["location"] = f"/v1/jobs/{job}"
     return service.jobs.get(job)
 

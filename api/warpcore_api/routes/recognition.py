@@ -2,20 +2,22 @@
 
 import base64
 import time
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Response
 
-from warpcore.algorithms.options import Options
-from warpcore.alignment import Alignment, warp
 from warpcore.errors import invalid_option
-from warpcore.explanation import draw
+from warpcore.explanation.match import MatchExplanation, explain_pair
+from warpcore.explanation.picture import draw
 from warpcore.imaging.decode import encode_png
 from warpcore.imaging.face import Face
 from warpcore.imaging.load import load_face, load_pair
-from warpcore.recognition.query import Choice, SearchChoice, parse_query
-from warpcore.recognition.verify import verify_pair
-from warpcore.results import Identification, Job, Verdict
+from warpcore.results import Identification, Job, Rectangle, Verdict
+from warpcore.search.method import Method
+from warpcore.search.query import CASCADE, IdentifyFields, Query, VerifyFields, parse_query
+from warpcore.search.verify import pair_method, verify_pair
+from warpcore.warping.alignment import Alignment, warp
+from warpcore.warping.options import Options
 from warpcore_api import schemas
 from warpcore_api.bodies import documented, reader
 from warpcore_api.service import GalleryDep, Service, ServiceDep
@@ -30,7 +32,7 @@ router = APIRouter(tags=["recognition"])
         200: {"model": Identification},
         202: {"model": Job, "description": "`wait` seconds have passed."},
     },
-    openapi_extra=documented(schemas.Identify, SearchChoice, Options),
+    openapi_extra=documented(schemas.Identify, IdentifyFields, Options),
 )
 async def identify(
     gallery: GalleryDep,
@@ -38,8 +40,8 @@ async def identify(
     service: ServiceDep,
 ) -> Response:
     """Rank the gallery's identities for every face in the images. Nothing checks liveness."""
-    query, started = parse_query(body.options, SearchChoice), time.monotonic()
-    probes = await service.call(gallery.find_probes, body.image, detect=body.detect)
+    query, started = parse_query(body.options, IdentifyFields), time.monotonic()
+    probes = await service.call(gallery.find_probes, body.image, query, detect=body.detect)
     reply = await service.search(gallery, probes, query, body.wait, started)
     if isinstance(reply, Job):
         return Response(
@@ -48,22 +50,24 @@ async def identify(
     return Response(reply.model_dump_json(), media_type="application/json")
 
 
-@router.post("/v1/verify", openapi_extra=documented(schemas.VerifyPair, Choice, Options))
+@router.post("/v1/verify", openapi_extra=documented(schemas.VerifyPair, VerifyFields, Options))
 async def verify(
     body: Annotated[schemas.VerifyPair, Depends(reader(schemas.VerifyPair))], service: ServiceDep
 ) -> Verdict:
     """Say whether two images show the same person."""
-    query = parse_query(body.options, Choice)
+    query = parse_query(body.options, VerifyFields)
 
     def run() -> Verdict:
         images, boxes = (body.image_a, body.image_b), (body.box_a, body.box_b)
         faces = load_pair(images, boxes, detect=body.detect, detector=service.catalog.detector())
-        return verify_pair(faces, query, service.settings.model_dir)
+        return verify_pair(faces, pair_method(query, service.settings.model_dir, body.recogniser), query)
 
     return await service.compute(run)
 
 
-@router.post("/v1/galleries/{id}/verify", openapi_extra=documented(schemas.VerifyIdentity, Choice, Options))
+@router.post(
+    "/v1/galleries/{id}/verify", openapi_extra=documented(schemas.VerifyIdentity, VerifyFields, Options)
+)
 async def verify_identity(
     gallery: GalleryDep,
     body: Annotated[schemas.VerifyIdentity, Depends(reader(schemas.VerifyIdentity))],
@@ -79,47 +83,52 @@ async def verify_identity(
     "/v1/explain",
     response_model=None,
     responses={200: {"model": schemas.Explanation, "content": {"image/png": {}}}},
-    openapi_extra=documented(schemas.Explain, Options),
+    openapi_extra=documented(schemas.Explain, VerifyFields, Options),
 )
 async def explain(
     body: Annotated[schemas.Explain, Depends(reader(schemas.Explain))], service: ServiceDep
 ) -> Response:
-    """Draw the probe, the warped reference, the deformation grid, the local similarity and the reference."""
+    """Draw the warp, with the local similarity or, for `cascade`, what the score rests on."""
+    query = parse_query(body.options | {"algorithm": body.algorithm}, VerifyFields)
 
     def run() -> Response:
-        probe, reference = _explained_faces(body, service)
-        alignment = warp(probe, reference, body.algorithm, **body.options)
-        if body.format == "png":
-            return Response(draw(alignment), media_type="image/png")
-        return Response(
-            _as_data(alignment, probe, reference).model_dump_json(), media_type="application/json"
+        faces, method = _explained(body, query, service)
+        why = (
+            warp(*faces, body.algorithm, **body.options)
+            if query.warping
+            else explain_pair(faces, method, query)
         )
+        if body.format == "png":
+            return Response(draw(why), media_type="image/png")
+        return Response(_as_data(why, faces).model_dump_json(), media_type="application/json")
 
     return await service.compute(run)
 
 
-def _explained_faces(body: schemas.Explain, service: Service) -> tuple[Face, Face]:
+def _explained(
+    body: schemas.Explain, query: Query, service: Service
+) -> tuple[tuple[Face, Face], Method[Any]]:
     stored, pair = (body.image, body.gallery, body.face_id), (body.image_a, body.image_b)
     if body.image_a is not None and body.image_b is not None and not any(stored):
         images, boxes = (body.image_a, body.image_b), (body.box_a, body.box_b)
-        return load_pair(images, boxes, detect=body.detect, detector=service.catalog.detector())
-    if body.image is not None and body.gallery and body.face_id and not any(pair):
-        gallery = service.gallery(body.gallery)
-        detector = service.catalog.detector(gallery.newest().detector)
-        return load_face(body.image, detect=body.detect, box=body.box, detector=detector), gallery.face(
-            body.face_id
+        faces = load_pair(images, boxes, detect=body.detect, detector=service.catalog.detector())
+        return faces, pair_method(query, service.settings.model_dir, body.recogniser)
+    if body.image is not None and body.gallery and body.face_id and not any((*pair, body.recogniser)):
+        row = (gallery := service.gallery(body.gallery)).newest()
+        detector = service.catalog.detector(row.detector)
+        probe = load_face(body.image, detect=body.detect, box=body.box, detector=detector)
+        return (probe, gallery.face(body.face_id)), query.method(
+            lambda: service.catalog.recipe(row).recogniser
         )
-    raise invalid_option("Give image_a and image_b, or image, gallery and face_id.")
+    raise invalid_option("Give image_a and image_b, or image, gallery and face_id, whose recogniser is used.")
 
 
-def _as_data(alignment: Alignment, *faces: Face) -> schemas.Explanation:
-    probe, reference = (
-        f"data:image/png;base64,{base64.b64encode(encode_png(face.crop)).decode()}" for face in faces
-    )
-    return schemas.Explanation(
-        algorithm=alignment.algorithm,
-        energy=alignment.energy,
-        probe=probe,
-        reference=reference,
-        mapping=alignment.mapping.tolist(),
-    )
+def _as_data(why: Alignment | MatchExplanation, faces: tuple[Face, Face]) -> schemas.Explanation:
+    fields: dict[str, Any]
+    if isinstance(why, Alignment):
+        images, fields = [face.crop for face in faces], {"algorithm": why.algorithm, "energy": why.energy}
+    else:
+        regions = [schemas.Region(box=Rectangle.around(box), weight=weight) for box, weight in why.regions]
+        images, fields = [why.probe, why.reference], dict(why.verdict, algorithm=CASCADE, regions=regions)
+    probe, reference = (f"data:image/png;base64,{base64.b64encode(encode_png(i)).decode()}" for i in images)
+    return schemas.Explanation(probe=probe, reference=reference, mapping=why.mapping.tolist(), **fields)

@@ -3,10 +3,11 @@
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from warpcore.algorithms.options import Options
-from warpcore.algorithms.table import ALGORITHMS
 from warpcore.errors import UnavailableError
-from warpcore.recognition.query import CASCADE, CASCADE_SUMMARY
+from warpcore.recognisers.table import weakness
+from warpcore.search.query import CASCADE, CASCADE_SUMMARY
+from warpcore.warping.options import Options
+from warpcore.warping.table import ALGORITHMS
 from warpcore_api import schemas
 from warpcore_api.service import ServiceDep
 
@@ -45,7 +46,9 @@ def readiness(service: ServiceDep) -> schemas.Readiness:
         mode="cluster" if service.settings.redis_url else "embedded",
         workers=workers,
         detector=recipe.detector,
-        model=recipe.model.digest,
+        recogniser=recipe.recogniser.name,
+        model=recipe.recogniser.digest,
+        notice=weakness(recipe.recogniser.name, recipe.detector),
         key_required=bool(service.settings.api_key),
     )
 

@@ -1,0 +1,108 @@
+import io
+import zipfile
+
+import pytest
+
+from tests.photos import zipped
+from warpcore import limits
+from warpcore.errors import InputError, TooLargeError
+from warpcore.transfer.sources import open_source, zip_entries
+
+CLUTTER = [
+    ".DS_Store",
+    "Ada/Thumbs.db",
+    "Ada/._1.jpg",
+    "__MACOSX/Ada/1.jpg",
+    "Ada/@eaDir/1.jpg/t.jpg",
+    "desktop.ini",
+]
+
+
+def listed(path):
+    with open_source(path) as entries:
+        return [(entry.identity, entry.read()) for entry in entries]
+
+
+def in_zip(*names):
+    return [entry.identity for entry in zip_entries(io.BytesIO(zipped(dict.fromkeys(names, b"x"))))]
+
+
+def test_a_folder_names_people_by_top_folder_or_by_file(tmp_path):
+    for name in ["J. Smith", "emp_001.JPG", "Ada/1.jpg", "Ada/2020/2.jpg", *CLUTTER]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(name)
+    (tmp_path / "Ada/loop").symlink_to(tmp_path)
+    expected = [
+        ("J. Smith", b"J. Smith"),
+        ("emp_001", b"emp_001.JPG"),
+        ("Ada", b"Ada/1.jpg"),
+        ("Ada", b"Ada/2020/2.jpg"),
+    ]
+    assert listed(tmp_path) == expected
+
+
+def test_a_zip_may_wrap_the_people_in_folders():
+    assert in_zip("Ada/1.jpg", "李/1.jpg", *CLUTTER) == ["Ada", "李"]
+    assert in_zip("all/staff/Ada/1.jpg", "all/staff/Bob/2020/1.jpg") == ["Ada", "Bob"]
+    assert in_zip("staff/Ada/1.jpg", "staff/Bob/1", "staff/notes.txt") == ["Ada", "Bob", "notes.txt"]
+    assert in_zip("staff/Ada/1", "staff/Bob/1") == ["Ada", "Bob"]
+    assert in_zip("Ada/1.jpg", "Ada/2.jpg") == ["Ada", "Ada"]
+    assert in_zip("Ada\\1.jpg", "Bob.png") == ["Ada", "Bob"]
+
+
+@pytest.mark.parametrize(
+    "name", ["../x/1.jpg", "a/../../1.jpg", "/etc/1.jpg", "..\\x\\1.jpg", "C:\\x\\1.jpg"]
+)
+def test_a_path_that_escapes_refuses_the_archive(name):
+    with pytest.raises(InputError, match="outside"):
+        in_zip("Ada/1.jpg", name)
+
+
+def test_bombs_are_refused_before_unpacking(monkeypatch):
+    with pytest.raises(TooLargeError, match="compression"):
+        zip_entries(io.BytesIO(zipped({f"a/{n}.bmp": bytes(20 * limits.MB) for n in range(2)})))
+    with pytest.raises(InputError, match="deflate"):
+        zip_entries(io.BytesIO(zipped({"a/1.bmp": bytes(1000)}, zipfile.ZIP_BZIP2)))[0].read()
+    monkeypatch.setattr(limits, "ARCHIVE_FILES", 2)
+    with pytest.raises(TooLargeError, match="files"):
+        in_zip("a", "b", "c")
+
+
+def test_a_member_that_lies_about_its_size_is_damaged():
+    data = zipped({"a/1.bmp": bytes(10**6)}).replace(
+        (10**6).to_bytes(4, "little"), (10).to_bytes(4, "little")
+    )
+    with pytest.raises(InputError, match="damaged"):
+        zip_entries(io.BytesIO(data))[0].read()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'path,identity\nin/1.jpg,"Zoë, Dr"\n',
+        'in/1.jpg,"Zoë, Dr"',
+        "\ufeffName;Desk;File name\r\nZoë, Dr;4;in\\1.jpg\r\n;;\r\n",
+        "sep=;\nStaff photos\n\n path \t identity \t\nin/1.jpg\t Zoë, Dr\t\n",
+    ],
+)
+def test_a_csv_reads_as_spreadsheets_save_it(tmp_path, text):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/1.jpg").write_bytes(b"photo")
+    (tmp_path / "list.csv").write_bytes(text.encode())
+    assert listed(tmp_path / "list.csv") == [("Zoë, Dr", b"photo")]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ("path,identity\n1.jpg,Zoë".encode("cp1252"), "UTF-8"),
+        ("path,identity\n1.jpg,Zoë".encode("utf-16"), "UTF-8"),
+        (b"path,identity\n1.jpg,Doe, Jo", "line 2"),
+        (b'path,identity\n1.jpg,"Jo\n2.jpg,Al', "not valid CSV"),
+        (b"a,b,c\n1.jpg,Jo,4", "needs a header"),
+    ],
+)
+def test_an_ambiguous_csv_is_refused_with_the_cause(tmp_path, data, cause):
+    (tmp_path / "list.csv").write_bytes(data)
+    with pytest.raises(InputError, match=cause):
+        listed(tmp_path / "list.csv")

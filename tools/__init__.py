@@ -1,0 +1,1 @@
+"""Scripts that rebuild the learned files in the package."""

@@ -1,1 +1,0 @@
-"""The warping algorithms, one module per family; `table` names them."""

@@ -1,0 +1,122 @@
+"""Explaining a verdict of `cascade`: the warp between two faces, and the regions that the score rests on."""
+
+import dataclasses
+import itertools
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from warpcore.errors import invalid_option
+from warpcore.explanation import picture
+from warpcore.imaging.decode import Source
+from warpcore.imaging.detect import Detector
+from warpcore.imaging.face import CROP_SIDE, Face
+from warpcore.imaging.geometry import Box, Pixels
+from warpcore.imaging.load import load_pair
+from warpcore.kernels.volume import Mapping
+from warpcore.recognisers import view as views
+from warpcore.recognisers.codebook.model import shipped
+from warpcore.recognisers.mean_face import Aligned, align
+from warpcore.results import Verdict
+from warpcore.search.method import Method, verify_against
+from warpcore.search.query import CASCADE, Query, VerifyFields, parse_query
+from warpcore.search.verify import pair_method, verify_pair
+from warpcore.settings import Settings
+
+_CELLS = [
+    Box(x, y, 18, 18) for y, x in itertools.product(range(18, 108, 18), range(11, 101, 18))
+]  # of the view
+
+
+class Region(NamedTuple):
+    """A part of the probe, and what it adds to the score."""
+
+    box: Box  # in the explanation's `probe`
+    weight: float  # by how much the score falls when that part is covered
+
+
+@dataclass(frozen=True, eq=False)
+class MatchExplanation:
+    """One pair under `cascade`. In a notebook it shows as a picture."""
+
+    verdict: Verdict
+    probe: Pixels = field(repr=False)
+    """RGB [112, 112, 3], aligned as a network sees it."""
+    reference: Pixels = field(repr=False)
+    mapping: Mapping = field(repr=False)
+    """[64, 64, 2]: each probe cell's (column, row) in the reference, by way of the mean face."""
+    regions: list[Region] = field(repr=False)
+    """The strongest first."""
+
+    def _repr_png_(self) -> bytes:
+        return picture.draw(self)
+
+
+def explain(
+    a: Source | Face,
+    b: Source | Face,
+    *,
+    detect: bool = True,
+    recogniser: str | None = None,
+    settings: Settings | None = None,
+    **options: Any,
+) -> MatchExplanation:
+    """Verify two faces under `cascade`, and find out what the score rests on.
+
+    The arguments are those of `warpcore.verify`. For the papers' algorithms, `warpcore.warp` does this job.
+
+    Example:
+        >>> why = warpcore.explain("visitor.jpg", "ada.jpg")  # doctest: +SKIP
+        >>> why.verdict.same, why.regions[0].box  # doctest: +SKIP
+        >>> png = warpcore.explanation.draw(why)  # doctest: +SKIP
+    """
+    query, model_dir = parse_query(options, VerifyFields), (settings or Settings()).model_dir
+    if query.warping:
+        raise invalid_option(f"explain is for {CASCADE}. Use warp for the papers' algorithms.")
+    faces = load_pair((a, b), detect=detect, detector=Detector.open(model_dir))
+    return explain_pair(faces, pair_method(query, model_dir, recogniser), query)
+
+
+def explain_pair(faces: tuple[Face, Face], method: Method[Any], query: Query) -> MatchExplanation:
+    """Cover each region of the probe in turn, and compare it anew. That serves for any recogniser."""
+    verdict, (probe, reference) = verify_pair(faces, method, query), faces
+    first, second = (align(shipped().extractor.mean_face, face) for face in faces)
+    placement = views.placement(probe, first.pose)
+    stored, *changed = method.templates([reference, *(covered(probe, placement, [cell]) for cell in _CELLS)])
+    scores = (verify_against(method, template, [stored], query.strictness).score for template in changed)
+    regions = [Region(cell, verdict.score - score) for cell, score in zip(_CELLS, scores, strict=True)]
+    return MatchExplanation(
+        verdict,
+        views.view(probe, first.pose),
+        views.view(reference, second.pose),
+        _mapping(_in_cells(probe, first), _in_cells(reference, second)),
+        sorted(regions, key=lambda region: -region.weight),
+    )
+
+
+def covered(face: Face, placement: tuple[complex, complex], cells: list[Box]) -> Face:
+    """Fill some boxes of a face's view in from their surroundings, which adds no edge of its own."""
+    mask, (origin, axis) = np.zeros(face.pixels.shape[:2], np.uint8), placement
+    for x, y, width, height in cells:
+        corners = origin + axis * (complex(x, y) + np.array([0, width, complex(width, height), 1j * height]))
+        cv2.fillConvexPoly(mask, np.c_[corners.real, corners.imag].astype(np.int32), 255)
+    return dataclasses.replace(face, pixels=np.asarray(cv2.inpaint(face.pixels, mask, 2, cv2.INPAINT_TELEA)))
+
+
+def _in_cells(face: Face, aligned: Aligned) -> NDArray[Any]:
+    """Where the mean face's points lie in a face's view, counted in the mapping's cells."""
+    origin, axis = views.placement(face, aligned.pose)
+    return np.ravel((aligned.points - origin) / axis * (CROP_SIDE / views.SIDE))
+
+
+def _mapping(probe: NDArray[Any], reference: NDArray[Any]) -> Mapping:
+    """Spread the shifts between corresponding points over the probe's cells. They fade beyond the face."""
+    shifts, sums = reference - probe, np.zeros((CROP_SIDE, CROP_SIDE, 3), np.float32)
+    rows, columns = (part.astype(int).clip(0, CROP_SIDE - 1) for part in (probe.imag, probe.real))
+    np.add.at(sums, (rows, columns), np.c_[shifts.real, shifts.imag, np.ones(len(shifts))])
+    smooth = cv2.GaussianBlur(sums, (0, 0), 2.5)
+    cells = np.dstack(np.meshgrid(*[np.arange(CROP_SIDE)] * 2)) + smooth[..., :2] / (smooth[..., 2:] + 0.05)
+    return np.asarray(np.rint(cells).clip(0, CROP_SIDE - 1), np.int32)

@@ -1,0 +1,243 @@
+"""A gallery: enrolled faces that can be searched."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from warpcore.errors import InputError
+from warpcore.imaging.decode import Source
+from warpcore.imaging.detect import Detector, DetectorName
+from warpcore.imaging.face import Face
+from warpcore.imaging.load import load_face
+from warpcore.jobs import bulk
+from warpcore.jobs.rebuild import rebuild, up_to_date
+from warpcore.results import (
+    Enrollment,
+    FacePage,
+    FileReport,
+    GalleryInfo,
+    Identification,
+    IdentityPage,
+    StoredFace,
+    Verdict,
+)
+from warpcore.search.identify import Probes, find_probes, identify
+from warpcore.search.method import usable, verify_against
+from warpcore.search.query import IdentifyFields, Query, VerifyFields, parse_query
+from warpcore.search.threads import ThreadRunner
+from warpcore.search.work import Control, Runner
+from warpcore.settings import Settings
+from warpcore.store import names, reading, rows, writing
+from warpcore.store.catalog import Catalog
+from warpcore.store.gallery_row import GalleryRow
+from warpcore.transfer.archive import ExportPart
+from warpcore.transfer.sources import open_source
+
+
+class Gallery:
+    """Enrolled faces. Every method sees the newest state, and may be called from any thread."""
+
+    def __init__(self, catalog: Catalog, row: GalleryRow, runner: Runner | None = None) -> None:
+        self.catalog, self.serial, self.id = catalog, row.serial, row.id
+        self._runner = runner or ThreadRunner(catalog)
+
+    @classmethod
+    def open(
+        cls,
+        name: str,
+        *,
+        create: bool = True,
+        detector: DetectorName | None = None,
+        recogniser: str | None = None,
+        settings: Settings | None = None,
+    ) -> "Gallery":
+        """Open a gallery in the data folder.
+
+        Args:
+            name: 1 to 64 of `A-Z a-z 0-9 . _ -`.
+            create: Whether to create a missing gallery, or to raise.
+            detector: For a new gallery, `yunet` or `viola-jones`; by default the best that is installed.
+            recogniser: Likewise `sface`, `codebook` or the name of a network in the model folder.
+            settings: By default those of the environment.
+
+        Example:
+            >>> gallery = warpcore.Gallery.open("staff")  # doctest: +SKIP
+        """
+        catalog = Catalog.open(settings)
+        return cls(catalog, catalog.create(name, detector, recogniser)[0] if create else catalog.find(name))
+
+    def info(self) -> GalleryInfo:
+        """Return the gallery's counts, detector, recogniser and model."""
+        return rows.info(self.catalog.find(self.serial))
+
+    def __len__(self) -> int:
+        return self.info().faces
+
+    def __bool__(self) -> bool:
+        return True
+
+    def enroll(
+        self,
+        image: Source | Face,
+        identity: str,
+        *,
+        metadata: Mapping[str, Any] | None = None,
+        detect: bool = True,
+        box: Sequence[float] | None = None,
+    ) -> Enrollment:
+        """Store the one face in an image. The same image and identity again change nothing.
+
+        Args:
+            image: A `Face`, a path, bytes, or an array of shape (rows, columns) or (rows, columns, 3).
+            identity: The person's name.
+            metadata: Anything that JSON can hold.
+            detect: False takes the whole image, or the box, as the face.
+            box: (x, y, width, height) of the face, to pick it among several.
+
+        Example:
+            >>> gallery.enroll("ada.jpg", "Ada", metadata={"desk": 4}).created  # doctest: +SKIP
+            True
+        """
+        identity, row = names.clean_identity(identity), self.newest()
+        face = load_face(image, detect=detect, box=box, detector=self._detector(row))
+        new = writing.prepare(face, identity, metadata, self.catalog.matching_recipe(row))
+        with self.catalog.database.write() as connection:
+            row = rows.change(connection, self.serial)
+            return writing.add(connection, row, self.catalog.matching_recipe(row), new)
+
+    def enroll_from(self, source: str | os.PathLike[str], *, detect: bool = True) -> list[FileReport]:
+        """Enroll a folder per person, a flat folder, a zip or a CSV file, and report on each file."""
+        with open_source(Path(source)) as entries:
+            return list(bulk.enroll_all(self.catalog, self.newest(), entries, detect=detect))
+
+    def identify(self, *images: Source | Face, detect: bool = True, **options: Any) -> Identification:
+        """Rank the identities for every face in some images.
+
+        Args:
+            images: Each as for `enroll`. Those without a usable face are listed in the reply's `skipped`.
+            detect: False takes each whole image as a ready crop.
+            options: `algorithm` (by default `cascade`), that algorithm's own options, `search`, `top_k`
+                (5), and either `false_match_rate` (0.01) or `threshold`.
+
+        Example:
+            >>> [result.match for result in gallery.identify("door.jpg").results]  # doctest: +SKIP
+            ['Ada', None]
+        """
+        query, control = parse_query(options, IdentifyFields), Control()
+        return self.search(self.find_probes(images, query, detect=detect), query, control)
+
+    def find_probes(self, images: Sequence[Source | Face], query: Query, *, detect: bool) -> Probes:
+        """The first half of `identify`."""
+        return find_probes(self.catalog, self.newest(), images, query, detect=detect)
+
+    def search(self, probes: Probes, query: Query, control: Control) -> Identification:
+        """The second half of `identify`, which `control` follows and can stop."""
+        return identify(self.catalog, self._runner, self.newest, probes, query, control)
+
+    def verify(
+        self,
+        image: Source | Face,
+        identity: str,
+        *,
+        detect: bool = True,
+        box: Sequence[float] | None = None,
+        **options: Any,
+    ) -> Verdict:
+        """Say whether an image shows an enrolled identity. `options` are as for `warpcore.verify`."""
+        query, row = parse_query(options, VerifyFields), self.newest()
+        method = query.method(lambda: self.catalog.matching_recipe(row).recogniser)
+        with self.catalog.database.read() as connection:
+            owner = reading.identity_serial(connection, row, identity) or 0
+            stored = reading.after(connection, row, 0, None, method.column, owner=owner)
+        if not stored:
+            raise reading.unknown_identity()
+        face = usable(method, load_face(image, detect=detect, box=box, detector=self._detector(row)))
+        references = [method.from_stored(value) for _, value in stored]
+        return verify_against(method, method.templates([face])[0], references, query.strictness)
+
+    def faces(self, *, identity: str | None = None, after: str | None = None, limit: int = 100) -> FacePage:
+        """List faces, of one identity if it is named."""
+        with self.catalog.database.read() as connection:
+            return reading.face_page(
+                connection, rows.find(connection, self.serial), identity, _start(after), limit
+            )
+
+    def identities(self, *, after: str | None = None, limit: int = 100) -> IdentityPage:
+        """List identities."""
+        with self.catalog.database.read() as connection:
+            return reading.identity_page(connection, rows.find(connection, self.serial), _start(after), limit)
+
+    def face_info(self, face_id: str) -> StoredFace:
+        """Return a face's identity, box and metadata."""
+        with self.catalog.database.read() as connection:
+            return reading.stored_face(
+                connection, rows.find(connection, self.serial), names.serial_of(face_id)
+            )
+
+    def face(self, face_id: str) -> Face:
+        """Return a stored face, for `warpcore.warp` for example."""
+        return reading.as_face(self._read(face_id, *reading.WHOLE))
+
+    def image(self, face_id: str) -> bytes:
+        """Return a face's stored pixels as a PNG."""
+        return bytes(self._read(face_id, "pixels").pixels)
+
+    def delete(self, face_id: str | None = None, *, identity: str | None = None) -> int:
+        """Erase one face, or an identity with all its faces. Return the number of faces erased."""
+        if (face_id is None) == (identity is None):
+            raise InputError("invalid_input", "Name either a face id or an identity to delete.")
+        with self.catalog.database.write() as connection:
+            row = rows.change(connection, self.serial)
+            if face_id is not None:
+                erased = writing.erase_face(connection, row, names.serial_of(face_id))
+            else:
+                erased = writing.erase_identity(connection, row, names.clean_identity(identity or ""))
+        self.catalog.wipe()
+        return erased
+
+    def drop(self) -> None:
+        """Erase the whole gallery."""
+        self.catalog.delete(self.serial)
+
+    def rebuild(
+        self,
+        detector: DetectorName | None = None,
+        progress: Callable[[int], object] = int,
+        *,
+        recogniser: str | None = None,
+    ) -> GalleryInfo:
+        """Describe the stored faces anew, by default with the best installed detector and recogniser.
+
+        `progress` is given the number of faces in each finished batch.
+        """
+        recipe = self.catalog.newest_recipe(detector, recogniser)
+        with self.catalog.upgrade_lock:
+            return rows.info(rebuild(self.catalog, self.catalog.find(self.serial), recipe, progress))
+
+    def export_part(self, after: str | None = None) -> ExportPart:
+        """Return a zip of up to 10,000 faces; its `next` is the `after` of the following one."""
+        return ExportPart(self.catalog.database, self.catalog.find(self.serial), _start(after))
+
+    def export(self) -> Iterator[ExportPart]:
+        """Yield zips that together hold the gallery, each as an iterable of bytes."""
+        yield (part := self.export_part())
+        while part.next:
+            yield (part := self.export_part(part.next))
+
+    def newest(self) -> GalleryRow:
+        """Return the newest version, first rebuilding a gallery that an upgrade has outdated."""
+        return up_to_date(self.catalog, self.serial)
+
+    def _detector(self, row: GalleryRow) -> Detector:
+        return self.catalog.detector(row.detector)
+
+    def _read(self, face_id: str, *columns: str) -> reading.Row:
+        with self.catalog.database.read() as connection:
+            return reading.one(
+                connection, rows.find(connection, self.serial), names.serial_of(face_id), *columns
+            )
+
+
+def _start(after: str | None) -> int:
+    return names.serial_of(after) if after else 0

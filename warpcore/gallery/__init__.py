@@ -1,1 +1,0 @@
-"""Stored faces: the SQL store and the caches derived from it."""

@@ -1,0 +1,1 @@
+"""Work that outlasts a request: imports, rebuilds and long searches."""

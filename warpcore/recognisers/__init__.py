@@ -1,0 +1,1 @@
+"""Recognisers turn faces into signatures. docs/model-card.md describes them."""

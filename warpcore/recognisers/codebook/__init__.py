@@ -1,0 +1,1 @@
+"""The `codebook` recogniser: learned patches, and no network."""

@@ -1,0 +1,115 @@
+"""A photo's look: all that it shows of its camera, light and covers, and little of who is in it.
+
+Two strangers resemble each other when their photos share an unusual look, whatever its cause. So a look
+is measured against ordinary press photos, and no list of the ways in which a photo can be poor is needed.
+"""
+
+import functools
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from warpcore.imaging.face import Face
+from warpcore.imaging.geometry import Pixels
+from warpcore.kernels.floats import Floats
+from warpcore.recognisers import view as views
+from warpcore.recognisers.codebook.extraction import Extract
+from warpcore.recognisers.codebook.patterns import DEPTH
+from warpcore.recognisers.pose import Pose, eye_distance, lattice, project, sample, surface, turn
+
+SHIPPED_LOOKS = Path(__file__).with_name("looks.npz")
+
+TRAITS, HUES = 36 + DEPTH, 6
+LOOK_SIZE = TRAITS + 2 + HUES
+"""Bytes: the traits' direction; their distance from the ordinary; the hidden share of the face; the hues."""
+
+DIRECTION_STEPS, DISTANCE_STEPS, HIDDEN_STEPS, HUE_STEPS = 250, 30, 127, 12  # per unit, or per usual change
+
+_INNER = np.s_[24:108, 20:92]  # of the view
+_SKIN = surface(lattice(12, 1.3, 0.5j))
+# Red and blue against green, for skin, highlights and shadows: the median difference of their
+# logarithms between two training photos of one person.
+_USUAL_CHANGE = np.array([[0.08, 0.10], [0.10, 0.09], [0.18, 0.23]])
+
+
+class Ordinary(NamedTuple):
+    """How the traits vary among press photos."""
+
+    mean: Floats
+    deviation: Floats
+    whitening: Floats  # leaves an ordinary photo about 1 from the mean
+
+    def standardised(self, values: Floats) -> Floats:
+        """Return traits in deviations, compressed so that no single one dominates."""
+        return np.asarray(3 * np.arcsinh((values - self.mean) / self.deviation / 3), np.float32)
+
+
+@functools.cache
+def ordinary() -> Ordinary:
+    """Return the statistics in the package."""
+    with np.load(SHIPPED_LOOKS) as file:
+        return Ordinary(**file)
+
+
+def look(face: Face, extract: Extract) -> NDArray[np.int8]:
+    """Return the bytes of a face's look, from what the shipped extractor found in it."""
+    white = ordinary().standardised(traits(face, extract)) @ ordinary().whitening
+    distance = float(np.linalg.norm(white)) + 1e-9
+    parts = (
+        white * (DIRECTION_STEPS / distance),
+        [distance * DISTANCE_STEPS, (1 - extract.shown) * HIDDEN_STEPS],
+        _hues(face.pixels, extract.aligned.pose) * HUE_STEPS,
+    )
+    return np.asarray(np.rint(np.concatenate(parts)).clip(-127, 127), np.int8)
+
+
+def traits(face: Face, extract: Extract) -> Floats:
+    """Measure detail at three scales, light, colour, pose, the fit of the warp and the patterns' shares."""
+    pose = extract.aligned.pose
+    colour = views.view(face, pose)[_INNER].astype(np.float32)
+    image = colour @ np.full(3, 1 / 3, np.float32)
+    level, contrast = float(image.mean()), float(image.std()) + 1
+    smooth = cv2.GaussianBlur(image, (0, 0), 1)
+    edges = cv2.magnitude(cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1))
+    tint = np.log(colour[::3, ::3] + 8).reshape(-1, 3)
+    parts = (
+        np.log(_detail(image) / contrast + 0.005),
+        [math.log(float(np.square(edges).mean()) / (float(edges.mean()) + 0.1) ** 2 + 0.1)],
+        np.log(edges.reshape(6, -1).mean(axis=1) / contrast + 0.05),
+        (image.reshape(6, -1).mean(axis=1) - level) / contrast,
+        extract.aligned.distances[6:26, 9:23].reshape(5, -1).mean(axis=1),
+        [math.log(contrast), level / 128, abs(turn(pose))],
+        [math.log(abs(pose[1]) / eye_distance(pose) + 1e-3), math.log(min(eye_distance(pose), 40))],
+        [math.log(float((tint - tint.mean(axis=1, keepdims=True)).std(axis=0).mean()) + 0.01)],
+        extract.values.reshape(-1, DEPTH).mean(axis=0),
+    )
+    return np.concatenate(parts, dtype=np.float32)
+
+
+def _detail(image: cv2.typing.MatLike) -> Floats:
+    """The mean second difference in four directions, at three scales."""
+    sizes = []
+    for _ in range(3):
+        left, middle, right = slice(None, -2), slice(1, -1), slice(2, None)
+        twice = 2 * image[middle, middle]
+        opposite = (middle, right, middle, left), (right, middle, left, middle)
+        for y, x, v, u in (*opposite, (right, right, left, left), (right, left, left, right)):
+            sizes.append(cv2.norm(image[y, x] + image[v, u], twice, cv2.NORM_L1) / twice.size)
+        image = cv2.pyrDown(image)
+    return np.array(sizes, np.float32)
+
+
+def _hues(pixels: Pixels, pose: Pose) -> Floats:
+    """The colour cast of the skin, and of the highlights and shadows around it. A grey photo's is zero."""
+    if pixels.ndim == 2:
+        return np.zeros(HUES, np.float32)
+    skin = np.log(sample(pixels, project(pose, _SKIN)).reshape(-1, 3) + 8)
+    thumbnail = cv2.resize(cv2.resize(pixels, (128, 128)), (32, 32), interpolation=cv2.INTER_AREA)
+    scene = np.log(thumbnail.reshape(-1, 3) + 8.0)
+    scene = scene[np.argsort(scene.sum(axis=1), kind="stable")]
+    colours = np.array([np.median(part, axis=0) for part in (skin, scene[-150:], scene[:50])])
+    return np.asarray((colours[:, ::2] - colours[:, 1:2]) / _USUAL_CHANGE, np.float32).ravel()

@@ -1,0 +1,36 @@
+"""What a recogniser has to offer."""
+
+from collections.abc import Sequence
+from typing import Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warpcore.errors import InputError
+from warpcore.imaging.face import Face
+from warpcore.kernels.floats import Floats
+
+Signatures: TypeAlias = NDArray[np.int8]
+"""[face, byte], or [byte] for one face."""
+
+
+class Recogniser(Protocol):
+    """Describes faces, and says how alike two descriptions are. It may be used from any thread."""
+
+    name: str
+    digest: str  # in hex; it changes whenever the signatures would
+    signature_size: int  # bytes
+
+    def signatures(self, faces: Sequence[Face]) -> Signatures:
+        """Describe some faces. No signature depends on the other faces."""
+
+    def similarities(self, probe: Signatures, references: Signatures) -> Floats:
+        """Return how alike one signature is to each of many, calibrated.
+
+        Between strangers a similarity exceeds any level about as rarely as a standard normal variable
+        does, or more rarely. That gives a score the same false-match rate under every recogniser.
+        """
+
+    def refusal(self, face: Face) -> InputError | None:
+        """Return why the calibration cannot be trusted for a face, if so."""
+        return None

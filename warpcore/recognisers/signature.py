@@ -1,0 +1,129 @@
+"""A face's vector and look in bytes, and the calibrated similarity of two such signatures.
+
+The constants of `_shared_look` were chosen on training people, under random degradations, and on the
+first people of two laboratory sets.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warpcore.kernels.floats import Floats
+from warpcore.kernels.jit import inline, kernel
+from warpcore.recognisers.look import (
+    DIRECTION_STEPS,
+    DISTANCE_STEPS,
+    HIDDEN_STEPS,
+    HUE_STEPS,
+    HUES,
+    LOOK_SIZE,
+    TRAITS,
+)
+from warpcore.recognisers.protocol import Signatures
+from warpcore.recognisers.scores import IDENTICAL
+
+EXTRA_BYTES = 1 + LOOK_SIZE
+"""After a signature's vector come its commonness and its look."""
+
+WIDENING = 0.17
+"""By what share strangers' cosines spread further, for each deviation that their mean shifts."""
+
+_ORDINARY = 0.95  # the distance of a look below which sharing it means nothing
+_GREY = 2  # hue steps
+
+
+class Calibration(NamedTuple):
+    """How the cosines between strangers are distributed, as measured on held-out people."""
+
+    steps: float  # of a signature's bytes, per unit of its vector and of its commonness
+    similarity: float  # the mean
+    deviation: float
+    skew: float  # strangers exceed z + skew * z**2 deviations as often as a normal variable exceeds z
+    sensitivity: float  # by how many deviations a shared look raises the mean
+    cast: float  # how far a shared colour cast counts as a shared look
+    shift: float  # how much of that rise the mean and the deviation already hold
+
+
+def pack(vector: Floats, commonness: float, look: NDArray[np.int8], steps: float) -> Signatures:
+    """Return a signature. The commonness is taken off the vector's cosine with any other."""
+    values = np.rint(np.append(vector, commonness) * steps).clip(-127, 127)
+    return np.concatenate([values.astype(np.int8), look])
+
+
+def similarities(calibration: Calibration, probe: Signatures, references: Signatures) -> Floats:
+    """Return by how many normal deviations each reference is more like the probe than strangers are."""
+    if references.shape[1:] != probe.shape:
+        raise ValueError(f"Signatures of shapes {probe.shape} and {references.shape} cannot be compared.")
+    # Numba would compile once for writable arrays and again for read-only ones.
+    rows = np.ascontiguousarray(references).view()
+    rows.flags.writeable = False
+    out = np.empty(len(rows), np.float32)
+    _scan(probe.astype(np.int16), rows, Calibration(*map(float, calibration)), out)
+    return out
+
+
+@kernel
+def _scan(probe: NDArray[np.int16], rows: Signatures, calibration: Calibration, out: Floats) -> None:
+    length = len(probe) - EXTRA_BYTES
+    vector, look = probe[:length], probe[length + 1 :]
+    own = _dot(vector, vector)
+    for i in range(len(rows)):
+        row = rows[i]
+        product = _dot(vector, row)
+        if product == own and _equal(probe, row):
+            out[i] = IDENTICAL
+            continue
+        cosine = (product - calibration.steps * (probe[length] + row[length])) / calibration.steps**2
+        shared = _shared_look(look, row[length + 1 :], calibration.cast)
+        shift = max(calibration.sensitivity * shared - calibration.shift, 0)
+        seen = ((cosine - calibration.similarity) / calibration.deviation - shift) / (1 + WIDENING * shift)
+        out[i] = min(2 * seen / (1 + math.sqrt(1 + 4 * calibration.skew * max(seen, 0))), IDENTICAL - 1)
+
+
+@inline
+def _shared_look(first: NDArray[np.int16], second: Signatures, cast: float) -> float:
+    """Return 0 for unrelated photos, 1 for two from one unusual camera, and more for a ruinous one."""
+    distance = min(first[TRAITS], second[TRAITS]) / DISTANCE_STEPS
+    hidden = min(first[TRAITS + 1], second[TRAITS + 1]) / HIDDEN_STEPS
+    shared, extreme = 0.8 * _ramp(hidden, 0.05, 0.2), 2.25 * max(hidden - 0.3, 0)
+    if distance > _ORDINARY:
+        cosine = _dot(first[:TRAITS], second) / DIRECTION_STEPS**2
+        shared += _ramp(cosine, 0.17, 0.45) * _ramp(distance, _ORDINARY, 1.2)
+        extreme += 3 * _ramp(cosine, 0.3, 0.65) * max(distance - 1.33, 0)
+    if cast:
+        shared += cast * _same_cast(first[TRAITS + 2 :], second[TRAITS + 2 :])
+    return float(min(shared, 1) + extreme)
+
+
+@inline
+def _same_cast(first: NDArray[np.int16], second: Signatures) -> float:
+    """Any two grey photos have the same cast, which says nothing."""
+    squares, strongest = 0, 0
+    for k in range(HUES):
+        squares += (first[k] - second[k]) ** 2
+        strongest = max(strongest, min(abs(first[k]), abs(second[k])))
+    return 0.0 if strongest <= _GREY else _ramp(math.sqrt(squares / HUES) / HUE_STEPS, 0.72, 0.42)
+
+
+@inline
+def _ramp(value: float, start: float, end: float) -> float:
+    """Rise from 0 at `start` to 1 at `end`."""
+    return min(max((value - start) * (1 / (end - start)), 0.0), 1.0)
+
+
+@inline
+def _dot(first: NDArray[np.int16], second: NDArray[np.integer]) -> int:
+    total = np.int32(0)
+    for k in range(len(first)):
+        total = np.int32(total + first[k] * second[k])  # Numba would widen the sum to 64 bits
+    return int(total)
+
+
+@inline
+def _equal(first: NDArray[np.int16], second: Signatures) -> bool:
+    differences = 0
+    for k in range(len(first)):
+        differences += first[k] != second[k]
+    return differences == 0

@@ -1,0 +1,1 @@
+"""Learning recognisers from labelled faces. Inference imports nothing from here."""

@@ -1,0 +1,56 @@
+"""A face in the frame that SFace, ArcFace and most other embedding networks are trained on."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from warpcore.imaging.face import Face
+from warpcore.imaging.geometry import Pixels
+from warpcore.recognisers.pose import Pose
+
+SIDE = 112
+
+# Where that frame has the eyes, the nose tip and the mouth corners.
+_FRAME = np.array([38.79 + 52.2j, 74.03 + 52j, 56.53 + 72.24j, 42.05 + 92.87j, 71.23 + 92.7j])
+# Where YuNet sees them on the head, as (1, x, y, z): a least-squares fit over training photos.
+_ON_HEAD = np.array(
+    [
+        [1, -0.562, -0.023, 0.032],
+        [1, 0.554, -0.014, -0.034],
+        [1, -0.01, 0.594, 0.481],
+        [1, -0.486, 1.054, 0.055],
+        [1, 0.471, 1.057, -0.003],
+    ]
+)
+# Both were chosen on degraded training photos, where the warp's landmarks beat the detector's.
+_WARP_SHARE = 0.6
+_ZOOM, _ZOOM_CENTRE = 1.02, 56 + 72j
+
+
+def landmarks(face: Face, pose: Pose) -> NDArray[np.complex128]:
+    """Return the five landmarks in the face's pixels: the warp's, averaged with any of a detector."""
+    points: NDArray[np.complex128] = _ON_HEAD @ pose
+    if face.place and len(face.place.landmarks) == len(points):
+        detected = np.array([complex(*point) for point in face.place.landmarks])
+        points = _WARP_SHARE * points + (1 - _WARP_SHARE) * detected
+    return points
+
+
+def placement(face: Face, pose: Pose) -> tuple[complex, complex]:
+    """Return (origin, axis): the view's point p lies at origin + axis * p in the face's pixels."""
+    points = landmarks(face, pose)
+    centred = points - points.mean()
+    axis = (abs(centred) ** 2).sum() / (complex(centred.conj() @ (_FRAME - _FRAME.mean())) or 1)
+    origin = points.mean() - axis * _FRAME.mean() + axis * _ZOOM_CENTRE * (1 - _ZOOM)
+    return complex(origin), complex(axis * _ZOOM) or 1
+
+
+def view(face: Face, pose: Pose, side: int = SIDE) -> Pixels:
+    """Return the face as RGB [side, side, 3]."""
+    origin, axis = placement(face, pose)
+    step = axis * SIDE / side
+    origin += (step - 1) * (0.5 + 0.5j)  # OpenCV counts from the centre of the first pixel
+    matrix = np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    cut = cv2.warpAffine(face.pixels, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return np.asarray(cv2.cvtColor(cut, cv2.COLOR_GRAY2RGB) if cut.ndim == 2 else cut, np.uint8)

@@ -1,1 +1,0 @@
-"""From alignments to rankings and verdicts."""

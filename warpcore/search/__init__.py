@@ -1,0 +1,1 @@
+"""Searching: by signature or by energy, in shards, and judging what was found."""

@@ -1,0 +1,99 @@
+"""One attempt to rank a probe face on one version of a gallery."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+from warpcore.results import Candidate
+from warpcore.search.method import Judgement, Method, judge
+from warpcore.search.query import Query
+from warpcore.search.threads import ThreadRunner
+from warpcore.search.work import Control, Runner, ShardResult, Span, Work
+from warpcore.store import names, reading
+from warpcore.store.catalog import Catalog
+from warpcore.store.gallery_row import GalleryRow
+
+T = TypeVar("T")
+W = TypeVar("W", bound=Work)
+
+
+class Ranking(NamedTuple):
+    """The outcome for one probe face."""
+
+    candidates: list[Candidate]
+    judgement: Judgement
+    warped: int
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """Cuts a gallery into shards and has them scanned, for a `Method`."""
+
+    catalog: Catalog
+    runner: Runner
+    gallery: GalleryRow
+    control: Control
+
+    def rank(self, method: Method[T], probe: T, query: Query) -> Ranking | None:
+        """Return the ranking, or None if a face that it rests on was deleted or rebuilt meanwhile."""
+        if not self.gallery.faces:
+            return Ranking([], Judgement("no_match", query.strictness.threshold), 0)
+        hits, warped, relied_on = method.search(self, probe, query.top_k)
+        serials = {hit.serial for hit in (*hits, *relied_on)}
+        with self.catalog.database.read() as connection:
+            rows = reading.by_serial(connection, self.gallery, list(serials), "name", method.column)
+        if not hits or len(rows) < len(serials):
+            return None
+        candidates = [
+            Candidate(
+                identity=rows[hit.serial].name,
+                face_id=names.face_id(hit.serial),
+                score=method.score(hit.distance),
+                energy=method.energy(hit.distance),
+            )
+            for hit in hits[: query.top_k]
+        ]
+        best = method.from_stored(getattr(rows[hits[0].serial], method.column))
+        judgement = judge(method, probe, best, hits, self.gallery.faces, query.strictness)
+        return Ranking(candidates, judgement, warped)
+
+    @functools.cached_property
+    def workers(self) -> int:
+        """How many shards `run` scans at once."""
+        return max(1, self.runner.workers())
+
+    @property
+    def threads(self) -> int:
+        """How many shards `run_here` scans at once."""
+        return self.catalog.settings.threads
+
+    def work(self, kind: type[W], **fields: Any) -> W:
+        """Return a task's work on this gallery."""
+        return kind(database=self.catalog.database.id, gallery=self.gallery, **fields)
+
+    def shard_size(self, faces: float, least: int, most: int) -> int:
+        """Return each worker's share of some faces, within limits."""
+        return least if faces <= least else max(least, min(most, math.ceil(faces / self.workers)))
+
+    def spans(self, least: int, most: int) -> list[Span]:
+        """Return shards of all faces, with sizes within limits."""
+        serials = self.catalog.caches.of(self.gallery).columns(self.gallery).serial
+        size = self.shard_size(len(serials), least, most)
+        return [
+            Span(int(serials[at]), int(serials[at : at + size][-1])) for at in range(0, len(serials), size)
+        ]
+
+    def run(self, work: Work, shards: Sequence[Any], *, counted: bool = False) -> list[ShardResult]:
+        """Have shards scanned. With `counted`, their faces are the search's progress."""
+        results = []
+        for _, result, worker in self.runner.run(work, shards, self.control):
+            results.append(result)
+            self.control.workers.add(worker)
+            self.control.done += result.faces if counted else 0
+        return results
+
+    def run_here(self, work: Work, shards: Sequence[Any]) -> list[ShardResult]:
+        """Scan shards on this process's threads, where that is quicker than a worker's round trip."""
+        return [finished.result for finished in ThreadRunner(self.catalog).run(work, shards, self.control)]

@@ -1,0 +1,201 @@
+"""The papers' algorithms: comparing faces by the energy of warping one onto the other."""
+
+import contextlib
+import dataclasses
+import functools
+import heapq
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warpcore.errors import InputError
+from warpcore.features.pooling import pool
+from warpcore.features.table import describe
+from warpcore.imaging import quality
+from warpcore.imaging.face import CROP_SIDE, Face
+from warpcore.imaging.geometry import Pixels
+from warpcore.search.method import Found
+from warpcore.search.ranking import (
+    Bound,
+    Hit,
+    MemoryBound,
+    Numbers,
+    Reference,
+    best_identities,
+    contenders,
+    kth_distance,
+)
+from warpcore.search.work import CoarseWork, ShardResult, WarpWork
+from warpcore.warping.calibration import energy_score, energy_threshold
+from warpcore.warping.coarse import COARSE_SHAPE, halved
+from warpcore.warping.compare import compare, face_grid, face_pair
+from warpcore.warping.options import Options
+from warpcore.warping.table import Algorithm
+
+if TYPE_CHECKING:
+    from warpcore.search.attempt import Attempt
+
+# Faces in a shard: the fewest worth a hand-over, and the most that take about a tenth of a second.
+_COARSE_SHARD, _WARP_SHARD = (100, 2000), (2, 32)
+# For `search=fast`. On training people, each step loses the exact winner of at most 2% of searches.
+_FAST_SHORTLIST = 16  # of the coarse scan, among up to 1,000 faces
+_FAST_MARGIN = 0.02  # in energy on half the grid
+_CHEAP_GRID = 32  # up to which the whole shortlist goes to the algorithm itself
+_TIE = 0.005  # the share of the best energy within which a second identity cannot be told from the first
+
+
+@dataclass(frozen=True, eq=False)
+class Crop:
+    """A face as the papers' algorithms see it."""
+
+    pixels: Pixels
+    options: Options
+
+    @functools.cached_property
+    def descriptors(self) -> NDArray[Any]:
+        """The grid that the options ask for."""
+        return face_grid(self.pixels, self.options)
+
+
+@dataclass(frozen=True)
+class ByEnergy:
+    """The `Method` of a warping algorithm. A distance is an energy per pixel."""
+
+    algorithm: Algorithm
+    options: Options
+    fast: bool = False
+    column: str = "crop"
+
+    def refusal(self, face: Face) -> InputError | None:
+        return quality.blur_problem(face.crop)
+
+    def templates(self, faces: Sequence[Face]) -> list[Crop]:
+        return [Crop(face.crop, self.options) for face in faces]
+
+    def from_stored(self, value: bytes) -> Crop:
+        return Crop(np.frombuffer(value, np.uint8).reshape(CROP_SIDE, CROP_SIDE), self.options)
+
+    def nearest(
+        self, probe: Crop, references: Any, serials: Numbers, identities: Numbers, k: int
+    ) -> list[Hit]:
+        listed = map(Reference, serials.tolist(), identities.tolist(), (r.descriptors for r in references))
+        hits = self.warp_all(probe.descriptors, listed, MemoryBound(k), _tie_margin(k)).hits
+        return best_identities(contenders(hits, k, _tie_margin(k)), max(k, 2))
+
+    def warp_all(
+        self, probe: NDArray[Any], references: Iterable[Reference], bound: Bound, margin: float
+    ) -> ShardResult:
+        """Return the faces whose energy misses neither the bound nor their identity's best by a margin."""
+        hits, best, faces, pruned, lowest = list[Hit](), dict[int, float](), 0, 0, math.inf
+        for serial, identity, descriptors in references:
+            faces, lowest = faces + 1, min(lowest, bound.value())
+            ceiling = min(lowest, best.get(identity, math.inf)) * (1 + margin)
+            energy = self.warp(probe, descriptors, ceiling)
+            if energy is None:
+                pruned += 1
+            elif energy <= ceiling:
+                hits.append(Hit(energy, serial, identity))
+                best[identity] = min(energy, best.get(identity, math.inf))
+                bound.offer(hits[-1])
+        return ShardResult.model_construct(hits=hits, faces=faces, pruned=pruned, bound=lowest)
+
+    def warp(self, probe: NDArray[Any], reference: NDArray[Any], ceiling: float) -> float | None:
+        """Return a pair's energy, or None once it is sure to exceed the ceiling."""
+        outcome = compare(self.algorithm, face_pair(probe, reference, self.options), self.options, ceiling)
+        return outcome.energy if outcome else None
+
+    def search(self, attempt: "Attempt", probe: Crop, k: int) -> Found:
+        grid, faces = describe(probe.pixels, self.options.features), attempt.gallery.faces
+        work = self._warp_work(attempt, grid, k, _tie_margin(k))
+        if self.fast:
+            size = round(_FAST_SHORTLIST * max(1, faces / 1000) ** 0.5) + 2 * (k - 1)
+            finalists = self._shortlist(attempt, grid, size, k)
+            if self.options.grid > _CHEAP_GRID:
+                rough = dataclasses.replace(self, options=halved(self.options))
+                trial = rough._warp_work(attempt, grid, k, _FAST_MARGIN)
+                # Whether the constraints can be met is for the whole grid to say.
+                with contextlib.suppress(InputError):
+                    finalists = _contenders(
+                        attempt.run_here(trial, _dealt(finalists, attempt.threads)), trial
+                    )
+            results = attempt.run(work, _dealt(finalists, attempt.workers))
+        else:
+            finalists, order = [], self._estimate(attempt, grid, faces)
+            results = attempt.run(work, _tapered(order, attempt), counted=True)
+        warped = sum(result.faces - result.pruned for result in results)
+        return Found(best_identities(_contenders(results, work), max(k, 2)), warped, finalists)
+
+    def score(self, distance: float) -> float:
+        return energy_score(distance)
+
+    def energy(self, distance: float) -> float:
+        return distance
+
+    def threshold(
+        self, probe: Crop, best: Crop, hits: Sequence[Hit], rate: float, faces: int
+    ) -> float | None:
+        return energy_threshold(self.algorithm.name, self.options, rate, faces)
+
+    def tied(self, first: Hit, second: Hit) -> bool:
+        return second.distance <= first.distance * (1 + _TIE)
+
+    def _shortlist(self, attempt: "Attempt", grid: NDArray[Any], size: int, k: int) -> list[Hit]:
+        """The faces with the lowest estimates, and the best face of enough further identities."""
+        wanted, keep = min(k, attempt.gallery.identities), 4 * size
+        while True:
+            hits = self._estimate(attempt, grid, keep)
+            leaders = best_identities(hits, wanted)
+            if len(leaders) == wanted or len(hits) < keep:
+                return sorted({*hits[:size], *leaders})
+            keep *= 16
+
+    def _estimate(self, attempt: "Attempt", grid: NDArray[Any], keep: int) -> list[Hit]:
+        """The `keep` faces of the whole gallery that the coarse scan puts first."""
+        spans, probe = attempt.spans(*_COARSE_SHARD), pool(grid, COARSE_SHAPE[0]).tobytes()
+        # The cache may be newer than the pinned version, so an exact search must not cut the list.
+        keep = 1 << 40 if keep >= attempt.gallery.faces else keep
+        work = attempt.work(
+            CoarseWork, probe=probe, keep=keep, algorithm=self.algorithm.name, options=self.options
+        )
+        results = (
+            attempt.run(work, spans, counted=self.fast) if len(spans) > 1 else attempt.run_here(work, spans)
+        )
+        return heapq.nsmallest(keep, [hit for result in results for hit in result.hits])
+
+    def _warp_work(self, attempt: "Attempt", grid: NDArray[Any], k: int, margin: float) -> WarpWork:
+        probe, name = pool(grid, self.options.grid).tobytes(), self.algorithm.name
+        return attempt.work(
+            WarpWork, probe=probe, keep=k, algorithm=name, options=self.options, margin=margin
+        )
+
+
+def _tie_margin(k: int) -> float:
+    """A search for one identity also has to see a second that ties with it."""
+    return _TIE if k == 1 else 0
+
+
+def _tapered(order: Sequence[Hit], attempt: "Attempt") -> list[list[int]]:
+    """The first shards set the bound. The last ones are small, so that all workers end together."""
+    size, cuts = attempt.shard_size(len(order) / 4, *_WARP_SHARD), [0]
+    while (left := len(order) - cuts[-1]) > 0:
+        cuts.append(cuts[-1] + min(size, max(2, cuts[-1]), attempt.shard_size(left / 2, *_WARP_SHARD)))
+    return [[hit.serial for hit in order[start:end]] for start, end in itertools.pairwise(cuts)]
+
+
+def _dealt(order: Sequence[Hit], workers: int) -> list[list[int]]:
+    """Return few shards, each of which begins with one of the most promising faces."""
+    count = min(len(order), max(workers, math.ceil(len(order) / _WARP_SHARD[1])))
+    return [[hit.serial for hit in order[first::count]] for first in range(count)]
+
+
+def _contenders(results: Sequence[ShardResult], work: WarpWork) -> list[Hit]:
+    """Return the faces that a warp task keeps, or none if it relied on a bound that it cannot show."""
+    hits = [hit for result in results for hit in result.hits]
+    # A shard that ran twice may have published the energy of a face that its second run lacks.
+    kth = kth_distance(best_identities(hits, work.keep), work.keep)
+    return [] if any(result.bound < kth for result in results) else contenders(hits, work.keep, work.margin)

@@ -1,0 +1,113 @@
+"""Identifying: from images to probe faces, and from those to a result for each."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from warpcore import limits
+from warpcore.errors import InputError, TooLargeError, UnavailableError, naming, too_large
+from warpcore.imaging.decode import Source
+from warpcore.imaging.face import Face
+from warpcore.imaging.load import load_faces
+from warpcore.results import Identification, Rectangle, Result, Skipped, Stats
+from warpcore.search.attempt import Attempt
+from warpcore.search.query import Query
+from warpcore.search.threads import compute_pool
+from warpcore.search.work import Control, Runner
+from warpcore.store.catalog import Catalog
+from warpcore.store.gallery_row import GalleryRow
+
+_BATCH = 4  # faces that a thread describes at a time; a network gains nothing from more
+
+
+class Probes(NamedTuple):
+    """The usable faces of a request."""
+
+    faces: list[tuple[int, Face]]  # each with the index of its image
+    skipped: Sequence[Skipped] = ()
+
+
+def find_probes(
+    catalog: Catalog, gallery: GalleryRow, images: Sequence[Source | Face], query: Query, *, detect: bool
+) -> Probes:
+    """Find every usable face. An image without one is skipped, unless all are."""
+    if not images:
+        raise InputError("invalid_input", "Give at least one image.")
+    if len(images) > limits.REQUEST_IMAGES:
+        raise too_large("The number of images", str(limits.REQUEST_IMAGES))
+    detector = catalog.detector(gallery.detector)
+    method = query.method(lambda: catalog.recipe(gallery).recogniser)
+
+    def find(image: Source | Face) -> list[Face] | InputError:
+        try:
+            faces = load_faces(image, detect=detect, detector=detector)
+        except InputError as error:
+            return error
+        return [face for face in faces if not method.refusal(face)] or method.refusal(faces[0]) or []
+
+    probes, failures = list[tuple[int, Face]](), dict[int, InputError]()
+    for index, found in enumerate(compute_pool(catalog.settings.threads).map(find, images)):
+        if isinstance(found, InputError):
+            failures[index] = found
+        else:
+            probes += [(index, face) for face in found]
+        if len(probes) > limits.REQUEST_FACES:
+            raise too_large("The number of faces", str(limits.REQUEST_FACES))
+    for index, error in failures.items():
+        if not probes or isinstance(error, TooLargeError):
+            with naming(f"Image {index}" if len(images) > 1 else ""):
+                raise error
+    return Probes(probes, [Skipped(image=n, code=e.code, detail=e.message) for n, e in failures.items()])
+
+
+def identify(
+    catalog: Catalog,
+    runner: Runner,
+    newest: Callable[[], GalleryRow],
+    probes: Probes,
+    query: Query,
+    control: Control,
+) -> Identification:
+    """Rank the identities for each probe face, on the newest version of a gallery."""
+    gallery, results, warped, seen = newest(), list[Result](), 0, 0
+    while waiting := probes.faces[len(results) :]:
+        method = query.method(lambda: catalog.matching_recipe(gallery).recogniser)  # noqa: B023
+        faces = [face for _, face in waiting[: _BATCH * catalog.settings.threads]]
+        size = -(-len(faces) // catalog.settings.threads)
+        batches = [faces[at : at + size] for at in range(0, len(faces), size)]
+        described = compute_pool(catalog.settings.threads).map(method.templates, batches)
+        for (image, face), template in zip(waiting, [t for batch in described for t in batch], strict=False):
+            control.check()
+            control.done, control.total = len(results) * gallery.faces, len(probes.faces) * gallery.faces
+            if not (ranking := Attempt(catalog, runner, gallery, control).rank(method, template, query)):
+                gallery = _changed(gallery, newest())
+                break
+            candidates, (decision, threshold, reason), count = ranking
+            results.append(
+                Result(
+                    image=image,
+                    box=Rectangle.around(face.box),
+                    decision=decision,
+                    match=candidates[0].identity if decision == "match" else None,
+                    reason=reason,
+                    threshold=threshold,
+                    candidates=candidates,
+                )
+            )
+            warped, seen = warped + count, seen + max(gallery.faces, count)
+    stats = Stats(
+        faces=gallery.faces,
+        warped=warped,
+        pruned=seen - warped,
+        workers=len(control.workers),
+        elapsed_ms=round((time.monotonic() - control.started) * 1000, 1),
+    )
+    return Identification(results=results, skipped=list(probes.skipped), stats=stats)
+
+
+def _changed(before: GalleryRow, after: GalleryRow) -> GalleryRow:
+    """Return the version to try again on. Without a change, trying again would never end."""
+    if after == before:
+        message = "A cache does not match the database. Delete `cache` in each data folder."
+        raise UnavailableError("storage_unavailable", message)
+    return after

@@ -1,0 +1,96 @@
+"""The best identities so far, and the bound that they set."""
+
+import heapq
+import math
+import threading
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Numbers: TypeAlias = NDArray[np.int64]
+"""One for each face: its serial, or that of its identity. Identity 0 marks an erased face."""
+
+
+class Hit(NamedTuple):
+    """A face and how far it is from the probe. Hits sort best first; ties go to the earlier face."""
+
+    distance: float
+    serial: int
+    identity: int
+
+
+class Reference(NamedTuple):
+    """A face that a probe is warped to."""
+
+    serial: int
+    identity: int
+    descriptors: NDArray[Any]
+
+
+def nearest_faces(
+    distances: NDArray[np.floating], serials: Numbers, identities: Numbers, k: int
+) -> list[Hit]:
+    """Return the k nearest faces that have not been erased."""
+    present = identities != 0
+    if len(distances) > k:
+        present &= distances <= np.partition(np.where(present, distances, np.inf), k - 1)[k - 1]
+    return sorted(map(Hit, *(values[present].tolist() for values in (distances, serials, identities))))[:k]
+
+
+def nearest_identities(
+    distances: NDArray[np.floating], serials: Numbers, identities: Numbers, k: int
+) -> list[Hit]:
+    """Return the best face of each of the k nearest identities."""
+    faces = 4 * k
+    while len(best := best_identities(nearest_faces(distances, serials, identities, faces), k)) < k:
+        if faces >= len(distances):
+            break
+        faces *= 16
+    return best
+
+
+def best_identities(hits: Iterable[Hit], k: int) -> list[Hit]:
+    """Return the best hit of each of the k best identities."""
+    best: dict[int, Hit] = {}
+    for hit in hits:
+        best[hit.identity] = min(hit, best.get(hit.identity, hit))
+    return heapq.nsmallest(k, best.values())
+
+
+def contenders(hits: Sequence[Hit], k: int, margin: float) -> list[Hit]:
+    """Return the hits that miss neither the k-th best identity nor their own by more than a share."""
+    best = best_identities(hits, len(hits))
+    own, kth = {hit.identity: hit.distance for hit in best}, kth_distance(best, k)
+    return sorted(hit for hit in hits if hit.distance <= min(kth, own[hit.identity]) * (1 + margin))
+
+
+def kth_distance(best: Sequence[Hit], k: int) -> float:
+    """Return the bound that some `best_identities` set."""
+    return best[k - 1].distance if len(best) >= k else math.inf
+
+
+class Bound(Protocol):
+    """The k-th best identity's energy, as far as anyone knows; infinite until k have finished."""
+
+    def value(self) -> float:
+        """Return the bound, which may be a little out of date."""
+
+    def offer(self, hit: Hit) -> None:
+        """Publish a finished energy."""
+
+
+class MemoryBound:
+    """A `Bound` that threads share."""
+
+    def __init__(self, k: int, ceiling: float = math.inf) -> None:
+        self._k, self._ceiling, self._lock = k, ceiling, threading.Lock()
+        self._best: list[Hit] = []
+
+    def value(self) -> float:
+        return min(kth_distance(self._best, self._k), self._ceiling)
+
+    def offer(self, hit: Hit) -> None:
+        with self._lock:
+            self._best = best_identities([*self._best, hit], self._k)

@@ -1,0 +1,52 @@
+"""The one table of tasks that threads and Celery workers run."""
+
+import os
+import socket
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter
+
+from warpcore.errors import UnavailableError
+from warpcore.search import scans
+from warpcore.search.scans import Context
+from warpcore.search.work import CoarseWork, ShardResult, SignatureWork, Span, WarpWork, Work
+
+
+class Task(NamedTuple):
+    """A function of (context, work, shard), with the types that carry its arguments and result as JSON."""
+
+    function: Callable[[Context, Any, Any], Any]
+    work: type[Work]
+    shard: TypeAdapter[Any]
+    result: TypeAdapter[Any]
+    brief: bool = False  # whether a lone shard takes less time than handing it to another thread
+
+
+_SPAN, _SERIALS, _HITS = TypeAdapter(Span), TypeAdapter(list[int]), TypeAdapter(ShardResult)
+
+TASKS = {
+    row.work.task: row
+    for row in (
+        Task(scans.scan_signatures, SignatureWork, _SPAN, _HITS, brief=True),
+        Task(scans.scan_coarse_grids, CoarseWork, _SPAN, _HITS),
+        Task(scans.warp_faces, WarpWork, _SERIALS, _HITS),
+    )
+}
+
+
+def perform(context: Context, work: Work, shard: Any) -> Any:
+    """Run one shard of a task, unless this process would give another answer than the one that asks."""
+    if work.database != context.catalog.database.id:
+        message = (
+            "A worker sees a different database from the API's. Give both the same WARPCORE_DATABASE_URL."
+        )
+        raise UnavailableError("different_database", message)
+    context.catalog.matching_recipe(work.gallery)  # refuses another version or a missing model
+    return TASKS[work.task].function(context, work, shard)
+
+
+def worker_name() -> str:
+    """Return a name for the calling thread that no other running one has."""
+    return f"{socket.gethostname()}/{os.getpid()}/{threading.get_ident()}"

@@ -1,0 +1,1 @@
+"""The SQL store, its migrations, and each host's caches."""

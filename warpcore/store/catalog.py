@@ -1,0 +1,117 @@
+"""A process's access to the galleries: the database, this host's caches, detectors and models."""
+
+import contextlib
+import functools
+import os
+import threading
+
+import sqlalchemy as sa
+
+from warpcore.errors import ConflictError, NotFoundError, UnavailableError, invalid_option
+from warpcore.imaging.detect import Detector, DetectorName
+from warpcore.recognisers import table
+from warpcore.results import GalleryInfo
+from warpcore.settings import Settings
+from warpcore.store import derived, names, rows
+from warpcore.store.cache import Caches
+from warpcore.store.database import Database
+from warpcore.store.derived import Recipe
+from warpcore.store.gallery_row import GalleryRow
+from warpcore.store.schema import galleries
+
+
+class Catalog:
+    """All the galleries in one database."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(settings)
+        self.upgrade_lock = threading.Lock()
+        self.caches = Caches(settings.data_dir / "cache", self.database)
+        self.caches.purge()
+
+    @staticmethod
+    def open(settings: Settings | None = None) -> "Catalog":
+        """Return this process's catalog for some settings, by default those of the environment."""
+        return _shared(settings or Settings(), os.getpid())
+
+    def find(self, key: str | int) -> GalleryRow:
+        """Return the newest version of the gallery with an id or a serial."""
+        with self.database.read() as connection:
+            return rows.find(connection, key)
+
+    def galleries(self) -> list[GalleryInfo]:
+        """Describe every gallery."""
+        with self.database.read() as connection:
+            return [rows.info(row) for row in rows.every(connection)]
+
+    def create(
+        self, name: str, detector: DetectorName | None = None, recogniser: str | None = None
+    ) -> tuple[GalleryRow, bool]:
+        """Return a gallery, and whether it had to be created."""
+        names.check_gallery_id(name)
+        created = False
+        try:
+            gallery = self.find(name)
+        except NotFoundError:
+            recipe = self.newest_recipe(detector, recogniser)
+            with contextlib.suppress(sa.exc.IntegrityError), self.database.write() as connection:
+                rows.insert(connection, name, recipe)
+                created = True
+            gallery = self.find(name)
+        if detector not in (None, gallery.detector) or recogniser not in (None, gallery.recogniser):
+            message = (
+                f"The gallery exists and uses {gallery.detector} and {gallery.recogniser}. "
+                "Only a rebuild changes that."
+            )
+            raise ConflictError("gallery_exists", message)
+        return gallery, created
+
+    def delete(self, key: str | int) -> None:
+        """Erase a gallery and everything in it."""
+        with self.database.write() as connection:
+            connection.execute(
+                sa.delete(galleries).where(galleries.c.serial == rows.find(connection, key).serial)
+            )
+        self.wipe()
+
+    def wipe(self) -> None:
+        """Remove what deletions have left in this host's files."""
+        self.database.wipe()
+        self.caches.purge()
+
+    def detector(self, name: DetectorName | None = None) -> Detector:
+        """Return the named detector, or the best that is installed."""
+        return Detector.open(self.settings.model_dir, name)
+
+    def newest_recipe(self, detector: DetectorName | None = None, recogniser: str | None = None) -> Recipe:
+        """Return the recipe for a new or rebuilt gallery."""
+        try:
+            name = self.detector(detector).name
+        except UnavailableError as error:  # here the caller chose it, and can choose another
+            raise invalid_option(error.message) from None
+        return Recipe(name, table.current(self.settings.model_dir, recogniser))
+
+    def recipe(self, gallery: GalleryRow) -> Recipe:
+        """Return this process's recipe for a gallery. After an upgrade it differs from the stored one."""
+        if gallery.format > derived.FORMAT:  # rebuilding it would undo the newer version's work
+            raise _different_version()
+        digest = None if gallery.shipped else gallery.model
+        return Recipe(gallery.detector, table.pinned(self.settings.model_dir, gallery.recogniser, digest))
+
+    def matching_recipe(self, gallery: GalleryRow) -> Recipe:
+        """Return the recipe that a gallery was built with, or refuse."""
+        recipe = self.recipe(gallery)
+        if recipe.key != gallery.recipe:
+            raise _different_version()
+        return recipe
+
+
+def _different_version() -> UnavailableError:
+    message = "The gallery was built by another version of warpcore. Run the same one on every host."
+    return UnavailableError("different_version", message)
+
+
+@functools.lru_cache(8)
+def _shared(settings: Settings, _process: int) -> Catalog:
+    return Catalog(settings)

@@ -1,0 +1,136 @@
+"""The SQL tables. A change here needs a migration, and `database.REVISION` has to name it."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+
+_Serial = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+_NEVER_REUSED: dict[str, Any] = {"sqlite_autoincrement": True}
+
+
+def _column(name: str, kind: Any, *more: Any, nullable: bool = False, **options: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, *more, nullable=nullable, **options)
+
+
+def _owner(name: str, target: str, kind: Any = _Serial, **options: Any) -> sa.Column[Any]:
+    return _column(name, kind, sa.ForeignKey(target, ondelete="CASCADE"), **options)
+
+
+def _padding() -> sa.Column[bytes]:
+    """Push the columns that follow, the personal ones, into SQLite's overflow pages.
+
+    SQLite wipes those on deletion, but leaves stray copies of whatever it keeps in its tree pages.
+    For the same reason an identity is indexed by a hash of its name.
+    """
+    return _column(
+        "padding", sa.LargeBinary, default=lambda run: bytes(4096 * (run.dialect.name == "sqlite"))
+    )
+
+
+installation = sa.Table("installation", metadata, _column("id", sa.String(32), primary_key=True))
+
+galleries = sa.Table(
+    "galleries",
+    metadata,
+    _column("serial", _Serial, primary_key=True),
+    _column("id", sa.String(64), unique=True),
+    _column("detector", sa.String(16)),
+    _column("model", sa.String(64)),
+    _column("shipped", sa.Boolean),  # whether it follows the model in the package
+    _column("recipe", sa.String(32)),  # names the rows of `derived` that are in force
+    _column("layout", sa.String(32)),  # names the hosts' caches; new after each rebuild
+    _column("version", sa.BigInteger),  # goes up with every change
+    _column("faces", sa.BigInteger),
+    _column("identities", sa.BigInteger),
+    _column("created", sa.Double),
+    _column("recogniser", sa.String(64), server_default="codebook"),
+    _column("signature_size", sa.Integer, server_default="768"),
+    _column("format", sa.Integer, server_default="1"),  # of the derived data
+    **_NEVER_REUSED,
+)
+
+identities = sa.Table(
+    "identities",
+    metadata,
+    _column("serial", _Serial, primary_key=True),
+    _owner("gallery", "galleries.serial"),
+    _column("name_hash", sa.String(32)),
+    _padding(),
+    _column("name", sa.Text),
+    sa.Index("identities_by_name", "gallery", "name_hash", unique=True),
+    sa.Index("identities_in_order", "gallery", "serial"),
+    **_NEVER_REUSED,
+)
+
+faces = sa.Table(
+    "faces",
+    metadata,
+    _column("serial", _Serial, primary_key=True),
+    _owner("gallery", "galleries.serial"),
+    _owner("identity", "identities.serial"),
+    _column("digest", sa.String(32)),
+    _column("created", sa.Double),
+    _padding(),
+    _column("box", sa.JSON),
+    _column("metadata", sa.JSON),
+    _column("pixels", sa.LargeBinary),  # PNG
+    sa.Index("faces_by_identity", "identity", "digest", unique=True),
+    sa.Index("faces_in_order", "gallery", "serial"),
+    **_NEVER_REUSED,
+)
+
+derived = sa.Table(
+    "derived",
+    metadata,
+    _owner("face", "faces.serial", primary_key=True),
+    _column("recipe", sa.String(32), primary_key=True),
+    _padding(),
+    _column("place", sa.JSON),  # of the face in its pixels
+    _column("signature", sa.LargeBinary),
+    _column("crop", sa.LargeBinary),
+    _column("coarse", sa.LargeBinary),
+)
+
+removals = sa.Table(
+    "removals",
+    metadata,
+    _owner("gallery", "galleries.serial", primary_key=True),
+    _column("version", sa.BigInteger, primary_key=True),
+    _column("face", sa.BigInteger, primary_key=True),
+)
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    _column("id", sa.String(32), primary_key=True),
+    _owner("gallery", "galleries.serial", index=True),
+    _column("kind", sa.String(16)),
+    _column("state", sa.String(16)),
+    _column("detect", sa.Boolean),
+    _column("done", sa.BigInteger),
+    _column("total", sa.BigInteger),
+    _column("created", sa.Double),
+    _column("touched", sa.Double),  # the last sign of life, or the end
+    _padding(),
+    _column("error", sa.JSON(none_as_null=True), nullable=True),
+    _column("result", sa.JSON(none_as_null=True), nullable=True),  # without names
+)
+
+job_files = sa.Table(
+    "job_files",
+    metadata,
+    _owner("job", "jobs.id", sa.String(32), primary_key=True),
+    _column("position", sa.Integer, primary_key=True),
+    _column("name_hash", sa.String(32), index=True),
+    _column("status", sa.String(16)),  # "pending", or as in the report
+    _owner("face", "faces.serial", nullable=True, index=True),
+    _padding(),
+    _column("file", sa.Text),
+    _column("identity", sa.Text),
+    _column("error", sa.JSON(none_as_null=True), nullable=True),
+    _column("sidecar", sa.LargeBinary, nullable=True),
+    _column("data", sa.LargeBinary, nullable=True),
+    sa.Index("job_files_by_status", "job", "status", "position"),
+)

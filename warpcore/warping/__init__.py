@@ -1,0 +1,1 @@
+"""The papers' algorithms, their options, alignments and thresholds."""

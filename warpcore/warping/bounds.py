@@ -1,0 +1,52 @@
+"""Lower bounds on an algorithm's energy. Each stops as soon as it has passed `limit`."""
+
+from warpcore.kernels.jit import kernel
+from warpcore.kernels.memory import RowArray
+from warpcore.kernels.planes import fill, plane_minimum
+from warpcore.kernels.steps import Steps, from_left, prepare, prices, rightwards
+from warpcore.kernels.vector import rows
+from warpcore.kernels.volume import Volume, cost_row, plane, planes, steps_over, volume
+from warpcore.warping.options import Options
+from warpcore.warping.problem import NO_LIMIT, Pair, step_limits
+from warpcore.warping.trees import within_range
+from warpcore.warping.zero_order import choose_alone
+
+
+def pixel_bound(pair: Pair, options: Options, limit: int = NO_LIMIT, *, ranged: bool = False) -> int:
+    """The paper's bound (VI b), the sum of each pixel's least cost. It holds for every algorithm."""
+    pull = within_range(pair, options) if ranged else None
+    return choose_alone(volume(*pair.pixels, pair.metric(options), pull=pull), pair.empty_mapping(), limit)
+
+
+def column_bound(pair: Pair, options: Options, limit: int = NO_LIMIT, *, ranged: bool = False) -> int:
+    """The sum of each column's cheapest path. It holds where columns obey the options' constraints."""
+    return sum_chains(*row_chains(pair.transposed(), options, ranged=ranged), limit)
+
+
+def row_chains(pair: Pair, options: Options, *, ranged: bool) -> tuple[Volume, Steps, RowArray]:
+    """Set up `sum_chains`."""
+    costs = volume(*pair.pixels, pair.metric(options), pull=within_range(pair, options) if ranged else None)
+    return costs, steps_over(costs, step_limits(options), pair.penalty(options)), planes("work", costs, 3)
+
+
+@kernel
+def sum_chains(costs: Volume, s: Steps, work: RowArray, limit: int) -> int:
+    """Add up each row's cheapest path. Saturation only lowers the sum, so it stays a bound."""
+    height, columns = costs.distances.probe.shape
+    fill(rows(work), len(work), -1)
+    left, here, spare = plane(work, costs, 0), plane(work, costs, 1), plane(work, costs, 2)
+    price, total = prices(s, here), 0
+    for j in range(height):
+        cost_row(costs, j)
+        for v in range(costs.height):
+            left[v] = plane(costs.local, costs, 0)[v]
+        for i in range(1, columns):
+            source = prepare(s, left, rightwards(s, costs.origin_u[i] - costs.origin_u[i - 1]), spare)
+            local = plane(costs.local, costs, i)
+            for v in range(costs.height):
+                here[v] = local[v] + from_left(s, source, v, price)
+            left, here = here, left
+        total += plane_minimum(left, costs.height)
+        if total > limit:
+            break
+    return total

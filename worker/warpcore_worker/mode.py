@@ -1,0 +1,14 @@
+"""Threads or Celery."""
+
+from warpcore.search.threads import ThreadRunner
+from warpcore.search.work import Runner
+from warpcore.store.catalog import Catalog
+
+
+def choose_runner(catalog: Catalog) -> Runner:
+    """Return Celery if the settings name a Redis server, else threads."""
+    if not (url := catalog.settings.redis_url):
+        return ThreadRunner(catalog)
+    from warpcore_worker.runner import CeleryRunner  # an embedded start does not wait for Celery to load
+
+    return CeleryRunner(url.get_secret_value())
