@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from warpcore.imaging.geometry import Box
+
 
 def encode(image, kind="PNG", **options):
     buffer = io.BytesIO()
@@ -38,3 +40,20 @@ def zipped(files, method=zipfile.ZIP_DEFLATED):
 def people_zip(orl, people, photos):
     """A zip with the folders `person 0`, `person 1` and so on, of ready crops."""
     return zipped({f"person {p}/{k}.png": encode(orl[p, k]) for p in people for k in photos})
+
+
+def scene(shape, heads):
+    """Paste (image, scale, x, y) onto grey. Return the photo and the heads' boxes."""
+    pixels, boxes = np.full(shape, 70, np.uint8), []
+    for image, scale, x, y in heads:
+        head = cv2.resize(image, None, fx=scale, fy=scale)
+        pixels[y : y + head.shape[0], x : x + head.shape[1]] = head
+        boxes.append(Box(x, y, *head.shape[::-1]))
+    return pixels, boxes
+
+
+def turned(pixels, degrees):
+    """Return a photo turned clockwise about its centre."""
+    height, width = pixels.shape[:2]
+    matrix = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), -degrees, 1)
+    return cv2.warpAffine(pixels, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)

@@ -4,12 +4,13 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from tests.photos import encode, portrait
 from tests.variety import saved_forms
 from warpcore import limits
 from warpcore.errors import InputError, TooLargeError
+from warpcore.imaging import headers
 from warpcore.imaging.decode import decode, encode_png
 from warpcore.imaging.geometry import grey
 
@@ -41,12 +42,62 @@ def test_transparency_shows_white():
     assert (decode(encode(Image.new("RGBA", (4, 4), (9, 9, 9, 0)))).pixels == 255).all()
 
 
+def png_claiming(width, height):
+    small = encode(np.zeros((1, 1), np.uint8))
+    header = b"IHDR" + struct.pack(">II", width, height) + small[24:29]
+    return small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:]
+
+
+def jpeg_claiming(width, height, mode="RGB", **options):
+    data = bytearray(encode(Image.new(mode, (16, 16)), "JPEG", **options))
+    frame = data.index(b"\xff\xc2" if options.get("progressive") else b"\xff\xc0")
+    data[frame + 5 : frame + 9] = struct.pack(">HH", height, width)
+    return bytes(data)
+
+
 @pytest.mark.parametrize("side", [11_000, 60_000])
 def test_a_pixel_bomb_is_refused_from_its_header(side):
-    small = encode(np.zeros((1, 1), np.uint8))
-    header = b"IHDR" + struct.pack(">II", side, side) + small[24:29]
     with pytest.raises(TooLargeError, match="120 megapixels"):
-        decode(small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:])
+        decode(png_claiming(side, side))
+
+
+def test_a_thread_of_pixels_is_refused_from_its_header():
+    for source in (png_claiming(1, 119_000_000), png_claiming(70_000, 1), np.zeros((70_000, 1), np.uint8)):
+        with pytest.raises(TooLargeError, match="65,535 pixels a side"):
+            decode(source)
+
+
+def test_a_file_that_needs_too_much_memory_is_refused_from_its_header():
+    webp = bytearray(encode(Image.new("RGB", (1, 1)), "WEBP", lossless=True))
+    webp[21:25] = struct.pack("<I", 11_999 | 9_999 << 14)
+    for data in (bytes(webp), jpeg_claiming(12_000, 10_000, "CMYK", progressive=True)):
+        with pytest.raises(TooLargeError, match="MB of memory"):
+            decode(data)
+
+
+def test_a_tiff_is_judged_by_its_tiles_which_may_be_larger_than_the_image():
+    tags = {256: 16, 257: 16, 258: 8, 259: 8, 262: 1, 322: 32_768, 323: 32_768, 324: 8, 325: 1}
+    entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
+    with pytest.raises(TooLargeError, match="MB of memory"):
+        decode(b"II*\0" + struct.pack("<IH", 8, len(tags)) + entries + bytes(4))
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_phones_jpeg_of_108_megapixels_fits_the_budget(progressive):
+    data = jpeg_claiming(12_000, 9_000, progressive=progressive)
+    needed = headers.decoding_bytes(Image.open(io.BytesIO(data)), data, 2)
+    assert needed == 108 * limits.MB + progressive * 324 * limits.MB
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_large_photo_is_upright_both_reduced_and_in_detail(orientation):
+    image = Image.fromarray(np.random.default_rng(0).integers(0, 256, (301, 4003), np.uint8))
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    data = encode(image, exif=exif, compress_level=0)
+    upright, photo = ImageOps.exif_transpose(Image.open(io.BytesIO(data))), decode(data)
+    assert np.array_equal(photo.pixels, upright.reduce(2))
+    assert np.array_equal(photo.in_detail().pixels, upright)
 
 
 def test_an_oversized_or_missing_file_is_refused(tmp_path):

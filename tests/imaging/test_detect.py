@@ -2,25 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
+from tests.photos import scene
 from warpcore.errors import UnavailableError
 from warpcore.imaging.detect import YUNET_FILE, Detector
-from warpcore.imaging.geometry import Box
-
-
-@pytest.fixture(params=["viola-jones", "yunet"])
-def detector(request, tmp_path):
-    folder = request.getfixturevalue("yunet_dir") if request.param == "yunet" else tmp_path
-    return Detector.open(folder, request.param)
-
-
-def scene(shape, heads):
-    """Paste (image, scale, x, y) onto grey. Return the photo and the heads' boxes."""
-    pixels, boxes = np.full(shape, 70, np.uint8), []
-    for image, scale, x, y in heads:
-        head = cv2.resize(image, None, fx=scale, fy=scale)
-        pixels[y : y + head.shape[0], x : x + head.shape[1]] = head
-        boxes.append(Box(x, y, *head.shape[::-1]))
-    return pixels, boxes
 
 
 @pytest.mark.parametrize("part", [np.s_[:, :], np.s_[34:106, 10:82]], ids=["head", "tight"])

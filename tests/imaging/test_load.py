@@ -5,12 +5,6 @@ import pytest
 import warpcore
 from tests.photos import encode, group, portrait
 from warpcore.errors import InputError
-from warpcore.imaging.detect import Detector
-
-
-@pytest.fixture(params=["viola-jones", "yunet"])
-def detector(request, tmp_path):
-    return Detector.open(request.getfixturevalue("yunet_dir") if request.param == "yunet" else tmp_path)
 
 
 def refusal(image, **options):

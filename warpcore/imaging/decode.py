@@ -33,8 +33,6 @@ _AMPLE_SIZE = 56  # a smaller face in a reduced photo lacks detail that a recogn
 pillow_heif.register_heif_opener()
 # Our own pixel limit lies between the sizes at which Pillow warns and refuses.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-# glibc keeps freed blocks of up to 32 MiB for the thread that used them, and Pillow's are 16 MiB.
-Image.core.set_block_size(64 * 2**20)
 
 
 class Photo(NamedTuple):

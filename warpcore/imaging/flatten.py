@@ -46,7 +46,9 @@ def flatten(image: Image.Image, factor: int) -> Pixels:
             layer, part = part.convert("RGBA"), Image.new(mode, part.size, "white")
             part.paste(layer, mask=layer)
         part = part if part.mode == mode else part.convert(mode)
-        pixels[top // factor : (top + rows) // factor] = part.reduce(factor) if factor > 1 else part
+        pixels[top // factor : (top + rows) // factor] = np.asarray(
+            part.reduce(factor) if factor > 1 else part
+        )
     return pixels
 
 

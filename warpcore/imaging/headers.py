@@ -29,7 +29,7 @@ def decoding_bytes(image: Image.Image, data: bytes, factor: int) -> int:
     own = count * (1 if image.mode in ("1", "L", "P") else 2 if image.mode.startswith("I;16") else 4)
     if isinstance(image, JpegImagePlugin.JpegImageFile):
         # JPEG alone is reduced while it is read, by 2, 4 or 8.
-        return own // max(n for n in (1, 2, 4, 8) if n <= factor) ** 2 + _coefficient_bytes(image, data)
+        return own // max(n * n for n in (1, 2, 4, 8) if n <= factor) + _coefficient_bytes(image, data)
     if isinstance(image, TiffImagePlugin.TiffImageFile):
         turned = image.tag_v2.get(0x0112, 1) != 1  # Pillow then makes an upright copy
         return own * (1 + turned) + _tiff_block_bytes(image)

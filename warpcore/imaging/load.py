@@ -92,9 +92,16 @@ def _or_default(detector: Detector | None) -> Detector:
 
 
 def _usable(face: Face) -> Face:
-    if problem := quality.problem(face):
-        raise problem
+    _refuse(quality.problem(face))
     return face
+
+
+def _refuse(problem: InputError | None) -> None:
+    try:
+        if problem:
+            raise problem
+    finally:
+        del problem  # or it and its traceback would hold each other, and the photo, until a collection
 
 
 def _among(photo: Photo, chosen: Sighting, found: list[Sighting]) -> Face:
@@ -129,8 +136,7 @@ def _around(photo: Photo, box: Box, detector: Detector) -> list[Sighting]:
 
 
 def _sightings(photo: Photo, detector: Detector | None, *, bystanders: bool = True) -> list[Sighting]:
-    if problem := quality.size_problem(min(photo.pixels.shape[:2]) * photo.scale):
-        raise problem
+    _refuse(quality.size_problem(min(photo.pixels.shape[:2]) * photo.scale))
     if found := _or_default(detector).find(photo, bystanders=bystanders):
         return found
     cause = quality.content_problem(resize(grey(photo.pixels), CROP_SIDE, CROP_SIDE))

@@ -1,12 +1,15 @@
 """One budget for the memory of all the images that a process's threads work on."""
 
 import contextlib
+import ctypes
+import sys
 import threading
 from collections.abc import Iterator
 
 from warpcore import limits
 
 _NEGLIGIBLE = 16 * limits.MB  # up to about 640x480; such an image never waits behind a large one
+_LARGE = 170 * limits.MB  # more than a phone's photo of 12 megapixels takes
 
 
 class Budget:
@@ -35,9 +38,17 @@ class Budget:
             yield
         finally:
             self._own.holding = False
+            if size > _LARGE:
+                _return_freed_memory()
             with self._changed:
                 self._free += size
                 self._changed.notify()
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps what a thread has freed for that thread: about 50 MB each after a large photo."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 reserve = Budget(limits.IMAGE_MEMORY).reserve

@@ -20,9 +20,10 @@ from warpcore.imaging.view import View
 _CERTAIN = 0.9  # no animal and no face upside down reached it
 _AGREED = 0.81  # mean of the first pass and the second look; 99% of poor faces and of profiles reach it
 _FILLING = 0.7  # for a face that fills the image; 98% of LFWcrop's reach it in a tight view
-_CONVINCING = 0.86  # the second look alone: a higher bar, since it is the best of several tries
+_CONVINCING = 0.87  # the second look alone: a higher bar, since it is the best of several tries
 _BETTER = 0.02  # by which a turn must beat an upright face; one that is upside down gains 0.05 or more
 _PROMISING = 0.6  # a look that is worth following
+_NEARLY_LEVEL = 0.75  # of eight turns, one is within 23 degrees of level, where a face gets about 0.89
 _LOPSIDED = 0.12  # between the looks at 45 degrees to each side; a tilt of 25 gives 0.4 on average
 _SOFTNESS = 0.1  # a look that is this much worse has 1/e of the weight in finding the tilt
 
@@ -46,12 +47,13 @@ class SecondLook:
     network: Network
     pixels: Pixels
 
-    def confirm(self, seen: Sighting, *, rough: bool) -> Sighting | None:
+    def confirm(self, seen: Sighting, *, rough: bool, any_turn: bool) -> Sighting | None:
         """Return the upright face at a sighting, if there is one.
 
-        A level face keeps its place, unless that is `rough` because it was seen very small.
+        A level face keeps its place, unless that is `rough` because it was seen very small. Without
+        `any_turn`, time is saved by giving up on a face that is not seen well as it lies.
         """
-        face = self._upright(seen)
+        face = self._upright(seen, any_turn)
         if face is None or (face is seen and not rough and not seen.turn):
             return face
         square = 90 * round(face.turn / 90)
@@ -64,14 +66,16 @@ class SecondLook:
         """Say from one look whether a face that is too small to confirm here may be real."""
         return _confidence(self._look(seen)) >= _PROMISING
 
-    def _upright(self, seen: Sighting) -> Sighting | None:
+    def _upright(self, seen: Sighting, any_turn: bool) -> Sighting | None:
         """Return the sighting itself if it is a level face, else the face in a better turn, if any."""
         if seen.turn:
             return self._in_any_turn(seen, _CONVINCING)
         if seen.confidence >= _CERTAIN:
             return self._untilted(seen) if abs(_landmarks_lean(seen)) > _LEANING else seen
         second = self._both_ways(self._look(seen))
-        if (seen.confidence + second) / 2 < _AGREED:
+        if not any_turn and second < _NEARLY_LEVEL:
+            return None
+        if second < _CERTAIN and (seen.confidence + second) / 2 < _AGREED:
             return self._in_any_turn(seen, _CONVINCING) or (seen if self._fills_image(seen) else None)
         # A face that is upside down or tilted can get this far too.
         if second < _CERTAIN:
@@ -99,7 +103,7 @@ class SecondLook:
         start = max(
             (self._look(_turned(seen, turn), _PROBING) for turn in range(0, 360, 45)), key=_confidence
         )
-        if start is None or start.confidence < _PROMISING:
+        if start is None or start.confidence < _NEARLY_LEVEL:
             return None
         level = self._levelled(start)
         confidence = self._both_ways(self._look(level))

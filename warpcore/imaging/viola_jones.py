@@ -14,6 +14,9 @@ _SURE_WINDOWS = 6  # two make a doubtful face
 _WINDOW, _STEP = 20, 1.15  # the cascade's side in pixels, and the ratio between two sizes
 _SIDES = [_WINDOW * _STEP**n for n in range(27, 3, -1)]  # 871 down to 35 pixels
 _MARGIN, _SMALLER, _LARGER = 0.15, 0.55, 1.2  # around a hit, which tends to be larger than its face
+# Shares of a sure face's size where the search ends without bystanders. A clear face is seen at several
+# sizes, so below a half every other size will do.
+_NEGLIGIBLE = (1 / 2, 1 / 3)
 _CASCADES = (
     "frontalface_alt2",
     "frontalface_alt",
@@ -36,16 +39,17 @@ PLAIN = _confidence(2 * _SURE_WINDOWS)
 """Such a face needs no second look, and nothing inside it is another one."""
 
 
-def scan(image: Pixels, negligible: float = 0, *, thorough: bool = True) -> list[Sighting]:
-    """Return the faces in a grey image, but none under a `negligible` share of a sure one's size.
+def scan(image: Pixels, *, bystanders: bool = True, thorough: bool = True) -> list[Sighting]:
+    """Return the faces in a grey image; without `bystanders`, none far smaller than a sure one.
 
     Every other place is tried first, then all places around each hit. If that gives no sure face, a
     `thorough` scan tries all places.
     """
     whole, found = Box.of(image), list[Sighting]()
-    for side in (side for side in _SIDES if side <= min(image.shape)):
-        if any(face.confidence >= SURE and side < negligible * face.box.width for face in found):
-            break
+    for number, side in enumerate(_SIDES):
+        sure = [face.size for face in found if face.confidence >= SURE and not bystanders]
+        if side > min(image.shape) or side < max(sure, default=0) * _NEGLIGIBLE[number % 2]:
+            continue
         # OpenCV leaves out every other row and column only in an image that it need not reduce itself.
         small = cv2.resize(image, None, fx=_WINDOW / side, fy=_WINDOW / side)
         for place in _cascade().detectMultiScale(small, _STEP, 0, 0, (_WINDOW, _WINDOW), (_WINDOW, _WINDOW)):

@@ -22,10 +22,9 @@ _TILTED_SIDE = 320
 _TILTS = (25, -25, 45, -45)  # the cascade itself copes with about 15 degrees
 _TILE_SCALE = 1.6  # a face of 40 px then has three of the cascade's sizes to agree on it
 _SIZES_OVERLAP = 1.5  # tiles are searched for faces this far above the least of the whole search
-_NEGLIGIBLE = 0.25  # without bystanders, the share of a sure face's size under which none is looked for
 _SMALL = 0.15  # of the longer side
-_GRAINY = 0.27  # the finest detail's share of the contrast; 0.22 in the median face
-_VOTES = (1, 11, 34)  # needed by a face that is neither small nor grainy, one of them, or both
+_GRAINY = 0.125  # the median of the finest detail, per contrast: 0.1 in faces and 0.17 in mistakes
+_VOTES = (1, 12, 34)  # needed by a face that is neither small nor grainy, one of them, or both
 _UPRIGHT_VOTES = 24  # more than anything gets in a photo of a person that lies on its side
 
 
@@ -33,7 +32,7 @@ def search(photo: Photo, *, bystanders: bool) -> list[Sighting]:
     """Return the faces in a photo's pixels."""
     image = grey(photo.pixels)
     whole = passes.whole(image, _SIDE)
-    scan = functools.partial(viola_jones.scan, negligible=0 if bystanders else _NEGLIGIBLE)
+    scan = functools.partial(viola_jones.scan, bystanders=bystanders)
     found = whole.run(scan)
     if all(seen.confidence < viola_jones.SURE for seen in found):
         found += passes.framed(image).run(scan)
@@ -49,13 +48,15 @@ def search(photo: Photo, *, bystanders: bool) -> list[Sighting]:
 def _upright(image: Pixels, found: list[Sighting]) -> list[Sighting]:
     """Return the sure faces, or else the likeliest doubtful one, as far as the vote confirms them."""
     faces: list[Sighting] = []
-    for seen in ranked(found):
-        if faces and seen.confidence < viola_jones.SURE:
+    for rank, seen in enumerate(seen for seen in ranked(found) if passes.inside(seen, Box.of(image))):
+        if rank and seen.confidence < viola_jones.SURE:
             break
         if (face := passes.inside(seen, Box.of(image))) and passes.is_new(face, faces):
             # Beside another face, a small one is no surprise.
             small = not faces and face.size < _SMALL * max(image.shape)
-            if _has_votes(image, seen, _VOTES[small + _is_grainy(image, seen)]):
+            # A sharp portrait is grainy too, but no large mistake had the windows of a sure face.
+            grainy = (small or seen.confidence < viola_jones.SURE) and _is_grainy(image, seen)
+            if _has_votes(image, seen, _VOTES[small + grainy]):
                 faces.append(face)
     return faces
 
@@ -106,4 +107,4 @@ def _has_votes(image: Pixels, seen: Sighting, needed: int) -> bool:
 
 def _is_grainy(image: Pixels, seen: Sighting) -> bool:
     inner = View(seen.box.centre, 32, 32, 0.8 * seen.size / 32).of(image).astype(np.float32)
-    return bool((inner - cv2.GaussianBlur(inner, (0, 0), 1)).std() > _GRAINY * inner.std())
+    return bool(np.median(np.abs(inner - cv2.GaussianBlur(inner, (0, 0), 1))) > _GRAINY * inner.std())

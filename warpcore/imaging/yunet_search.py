@@ -2,9 +2,12 @@
 
 import functools
 
+import cv2
+import numpy as np
+
 from warpcore.imaging import passes, yunet
 from warpcore.imaging.decode import Photo
-from warpcore.imaging.geometry import Box
+from warpcore.imaging.geometry import Box, Pixels, grey
 from warpcore.imaging.inference import Network
 from warpcore.imaging.second_look import SecondLook
 from warpcore.imaging.sighting import Sighting, ranked
@@ -15,6 +18,8 @@ _TILE_SCALE = 2  # a face of 32 px is then 16 px wide, where 98% of LFW's pass `
 _TILE_STEP = 4  # between two scales of tiles, each of which covers faces of 16 to 64 px
 _ROUGH = 20  # the size, in the network's input, under which landmarks are too coarse to align a face
 _LARGE = 1 / 16  # of the longer side: a portrait's face, beside which small ones are not searched for
+_SKIN = (1, 0.8, 0.7)  # shares of red, green and blue
+_GREY_SPREAD = 8  # levels between the channels that compression leaves in a grey photo
 
 # Confidences of a first pass.
 _SURE = 0.8  # without such a face, one that fills the frame is looked for
@@ -46,14 +51,16 @@ class _Search:
         self._faces: list[Sighting] = []
 
     def run(self) -> list[Sighting]:
-        # In one of these two turns a face is nearer upright or upside down, and YuNet sees both.
-        for turn in (0, 90):
+        searched = []
+        for turn in (0, 90, -90, 180):
             traces = self._whole(self._passes, turn)
             if self._needs_tiles and self._may_hide_small_faces(traces):
                 self._tiles(turn)
-            if self._has_clear_face() and all(abs(face.turn) < 45 for face in self._faces):
-                break
-        for turn in (45, 135):
+            # Where one face is turned, others may be that gave no hint.
+            searched.append(turn % 360)
+            if self._has_clear_face() and all(90 * round(f.turn / 90) % 360 in searched for f in self._faces):
+                return self._faces
+        for turn in (45, -45, 135, -135):
             if not self._has_clear_face():
                 self._whole(self._passes[-1:], turn)
         return self._faces
@@ -82,12 +89,18 @@ class _Search:
 
     def _tiles(self, turn: int) -> None:
         detail = self._photo.in_detail()
-        scan = functools.partial(yunet.scan, self._network, least=_HINT)
         scale, found = _TILE_SCALE, []
         while scale == _TILE_SCALE or scale * detail.scale < self._scale * self._photo.scale:
-            found += passes.in_tiles(detail.pixels, scale, scan, turn)
+            found += passes.in_tiles(detail.pixels, scale, self._scan_tile, turn)
             scale *= _TILE_STEP
         self._confirm(found, detail, _TILE_SCALE, float("inf"))
+
+    def _scan_tile(self, tile: Pixels) -> list[Sighting]:
+        """YuNet misses many small faces that have no colour, so a grey tile is tinted."""
+        colours = tile[::8, ::8]
+        if tile.ndim == 2 or np.ptp(colours, axis=2).max() <= _GREY_SPREAD:
+            tile = np.asarray(cv2.transform(grey(tile), np.array(_SKIN)[:, None]), np.uint8)
+        return yunet.scan(self._network, tile, _HINT)
 
     def _confirm(self, found: list[Sighting], photo: Photo, scale: float, rough: float) -> None:
         """Add the new faces among sightings in `photo`, which a pass saw reduced by `scale`."""
@@ -102,7 +115,8 @@ class _Search:
                 break
             if not passes.inside(seen, frame) or not passes.is_new(seen.moved(ratio), self._faces):
                 continue
-            face = look.confirm(seen, rough=seen.size < rough)
+            bystander = bool(self._faces) and ratio * seen.size < self._faces[0].size / 2
+            face = look.confirm(seen, rough=seen.size < rough, any_turn=not bystander)
             face = face and passes.inside(face, frame)
             if face and passes.is_new(face.moved(ratio), self._faces):
                 self._faces.append(face.moved(ratio))
