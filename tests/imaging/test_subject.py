@@ -36,10 +36,10 @@ def test_several_faces_are_listed_and_the_largest_can_be_picked(detector, orl):
         warpcore.load_face(pixels, pick="best", detector=detector)
 
 
-def test_a_stored_faces_image_gives_that_face_despite_a_neighbour(detector, orl):
+def test_a_stored_faces_image_gives_that_face_despite_a_neighbour(yunet, orl):
     pixels, heads = scene((400, 400), [(orl[4, 0], 1.2, 140, 130), (orl[12, 0], 0.68, 224, 110)])
-    stored = warpcore.load_face(pixels, box=heads[0], detector=detector)
-    again = warpcore.load_face(encode(stored.pixels), detector=detector)
+    stored = warpcore.load_face(pixels, box=heads[0], detector=yunet)
+    again = warpcore.load_face(encode(stored.pixels), detector=yunet)
     assert again.box.overlap(stored.place.box) > 0.6
     assert again.others
 

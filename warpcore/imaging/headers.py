@@ -7,7 +7,8 @@ from warpcore.errors import InputError, too_large
 
 # Bytes per pixel that a library holds beside Pillow's image, rounded up from measured peaks.
 _BESIDE = {"WEBP": 13, "AVIF": 10, "HEIF": 4.5, "GIF": 2, "BMP": 2}
-_FULLER_HEIF = 2  # times that for over 8 bits a sample, and again for colour at full resolution
+_HEIF_CHROMA = {422: 2, 444: 4}  # times that, for finer colour than a phone saves
+_HEIF_ALPHA = 3  # more
 
 
 def too_many_pixels() -> InputError:
@@ -29,13 +30,14 @@ def decoding_bytes(image: Image.Image, data: bytes, factor: int) -> int:
     own = count * (1 if image.mode in ("1", "L", "P") else 2 if image.mode.startswith("I;16") else 4)
     if isinstance(image, JpegImagePlugin.JpegImageFile):
         # JPEG alone is reduced while it is read, by 2, 4 or 8.
-        return own // max(n * n for n in (1, 2, 4, 8) if n <= factor) + _coefficient_bytes(image, data)
+        shrink = max(n for n in (1, 2, 4, 8) if n <= factor)
+        return own // (shrink * shrink) + _coefficient_bytes(image, data)
     if isinstance(image, TiffImagePlugin.TiffImageFile):
         turned = image.tag_v2.get(0x0112, 1) != 1  # Pillow then makes an upright copy
-        return own * (1 + turned) + _tiff_block_bytes(image)
+        return own * (2 if turned else 1) + _tiff_block_bytes(image)
     beside = _BESIDE.get(image.format or "", 0)
     if image.format == "HEIF":
-        beside *= _FULLER_HEIF ** ((image.info.get("bit_depth", 8) > 8) + (image.info.get("chroma") == 444))
+        beside = beside * _HEIF_CHROMA.get(image.info.get("chroma", 0), 1) + _HEIF_ALPHA * ("A" in image.mode)
     return own + int(count * beside)
 
 

@@ -1,4 +1,4 @@
-"""Finding every face in a photo with YuNet: first the whole photo, then as needed in tiles and sideways."""
+"""Finding every face in a photo with YuNet: first the whole photo, then as needed in tiles and turned."""
 
 import functools
 
@@ -51,6 +51,7 @@ class _Search:
         self._faces: list[Sighting] = []
 
     def run(self) -> list[Sighting]:
+        """Stop at the first turn that gives a clear face, which for most photos is the first."""
         searched = []
         for turn in (0, 90, -90, 180):
             traces = self._whole(self._passes, turn)
@@ -81,7 +82,9 @@ class _Search:
 
     def _may_hide_small_faces(self, traces: list[Sighting]) -> bool:
         large = [face for face in self._faces if face.size >= _LARGE * self._longer]
-        if not large or (self._bystanders and len(self._faces) > 1):
+        if not large or not self._bystanders:
+            return not large
+        if len(self._faces) > 1:
             return True
         look = SecondLook(self._network, self._photo.pixels)
         likeliest = ranked(seen for seen in traces if passes.is_new(seen, self._faces))[:_TRACES_TRIED]
@@ -108,10 +111,8 @@ class _Search:
         ratio = photo.scale / self._photo.scale
         allowed, failed = frame.area / scale**2 // _PIXELS_PER_HINT, 0
         for seen in ranked(found):
-            hint = seen.confidence < _LIKELY
-            if seen.confidence < _HINT or (
-                hint and failed >= allowed + (0 if self._faces else _FAILED_HINTS)
-            ):
+            hint, spare = seen.confidence < _LIKELY, 0 if self._faces else _FAILED_HINTS
+            if seen.confidence < _HINT or (hint and failed >= allowed + spare):
                 break
             if not passes.inside(seen, frame) or not passes.is_new(seen.moved(ratio), self._faces):
                 continue
