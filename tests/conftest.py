@@ -49,9 +49,7 @@ def yunet_dir():
     """A model folder that holds YuNet."""
     folder = Path(os.environ.get("WARPCORE_BENCH_DATA", "")) / "yunet"
     if not any(folder.glob("*.onnx")):
-        pytest.skip(
-            "needs YuNet: run `warpcore models fetch` with WARPCORE_MODEL_DIR=$WARPCORE_BENCH_DATA/yunet"
-        )
+        pytest.skip("needs a folder $WARPCORE_BENCH_DATA/yunet that holds only the YuNet file")
     return folder
 
 

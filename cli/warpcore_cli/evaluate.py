@@ -96,7 +96,8 @@ def evaluate(
         "ranks": ranks,
     }
     given: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
-    options, reports = parse_options(context.args) | given, list["Report"]()
+    options: dict[str, Any] = parse_options(context.args) | given
+    reports: list[Report] = []
 
     def as_text() -> str:
         return json.dumps({"reports": [dataclasses.asdict(report) for report in reports]}, indent=1)

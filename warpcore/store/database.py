@@ -15,7 +15,7 @@ from warpcore.errors import UnavailableError, storage_errors, storage_full
 from warpcore.settings import Settings
 from warpcore.store import schema
 
-REVISION = "0002"
+REVISION = "0004"
 _MIGRATION_LOCK = 0x77617270  # any number that all replicas agree on
 _POSTGRES_TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000}  # s, s, ms
 # Without the timeout, a host that vanishes would keep its gallery locked for hours.
