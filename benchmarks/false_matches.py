@@ -1,46 +1,58 @@
-"""How often the papers' algorithms accept strangers at their default thresholds, on ORL."""
+"""How often the papers' algorithms accept strangers, and the right person, at their default thresholds."""
+
+import sys
 
 import numpy as np
 
+from benchmarks import kinds
 from benchmarks.measuring import data, table
-from warpcore.evaluation.stages import Stages
-from warpcore.imaging.decode import decode
-from warpcore.imaging.face import Face
-from warpcore.search.query import IDENTIFY_RATE, VERIFY_RATE
-from warpcore.settings import usable_cores
-from warpcore.warping.calibration import energy_score, energy_threshold
-from warpcore.warping.compare import face_grid, least_energy
+from warpcore.evaluation.samples import Sample
+from warpcore.search.by_energy import ByEnergy
+from warpcore.search.method import Strictness, verify_against
 from warpcore.warping.table import ALGORITHMS
 
-
-def line(algorithm, people):
-    options = algorithm.options()
-    grids = [[face_grid(crop, options) for crop in crops] for crops in people]
-    verify = energy_threshold(algorithm.name, options, VERIFY_RATE, 1)
-    identify = energy_threshold(algorithm.name, options, IDENTIFY_RATE, len(people) - 1)
-    bound = 1 / min(verify, identify) - 1
-
-    def scores(probe):
-        return [energy_score(least_energy(algorithm, probe, own[:1], options, bound)) for own in grids]
-
-    found = np.array(Stages(usable_cores()).map("", scores, [grid for own in grids for grid in own[1:]]))
-    same = np.eye(len(people), dtype=bool).repeat(len(found) // len(people), axis=0)
-    strangers = found[~same].reshape(len(found), -1)
-    counted = strangers >= verify, strangers.max(axis=1) >= identify, found[same] >= verify
-    return f"`{algorithm.name}`", *(f"{passed.sum()} of {passed.size:,}" for passed in counted)
+RATE = 0.01  # ten times the default, so that a few hundred pairs can show it
+PAIRS = 400
 
 
-def main():
-    headers = ("Algorithm", "Strangers in verify", "Strangers in identify", "Own images in verify")
-    for first in (1, 21):
-        paths = [[data() / f"orl/s{p}/{n}.pgm" for n in range(1, 11)] for p in range(first, first + 20)]
-        people = [[Face.ready(decode(path)).crop for path in own] for own in paths]
-        table(
-            f"Accepted among people {first}-{first + 19}",
-            headers,
-            (line(a, people) for a in ALGORITHMS.values()),
+def accepted(method, pairs, rate):
+    usable = [
+        method.templates(pair) for pair in pairs if all(face and not method.refusal(face) for face in pair)
+    ]
+    same = [verify_against(method, probe, [reference], Strictness(rate)).same for probe, reference in usable]
+    return f"{sum(same)} of {len(same)}"
+
+
+def main(names):
+    orl = [
+        [kinds.face(Sample(data() / f"orl/s{p}/{n}.pgm", ""), None) for n in range(1, 11)]
+        for p in range(21, 41)
+    ]
+    press, random = kinds.lfw_split().references[:150], np.random.default_rng(0)
+    two = [random.choice(len(press), 2, replace=False) for _ in range(PAIRS)]
+    strangers = {
+        kind: [[kinds.face(press[n], "yunet", kind) for n in pair] for pair in two]
+        for kind in (None, *kinds.KINDS)
+    }
+    strangers["ORL"] = [
+        [orl[p][random.integers(10)] for p in random.choice(20, 2, replace=False)] for _ in two
+    ]
+    own = {
+        "LFW": [[kinds.face(s, "yunet") for s in pair[:2]] for pair in kinds.lfw_pairs() if pair.same][
+            :PAIRS
+        ],
+        "ORL": [[face, photos[0]] for photos in orl for face in photos[1:]],
+    }
+    methods = [ByEnergy(ALGORITHMS[name], ALGORITHMS[name].options()) for name in names]
+    for title, sets, rate in (
+        (f"Strangers at {RATE:.0%}", strangers, RATE),
+        ("True pairs at 0.1%", own, 0.001),
+    ):
+        lines = (
+            (name or "clean", *(accepted(m, pairs, rate) for m in methods)) for name, pairs in sets.items()
         )
+        table(f"{title}, accepted by verify", ("Photos", *names), lines)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or list(ALGORITHMS))

@@ -141,7 +141,7 @@ def fit(
     folder: Annotated[Path, typer.Argument(help="A folder of photos for each training person.")],
     pairs: Annotated[
         int, typer.Option(min=100, help="How many pairs of strangers each algorithm compares.")
-    ] = 1000,
+    ] = 3000,
     detect: Annotated[bool, typer.Option(help="Find faces; without it the images are ready crops.")] = True,
     jobs: Jobs = None,
 ) -> None:
@@ -157,12 +157,13 @@ def fit(
     from warpcore.imaging.detect import Detector
     from warpcore.settings import Settings
     from warpcore.warping.calibration import SHIPPED_CALIBRATION
+    from warpcore.warping.conditions import SHIPPED_AVERAGE
 
     settings = Settings()
     detector = Detector.open(settings.model_dir) if detect else None
     with _writing(), _progress_bars() as progress:
         fitting.fit(folder, detector, Stages(jobs or settings.threads, progress), pairs)
-    say(f"Wrote {SHIPPED_PCA} and {SHIPPED_CALIBRATION}.")
+    say(f"Wrote {SHIPPED_PCA}, {SHIPPED_AVERAGE} and {SHIPPED_CALIBRATION}.")
 
 
 @contextlib.contextmanager

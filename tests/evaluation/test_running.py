@@ -11,7 +11,7 @@ from warpcore import evaluate
 from warpcore.errors import InputError
 from warpcore.evaluation.stages import Stages
 from warpcore.features import pca
-from warpcore.warping import calibration
+from warpcore.warping import calibration, conditions
 from warpcore.warping.table import ALGORITHMS
 from warpcore_cli import evaluate as commands
 
@@ -88,7 +88,9 @@ def elsewhere(tmp_path, monkeypatch):
     """Keep a refit out of the package."""
     monkeypatch.setattr(pca, "SHIPPED_PCA", tmp_path / "pca.npz")
     monkeypatch.setattr(calibration, "SHIPPED_CALIBRATION", tmp_path / "calibration.json")
+    monkeypatch.setattr(conditions, "SHIPPED_AVERAGE", tmp_path / "average.npz")
     yield tmp_path
+    conditions.shipped_average.cache_clear()
     pca.shipped.cache_clear()
 
 
@@ -101,7 +103,7 @@ def test_fitting_rebuilds_the_pca_and_a_tail_for_every_algorithm(run, elsewhere,
     assert {name: tail["options"] for name, tail in tails.items()} == {
         n: a.defaults for n, a in ALGORITHMS.items()
     }
-    assert all(0 < tail["spread"] < 0.3 < tail["centre"] for tail in tails.values())
+    assert all(0 < tail["spread"][0] < 0.3 and np.isfinite(tail["centre"]).all() for tail in tails.values())
     with np.load(elsewhere / "pca.npz") as file:
         np.testing.assert_array_equal(pca.shipped().components, file["components"])
 

@@ -17,13 +17,18 @@ from warpcore.imaging.detect import Detection
 from warpcore.imaging.geometry import Box
 from warpcore.recognisers import table
 from warpcore.store import derived
+from warpcore.warping.conditions import SHIPPED_AVERAGE
 
 RECORD = Path(__file__).with_name("formats.json")
 
 
 def shipped_files():
     paths = Path(warpcore.__file__).parent.rglob("*.npz")
-    return {path.name: hashlib.sha256(path.read_bytes()).hexdigest()[:16] for path in sorted(paths)}
+    return {
+        path.name: hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+        for path in sorted(paths)
+        if path != SHIPPED_AVERAGE
+    }
 
 
 def sketch(model_dir, recogniser):

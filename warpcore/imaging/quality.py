@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from warpcore.errors import InputError
 from warpcore.imaging.face import Face
@@ -61,6 +62,19 @@ def sharpness(image: cv2.typing.MatLike) -> float:
     """The strength of fine detail relative to that of the features' outlines."""
     fine, middle, coarse = (cv2.GaussianBlur(image, (0, 0), sigma)[4:-4, 4:-4] for sigma in (0.7, 1.4, 5.0))
     return _deviation(fine - middle) / max(_deviation(middle - coarse), 1.0)
+
+
+def detail(image: cv2.typing.MatLike) -> NDArray[np.float32]:
+    """The mean second difference in four directions, at three scales."""
+    sizes = []
+    for _ in range(3):
+        left, middle, right = slice(None, -2), slice(1, -1), slice(2, None)
+        twice = 2 * image[middle, middle]
+        opposite = (middle, right, middle, left), (right, middle, left, middle)
+        for y, x, v, u in (*opposite, (right, right, left, left), (right, left, left, right)):
+            sizes.append(cv2.norm(image[y, x] + image[v, u], twice, cv2.NORM_L1) / twice.size)
+        image = cv2.pyrDown(image)
+    return np.array(sizes, np.float32)
 
 
 def _deviation(image: cv2.typing.MatLike) -> float:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import Pixels
+from warpcore.imaging.quality import detail
 from warpcore.kernels.floats import Floats
 from warpcore.recognisers import view as views
 from warpcore.recognisers.codebook.extraction import Extract
@@ -77,7 +78,7 @@ def traits(face: Face, extract: Extract) -> Floats:
     edges = cv2.magnitude(cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1))
     tint = np.log(colour[::3, ::3] + 8).reshape(-1, 3)
     parts = (
-        np.log(_detail(image) / contrast + 0.005),
+        np.log(detail(image) / contrast + 0.005),
         [math.log(float(np.square(edges).mean()) / (float(edges.mean()) + 0.1) ** 2 + 0.1)],
         np.log(edges.reshape(6, -1).mean(axis=1) / contrast + 0.05),
         (image.reshape(6, -1).mean(axis=1) - level) / contrast,
@@ -88,19 +89,6 @@ def traits(face: Face, extract: Extract) -> Floats:
         extract.values.reshape(-1, DEPTH).mean(axis=0),
     )
     return np.concatenate(parts, dtype=np.float32)
-
-
-def _detail(image: cv2.typing.MatLike) -> Floats:
-    """The mean second difference in four directions, at three scales."""
-    sizes = []
-    for _ in range(3):
-        left, middle, right = slice(None, -2), slice(1, -1), slice(2, None)
-        twice = 2 * image[middle, middle]
-        opposite = (middle, right, middle, left), (right, middle, left, middle)
-        for y, x, v, u in (*opposite, (right, right, left, left), (right, left, left, right)):
-            sizes.append(cv2.norm(image[y, x] + image[v, u], twice, cv2.NORM_L1) / twice.size)
-        image = cv2.pyrDown(image)
-    return np.array(sizes, np.float32)
 
 
 def _hues(pixels: Pixels, pose: Pose) -> Floats:

@@ -139,7 +139,7 @@ class ByEnergy:
     def threshold(
         self, probe: Crop, best: Crop, hits: Sequence[Hit], rate: float, faces: int
     ) -> float | None:
-        return energy_threshold(self.algorithm.name, self.options, rate, faces)
+        return energy_threshold(self.algorithm.name, self.options, (probe.pixels, best.pixels), rate, faces)
 
     def tied(self, first: Hit, second: Hit) -> bool:
         return second.distance <= first.distance * (1 + _TIE)

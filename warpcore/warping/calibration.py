@@ -1,38 +1,46 @@
-"""From energies to scores, and from a false-match rate to a threshold.
+"""From energies to scores, and from a false-match rate to the threshold of one pair of faces.
 
-The low energies of strangers follow a normal distribution's tail closely, so two numbers for each
-algorithm reach rates far below any that can be counted. `warpcore models fit-papers` measures them.
+The logarithm of the energy between strangers is predicted from the pair's `conditions`. Its low values
+then follow a normal distribution's tail closely, which reaches rates far below any that can be counted.
+`warpcore models fit-papers` measures this for each algorithm.
 """
 
 import functools
 import json
+import math
 from pathlib import Path
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from warpcore.imaging.geometry import Pixels
+from warpcore.kernels.floats import Floats
 from warpcore.rates import per_try
+from warpcore.warping.conditions import SHARED, WIDENING, Conditions, pair_conditions
 from warpcore.warping.options import Options
 
 SHIPPED_CALIBRATION = Path(__file__).with_name("calibration.json")
 
-ONE_CAMERA = 0.87
-"""Strangers before one camera have about this share of the energy of strangers in press photos."""
-
-_LEAST_ENERGY = 0.01  # of the centre; identical images match however large the gallery is
+# Frontal strangers before one laboratory camera have energies this much lower than predicted. Most of
+# that is in the prediction already where the two crops share a look.
+_ONE_CAMERA, _FORESEEN = 0.11, 0.7
 
 
 class Tail(NamedTuple):
-    """The normal distribution that fits the lowest energies of strangers under some options."""
+    """The normal distribution that fits the logarithms of strangers' lowest energies under some options."""
 
-    centre: float
-    spread: float
+    centre: list[float]  # a weight for each of the `pair_conditions`
+    spread: list[float]  # and for each of those that are `WIDENING`
     pairs: int  # that were measured
     options: dict[str, Any]  # every option that the algorithm takes
 
-    def energy(self, false_match_rate: float, faces: int) -> float:
+    def energy(self, conditions: Floats, false_match_rate: float, faces: int) -> float:
         """Return the energy that a stranger undercuts at this rate, given `faces` independent tries."""
         deviations = NormalDist().inv_cdf(per_try(false_match_rate, faces))
-        return max(ONE_CAMERA * (self.centre + self.spread * deviations), _LEAST_ENERGY * self.centre)
+        return math.exp(
+            np.dot(conditions, self.centre) + deviations * np.dot(conditions[WIDENING], self.spread)
+        )
 
 
 def energy_score(energy: float) -> float:
@@ -40,15 +48,19 @@ def energy_score(energy: float) -> float:
     return 1 / (1 + energy)
 
 
-def energy_threshold(algorithm: str, options: Options, false_match_rate: float, faces: int) -> float | None:
-    """Return the score at which a stranger matches any of `faces` references at the given rate.
+def energy_threshold(
+    algorithm: str, options: Options, crops: tuple[Pixels, Pixels], false_match_rate: float, faces: int
+) -> float | None:
+    """Return the score at which a stranger in such crops matches any of `faces` references at a rate.
 
     Return None if no calibration covers the options.
     """
     tail = _shipped().get(algorithm)
     if tail is None or any(getattr(options, name) != value for name, value in tail.options.items()):
         return None
-    return energy_score(tail.energy(false_match_rate, faces))
+    conditions = pair_conditions(*map(Conditions.of, crops))
+    margin = _ONE_CAMERA * (1 - _FORESEEN * float(conditions[SHARED]))
+    return energy_score(tail.energy(conditions, false_match_rate, faces) * math.exp(-margin))
 
 
 def save(tails: dict[str, Tail], path: Path) -> None:

@@ -1,7 +1,7 @@
 """Ways in which real photos are poor, painted onto training faces.
 
-A `Degradation` stands for one camera or habit: it fixes a few effects and their strengths, so that it
-can be applied to many people. Lengths are in eye distances, which makes it the same at any resolution.
+A kind, which is a number, stands for one camera or habit. It fixes a few effects and their strengths,
+so that it can be applied to many people. Lengths are in eye distances, and so suit any resolution.
 """
 
 import math
@@ -12,8 +12,13 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from warpcore.imaging import quality
+from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import Pixels
 from warpcore.kernels.floats import Floats
+from warpcore.recognisers import view
+from warpcore.recognisers.codebook.model import shipped
+from warpcore.recognisers.mean_face import align
 
 
 class Eyes(NamedTuple):
@@ -158,7 +163,15 @@ def degrade(pixels: Pixels, eyes: Eyes, kind: int) -> Pixels:
     if chosen[-2] and (scale := random.uniform(*_FAR_EYES) / abs(eyes.axis)) < 1:
         changed = cv2.resize(changed, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     if chosen[-1]:
-        quality = int(random.integers(40, 85) if chosen[-2] else random.integers(8, 60))
-        packed = cv2.imencode(".jpg", changed, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+        level = int(random.integers(40, 85) if chosen[-2] else random.integers(8, 60))
+        packed = cv2.imencode(".jpg", changed, [cv2.IMWRITE_JPEG_QUALITY, level])[1]
         changed = np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))
     return np.asarray(changed, np.uint8)
+
+
+def poor_copy(face: Face, kind: int) -> Face | None:
+    """Return a poor copy of a face, unless it would be refused."""
+    left, right = view.landmarks(face, align(shipped().extractor.mean_face, face).pose)[:2]
+    pixels = degrade(face.pixels, Eyes((left + right) / 2, right - left), kind)
+    copy = Face(pixels, face.box, face.place and face.place.moved(len(pixels) / len(face.pixels)))
+    return None if quality.problem(copy) else copy

@@ -7,22 +7,18 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from warpcore.imaging import quality
 from warpcore.imaging.face import Face
 from warpcore.kernels.floats import Floats
-from warpcore.recognisers import view
-from warpcore.recognisers.codebook.model import shipped
 from warpcore.recognisers.linear import scatter, unit, whitening
-from warpcore.recognisers.mean_face import align
 from warpcore.recognisers.network.declaration import Embedder
 from warpcore.recognisers.network.model import NetworkModel, embed
 from warpcore.recognisers.signature import Calibration
 from warpcore.recognisers.training.adaptation import damping, no_laxer
-from warpcore.recognisers.training.degradation import Eyes, degrade
+from warpcore.recognisers.training.degradation import poor_copy
 from warpcore.recognisers.training.photos import Progress, at_most, reported
 from warpcore.recognisers.training.strangers import bounded_sample, calibrate, held_out, least_sensitivity
 
-_RIDGE = 1.0  # chosen on held-out training people; weaker ones cost accuracy on clean photos
+_RIDGE = 2.5  # chosen on held-out training people, whom a stronger whitening told apart less well
 _STEPS = 33  # of a signature's bytes, per standard deviation of a value: 127 is then rarely reached
 _LEAST_SENSITIVITY = 1.0  # what SFace needs between strangers before one laboratory camera
 _KINDS, _FACES_OF_A_KIND = 40, 30  # of the degraded faces that check the sensitivity
@@ -42,12 +38,12 @@ def calibrate_network(
     taught, size = np.flatnonzero(~held), embedder.declaration.embedding
     embeddings, looks = _embed_all(embedder, faces, "Describing faces", progress)
     chosen = list(at_most(_MOST_DEGRADED, taught.tolist()))
-    poor = [_degraded(faces[face], _KINDS + face) or faces[face] for face in chosen]
+    poor = [poor_copy(faces[face], _KINDS + face) or faces[face] for face in chosen]
     # Each poor photo is set against the next photo of its person, or against its own clean self.
     mates = [own[(own.index(f) + 1) % len(own)] for f in chosen for own in [_own(people, f)]]
     changes = _embed_all(embedder, poor, "Describing poor copies", progress)[0] - embeddings[mates]
     # Few faces leave most of the covariance unmeasured, and the mean rough; both then count for less.
-    projection = whitening(scatter(changes), _RIDGE * max(1, 8 * size / len(changes)))
+    projection = whitening(scatter(changes), max(_RIDGE, 8 * size / len(changes)))
     count = len(np.unique(people[taught]))
     centre = embeddings[taught].mean(axis=0) * np.float32(count / (count + 4))
     unfitted = Calibration(_STEPS * math.sqrt(size), 0, 1, 0, _LEAST_SENSITIVITY, cast=0, shift=0)
@@ -57,7 +53,7 @@ def calibrate_network(
     groups, random = [], np.random.default_rng(0)
     for kind in reported("Checking poor photos", range(min(_KINDS, len(chosen))), progress):
         some = random.permutation(chosen)[:_FACES_OF_A_KIND]
-        if copies := {face: copy for face in some if (copy := _degraded(faces[face], kind))}:
+        if copies := {face: copy for face in some if (copy := poor_copy(faces[face], kind))}:
             groups.append((model.signatures(list(copies.values())), people[list(copies)]))
     return dataclasses.replace(model, calibration=least_sensitivity(calibration, groups))
 
@@ -89,11 +85,3 @@ def _embed_all(
         *(embed(embedder, [face]) for face in reported(stage, faces, progress)), strict=True
     )
     return np.concatenate(embeddings), np.concatenate(looks)
-
-
-def _degraded(face: Face, kind: int) -> Face | None:
-    """Return a poor copy of a face, unless it would be refused."""
-    left, right = view.landmarks(face, align(shipped().extractor.mean_face, face).pose)[:2]
-    pixels = degrade(face.pixels, Eyes((left + right) / 2, right - left), kind)
-    copy = Face(pixels, face.box, face.place and face.place.moved(len(pixels) / len(face.pixels)))
-    return None if quality.problem(copy) else copy

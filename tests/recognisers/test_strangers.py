@@ -1,0 +1,64 @@
+"""Strangers who were photographed in the same poor way as someone in the gallery."""
+
+import contextlib
+
+import cv2
+import numpy as np
+import pytest
+
+import warpcore
+from benchmarks.kinds import KINDS
+from warpcore.errors import InputError
+
+
+def press_photo(face, random):
+    """An ORL face, framed like an LFW photo and under a light of its own."""
+    matrix = np.array([[1.27, 0, 67], [0, 1.27, 49]])
+    framed = cv2.warpAffine(face, matrix, (250, 250), borderMode=cv2.BORDER_REPLICATE)
+    return (framed[..., None] * (1, 0.85, 0.75) * random.uniform(0.75, 1, 3)).astype(np.uint8)
+
+
+@pytest.fixture(params=["codebook", "sface"])
+def settings(request, tmp_path):
+    return warpcore.Settings(
+        model_dir=request.getfixturevalue("models_dir") if request.param == "sface" else tmp_path
+    )
+
+
+@pytest.mark.parametrize(
+    "kind", [kind if kind == "mask" else pytest.param(kind, marks=pytest.mark.slow) for kind in KINDS]
+)
+def test_a_poor_enrollment_attracts_no_strangers(orl, settings, kind):
+    gallery, random = warpcore.Gallery.open("people", settings=settings), np.random.default_rng(0)
+    box, named, same = (70, 70, 110, 120), [], []
+
+    def poor(face):
+        photo = KINDS[kind](press_photo(face, random), random)
+        detector = gallery.catalog.detector()
+        return warpcore.load_face(photo, box=np.multiply(box, len(photo) / 250), detector=detector)
+
+    for person in range(10):
+        gallery.enroll(press_photo(orl[person, 0], random), f"clean {person}", box=box)
+    for photo in range(10):
+        with contextlib.suppress(InputError):
+            gallery.enroll(poor(orl[10, photo]), "poor")
+    for person in range(11, 40):
+        with contextlib.suppress(InputError):
+            named.append(gallery.identify(stranger := poor(orl[person, 0])).results[0].match is not None)
+            same.append(gallery.verify(stranger, "poor").same)
+    assert len(same) >= 10
+    assert (sum(named) <= 1, sum(same)) == (True, 0)
+
+
+def test_the_order_of_enrollment_changes_no_result(orl):
+    random = np.random.default_rng(0)
+    faces = [(f"p{p}", press_photo(orl[p, 0], random) if p < 8 else orl[p, 0]) for p in range(16)]
+
+    def results(name, order):
+        gallery = warpcore.Gallery.open(name)
+        for identity, image in order:
+            gallery.enroll(image, identity, detect=False)
+        found = gallery.identify(*orl[12:20, 1], detect=False).results
+        return [(r.match, r.threshold, [(c.identity, c.score) for c in r.candidates]) for r in found]
+
+    assert results("forwards", faces) == results("backwards", faces[::-1])
