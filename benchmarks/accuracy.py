@@ -105,8 +105,11 @@ def poor():
 
     def scores(probe):
         row = np.zeros(len(references))
-        for hit in [] if probe is None else way.nearest(probe, enrolled, serials, serials + 1, 2):
-            row[hit.serial] = way.score(hit.distance)
+        if probe is not None:
+            hits = way.nearest(probe, enrolled, serials, serials + 1, 2)
+            # Scores never rise down a ranking; the tiny step keeps equal ones in its order.
+            given = way.scores(probe, hits, [ours[hit.serial] for hit in hits]) - 1e-9 * np.arange(len(hits))
+            row[[hit.serial for hit in hits]] = given
         return row
 
     rows = {}

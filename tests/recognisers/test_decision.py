@@ -19,8 +19,8 @@ def test_an_identical_photo_matches_at_any_rate(method, templates):
 
 def test_thresholds_rise_with_strictness_and_with_the_gallery(method, templates):
     probe = templates[0, 0]
-    by_rate = [method.threshold(probe, probe, [], rate, 1) for rate in (1 - 1e-16, 0.5, 0.01, 1e-12)]
-    by_size = [method.threshold(probe, probe, [], 0.01, faces) for faces in (1, 100, 10**5)]
+    by_rate = [method.threshold(probe, [probe], rate, 1) for rate in (1 - 1e-16, 0.5, 0.01, 1e-12)]
+    by_size = [method.threshold(probe, [probe], 0.01, faces) for faces in (1, 100, 10**5)]
     assert (np.diff([0, *by_rate, 1]) > 0).all()
     assert (np.diff(by_size) > 0).all()
 
@@ -30,7 +30,7 @@ def test_the_order_of_enrollment_changes_no_verdict(method, templates):
         hit, judgement = identify_among(
             method, templates[3, 1], templates[order, 0], order + 1, Strictness(0.01)
         )
-        return hit.identity, hit.distance, judgement
+        return hit.identity, hit.distance, str(judgement)
 
     assert len({outcome(np.random.default_rng(seed).permutation(20)) for seed in range(5)}) == 1
 

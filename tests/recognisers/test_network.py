@@ -12,7 +12,7 @@ from tests.networks import declare, tiny_network
 from tests.photos import portrait
 from warpcore import downloads
 from warpcore.errors import InputError, WarpcoreError
-from warpcore.imaging import inference
+from warpcore.imaging import inference, quality
 from warpcore.recognisers import table
 from warpcore.recognisers.network.model import SFACE_CHANGES
 from warpcore.recognisers.network.tuning import tuned
@@ -141,14 +141,17 @@ def test_sface_is_the_default_and_serves_photos_crops_and_grey(equipped, orl):
 
 
 def test_sface_takes_blur_that_codebook_refuses(equipped, orl):
-    pair, options = (
-        (cv2.GaussianBlur(orl[20, 1], (0, 0), 5), orl[20, 0]),
-        {"detect": False, "settings": equipped},
-    )
-    assert warpcore.verify(*pair, **options).score > warpcore.verify(pair[0], orl[22, 0], **options).score
-    for refusing in ({"recogniser": "codebook"}, {"algorithm": "ctsdp"}):
-        with pytest.raises(InputError, match="First image: The face is too blurred"):
-            warpcore.verify(*pair, **options | refusing)
+    options, leads = {"detect": False, "settings": equipped}, []
+    for person in range(20, 39):
+        blurred = cv2.GaussianBlur(orl[person, 1], (0, 0), 4.3)
+        if quality.blur_problem(cv2.resize(blurred, (64, 64), interpolation=cv2.INTER_AREA)):
+            own, other = (warpcore.verify(blurred, orl[p, 0], **options).score for p in (person, person + 1))
+            leads.append(own - other)
+            for refusing in ({"recogniser": "codebook"}, {"algorithm": "ctsdp"}):
+                with pytest.raises(InputError, match="First image: The face is too blurred"):
+                    warpcore.verify(blurred, orl[person, 0], **options | refusing)
+    assert len(leads) >= 3
+    assert np.mean(leads) > 0.05
 
 
 def test_training_adapts_sface_and_a_codebook_model_does_not_displace_it(equipped, heads):

@@ -60,5 +60,5 @@ def test_a_scan_is_symmetric_and_the_same_in_any_shards(model, templates):
 
 
 def test_the_scan_puts_the_right_person_first(model, templates):
-    firsts = [[model.similarities(probe, templates[:, 0]).argmax() for probe in own[1:]] for own in templates]
+    firsts = [[model.closeness(probe, templates[:, 0]).argmax() for probe in own[1:]] for own in templates]
     assert np.mean(firsts == np.arange(len(templates))[:, None]) >= 0.9

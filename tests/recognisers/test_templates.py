@@ -12,7 +12,6 @@ from warpcore.recognisers.codebook import patterns as codebook
 from warpcore.recognisers.codebook.patterns import respond
 from warpcore.recognisers.codebook.visibility import visible
 from warpcore.recognisers.mean_face import align
-from warpcore.recognisers.signature import similarities
 from warpcore.search.method import Strictness, verify_against
 
 BOX = Box(6, 28, 80, 80)  # around the face in an ORL image
@@ -51,8 +50,7 @@ def barred(image, rows):
 )
 def test_faces_of_any_kind_find_their_whole_image(model, orl, templates, kind):
     probes = model.signatures([kind(person[0]) for person in orl[:10]])
-    cosines = model.calibration._replace(sensitivity=0)  # a photo shares its look with itself
-    firsts = [similarities(cosines, probe, templates[:, 0]).argmax() for probe in probes]
+    firsts = [model.closeness(probe, templates[:, 0]).argmax() for probe in probes]
     assert sum(firsts == np.arange(10)) >= 9
 
 

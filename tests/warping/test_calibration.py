@@ -43,7 +43,7 @@ def test_a_default_that_is_spelled_out_is_calibrated():
 def test_the_fitted_tail_gives_the_rate_on_fresh_strangers(rate, faces):
     random = np.random.default_rng(0)
     terms, errors = np.c_[np.ones(40_000), random.random((40_000, 7))], random.normal(size=2_000_000)
-    centre, spread = random.normal(size=8), np.array([0.05, 0, 0, 0.1, 0, 0.02])
+    centre, spread = random.normal(size=8), np.array([0.05, 0.1, 0.02])
     skewed = np.where(errors > 0, errors * 1.3, errors)[: len(terms)]  # the upper half must not matter
     tail = Tail(
         *fit_tail(terms, np.exp(terms @ centre + terms[:, WIDENING] @ spread * skewed)), len(terms), {}

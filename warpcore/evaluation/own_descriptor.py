@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from warpcore.imaging.face import Face
 from warpcore.search.by_energy import ByEnergy, Crop
-from warpcore.search.ranking import Hit
 from warpcore.warping.alignment import warp_arrays
 from warpcore.warping.descriptors import Descriptor, apply
 
@@ -35,5 +34,5 @@ class ByOwnDescriptor(ByEnergy):
     def warp(self, probe: NDArray[Any], reference: NDArray[Any], ceiling: float) -> float:
         return warp_arrays(probe, reference, self.algorithm, self.options).energy
 
-    def threshold(self, probe: Crop, best: Crop, hits: Sequence[Hit], rate: float, faces: int) -> None:
+    def threshold(self, probe: Crop, references: Sequence[Crop], rate: float, faces: int) -> None:
         return None

@@ -31,6 +31,10 @@ class Recogniser(Protocol):
         does, or more rarely. That gives a score the same false-match rate under every recogniser.
         """
 
+    def closeness(self, probe: Signatures, references: Signatures) -> Floats:
+        """Return what references are ranked by, on the scale of `similarities` but without their caution."""
+        return self.similarities(probe, references)
+
     def refusal(self, face: Face) -> InputError | None:
         """Return why the calibration cannot be trusted for a face, if so."""
         return None

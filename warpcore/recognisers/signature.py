@@ -31,6 +31,7 @@ WIDENING = 0.17
 """By what share strangers' cosines spread further, for each deviation that their mean shifts."""
 
 _ORDINARY = 0.95  # the distance of a look below which sharing it means nothing
+_RANKING_SENSITIVITY = 0.5  # costs held-out training people under half a point of rank 1
 _GREY = 2  # hue steps
 
 
@@ -44,6 +45,10 @@ class Calibration(NamedTuple):
     sensitivity: float  # by how many deviations a shared look raises the mean
     cast: float  # how far a shared colour cast counts as a shared look
     shift: float  # how much of that rise the mean and the deviation already hold
+
+    def for_ranking(self) -> "Calibration":
+        """One person's photos often share a look too; the whole discount would push them down a ranking."""
+        return self._replace(sensitivity=min(self.sensitivity, _RANKING_SENSITIVITY))
 
 
 def pack(vector: Floats, commonness: float, look: NDArray[np.int8], steps: float) -> Signatures:

@@ -39,24 +39,24 @@ class Attempt:
     def rank(self, method: Method[T], probe: T, query: Query) -> Ranking | None:
         """Return the ranking, or None if a face that it rests on was deleted or rebuilt meanwhile."""
         if not self.gallery.faces:
-            return Ranking([], Judgement("no_match", query.strictness.threshold), 0)
+            return Ranking([], Judgement([], "no_match", query.strictness.threshold), 0)
         hits, warped, relied_on = method.search(self, probe, query.top_k)
         serials = {hit.serial for hit in (*hits, *relied_on)}
         with self.catalog.database.read() as connection:
             rows = reading.by_serial(connection, self.gallery, list(serials), "name", method.column)
         if not hits or len(rows) < len(serials):
             return None
+        references = [method.from_stored(getattr(rows[hit.serial], method.column)) for hit in hits]
+        judgement = judge(method, probe, hits, references, self.gallery.faces, query.strictness)
         candidates = [
             Candidate(
                 identity=rows[hit.serial].name,
                 face_id=names.face_id(hit.serial),
-                score=method.score(hit.distance),
+                score=score,
                 energy=method.energy(hit.distance),
             )
-            for hit in hits[: query.top_k]
+            for hit, score in zip(hits[: query.top_k], judgement.scores, strict=False)
         ]
-        best = method.from_stored(getattr(rows[hits[0].serial], method.column))
-        judgement = judge(method, probe, best, hits, self.gallery.faces, query.strictness)
         return Ranking(candidates, judgement, warped)
 
     @functools.cached_property

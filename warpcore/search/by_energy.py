@@ -130,16 +130,16 @@ class ByEnergy:
         warped = sum(result.faces - result.pruned for result in results)
         return Found(best_identities(_contenders(results, work), max(k, 2)), warped, finalists)
 
-    def score(self, distance: float) -> float:
-        return energy_score(distance)
+    def scores(self, probe: Crop, hits: Sequence[Hit], references: Sequence[Crop]) -> list[float]:
+        return [energy_score(hit.distance) for hit in hits]
 
     def energy(self, distance: float) -> float:
         return distance
 
-    def threshold(
-        self, probe: Crop, best: Crop, hits: Sequence[Hit], rate: float, faces: int
-    ) -> float | None:
-        return energy_threshold(self.algorithm.name, self.options, (probe.pixels, best.pixels), rate, faces)
+    def threshold(self, probe: Crop, references: Sequence[Crop], rate: float, faces: int) -> float | None:
+        return energy_threshold(
+            self.algorithm.name, self.options, (probe.pixels, references[0].pixels), rate, faces
+        )
 
     def tied(self, first: Hit, second: Hit) -> bool:
         return second.distance <= first.distance * (1 + _TIE)

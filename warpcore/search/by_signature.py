@@ -1,5 +1,6 @@
 """`cascade`: comparing the signatures that a recogniser makes."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -24,7 +25,7 @@ _TIE = 0.3  # a lead in similarity; saving a photo again as JPEG changes its sim
 
 @dataclass(frozen=True)
 class BySignature:
-    """The `Method` of a recogniser. A distance is a similarity with its sign turned."""
+    """The `Method` of a recogniser. A distance is a closeness with its sign turned."""
 
     recogniser: Recogniser
     column: str = "signature"
@@ -41,7 +42,7 @@ class BySignature:
     def nearest(
         self, probe: Signatures, references: Any, serials: Numbers, identities: Numbers, k: int
     ) -> list[Hit]:
-        distances = -self.recogniser.similarities(probe, np.asarray(references))
+        distances = -self.recogniser.closeness(probe, np.asarray(references))
         return nearest_identities(distances, serials, identities, _enough(k))
 
     def search(self, attempt: "Attempt", probe: Signatures, k: int) -> Found:
@@ -49,21 +50,25 @@ class BySignature:
         results = attempt.run(work, attempt.spans(*_SHARD_SIZES), counted=True)
         return Found(best_identities((hit for result in results for hit in result.hits), _enough(k)))
 
-    def score(self, distance: float) -> float:
-        return scores.score(-distance)
+    def scores(self, probe: Signatures, hits: Sequence[Hit], references: Sequence[Signatures]) -> list[float]:
+        return list(itertools.accumulate(map(scores.score, self._similarities(probe, references)), min))
 
     def energy(self, distance: float) -> None:
         return None
 
     def threshold(
-        self, probe: Signatures, best: Signatures, hits: Sequence[Hit], rate: float, faces: int
+        self, probe: Signatures, references: Sequence[Signatures], rate: float, faces: int
     ) -> float:
+        runners_up = sorted(self._similarities(probe, references[: 1 + scores.RUNNERS_UP])[1:], reverse=True)
+        crowding = scores.crowding(runners_up, max(faces, len(references)))
         # Every face counts as an independent try, which overstates several photos of one person.
-        crowding = scores.crowding([-hit.distance for hit in hits[1:]], max(faces, len(hits)))
         return scores.score(min(scores.level(rate, faces) + crowding, scores.IDENTICAL))
 
     def tied(self, first: Hit, second: Hit) -> bool:
         return second.distance - first.distance < _TIE
+
+    def _similarities(self, probe: Signatures, references: Sequence[Signatures]) -> list[float]:
+        return [float(value) for value in self.recogniser.similarities(probe, np.array(references))]
 
 
 def _enough(k: int) -> int:

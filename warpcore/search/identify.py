@@ -82,7 +82,7 @@ def identify(
             if not (ranking := Attempt(catalog, runner, gallery, control).rank(method, template, query)):
                 gallery = _changed(gallery, newest())
                 break
-            candidates, (decision, threshold, reason), count = ranking
+            candidates, (_, decision, threshold, reason), count = ranking
             results.append(
                 Result(
                     image=image,

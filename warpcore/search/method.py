@@ -51,14 +51,17 @@ class Method(Protocol[T]):
     def search(self, attempt: "Attempt", probe: T, k: int) -> Found:
         """Do the same for a stored gallery, in shards."""
 
-    def score(self, distance: float) -> float:
-        """Return a hit's score."""
+    def scores(self, probe: T, hits: Sequence[Hit], references: Sequence[T]) -> list[float]:
+        """Return the score of each hit, given its template. No score is above the one before it."""
 
     def energy(self, distance: float) -> float | None:
         """Return a hit's warping energy, if it has one."""
 
-    def threshold(self, probe: T, best: T, hits: Sequence[Hit], rate: float, faces: int) -> float | None:
-        """Return the score that a stranger reaches at a rate among some faces, or None if that is unknown."""
+    def threshold(self, probe: T, references: Sequence[T], rate: float, faces: int) -> float | None:
+        """Return the score that a stranger reaches at a rate among some faces, whose best are given.
+
+        Return None if that is unknown.
+        """
 
     def tied(self, first: Hit, second: Hit) -> bool:
         """Say whether two identities are too close to tell apart."""
@@ -72,27 +75,33 @@ class Strictness(NamedTuple):
 
 
 class Judgement(NamedTuple):
-    """Whether the best hit is a match."""
+    """The hits' scores, and whether the best hit is a match."""
 
+    scores: list[float]
     decision: Decision
     threshold: float | None
     reason: Failure | None = None  # why a score that passes the threshold is no match
 
 
 def judge(
-    method: Method[T], probe: T, best: T, hits: Sequence[Hit], faces: int, strictness: Strictness
+    method: Method[T],
+    probe: T,
+    hits: Sequence[Hit],
+    references: Sequence[T],
+    faces: int,
+    strictness: Strictness,
 ) -> Judgement:
-    """Decide on a probe's hits among some faces. `best` is the template of the first hit."""
-    threshold = strictness.threshold
+    """Decide on a probe's hits among some faces. `references` are their templates."""
+    scores, threshold = method.scores(probe, hits, references), strictness.threshold
     if threshold is None:
-        threshold = method.threshold(probe, best, hits, strictness.false_match_rate, faces)
+        threshold = method.threshold(probe, references, strictness.false_match_rate, faces)
     if threshold is None:
-        return Judgement("uncalibrated", None)
-    if method.score(hits[0].distance) < threshold:
-        return Judgement("no_match", threshold)
+        return Judgement(scores, "uncalibrated", None)
+    if scores[0] < threshold:
+        return Judgement(scores, "no_match", threshold)
     if len(hits) > 1 and method.tied(hits[0], hits[1]):
-        return Judgement("no_match", threshold, _AMBIGUOUS)
-    return Judgement("match", threshold)
+        return Judgement(scores, "no_match", threshold, _AMBIGUOUS)
+    return Judgement(scores, "match", threshold)
 
 
 def identify_among(
@@ -100,17 +109,19 @@ def identify_among(
 ) -> tuple[Hit, Judgement]:
     """Identify among templates in memory. The hit's serial is its place in `references`."""
     hits = method.nearest(probe, references, np.arange(len(references)), identities, 1)
-    return hits[0], judge(method, probe, references[hits[0].serial], hits, len(references), strictness)
+    return hits[0], judge(
+        method, probe, hits, [references[hit.serial] for hit in hits], len(references), strictness
+    )
 
 
 def verify_against(method: Method[T], probe: T, references: Sequence[T], strictness: Strictness) -> Verdict:
     """Judge a probe against the best of one person's faces."""
     owner = np.ones(len(references), np.int64)
-    hit, (decision, threshold, _) = identify_among(method, probe, references, owner, strictness)
+    hit, (scores, decision, threshold, _) = identify_among(method, probe, references, owner, strictness)
     return Verdict(
         same=None if decision == "uncalibrated" else decision == "match",
         decision=decision,
-        score=method.score(hit.distance),
+        score=scores[0],
         energy=method.energy(hit.distance),
         threshold=threshold,
     )

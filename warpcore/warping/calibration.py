@@ -17,14 +17,14 @@ import numpy as np
 from warpcore.imaging.geometry import Pixels
 from warpcore.kernels.floats import Floats
 from warpcore.rates import per_try
-from warpcore.warping.conditions import SHARED, WIDENING, Conditions, pair_conditions
+from warpcore.warping.conditions import WIDENING, Conditions, pair_conditions, shared_look
 from warpcore.warping.options import Options
 
 SHIPPED_CALIBRATION = Path(__file__).with_name("calibration.json")
 
-# Frontal strangers before one laboratory camera have energies this much lower than predicted. Most of
-# that is in the prediction already where the two crops share a look.
-_ONE_CAMERA, _FORESEEN = 0.11, 0.7
+# Strangers before one laboratory camera have energies this much lower than predicted, and lower still
+# where their crops share a look. Both were chosen on the first people of ORL and Pointing'04.
+_ONE_CAMERA, _ONE_LOOK = 0.12, 0.05
 
 
 class Tail(NamedTuple):
@@ -58,9 +58,9 @@ def energy_threshold(
     tail = _shipped().get(algorithm)
     if tail is None or any(getattr(options, name) != value for name, value in tail.options.items()):
         return None
-    conditions = pair_conditions(*map(Conditions.of, crops))
-    margin = _ONE_CAMERA * (1 - _FORESEEN * float(conditions[SHARED]))
-    return energy_score(tail.energy(conditions, false_match_rate, faces) * math.exp(-margin))
+    probe, reference = map(Conditions.of, crops)
+    energy = tail.energy(pair_conditions(probe, reference), false_match_rate, faces)
+    return energy_score(energy * math.exp(-_ONE_CAMERA - _ONE_LOOK * shared_look(probe, reference)))
 
 
 def save(tails: dict[str, Tail], path: Path) -> None:

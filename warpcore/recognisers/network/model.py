@@ -70,6 +70,9 @@ class NetworkModel:
     def similarities(self, probe: Signatures, references: Signatures) -> Floats:
         return signature.similarities(self.calibration, probe, references)
 
+    def closeness(self, probe: Signatures, references: Signatures) -> Floats:
+        return signature.similarities(self.calibration.for_ranking(), probe, references)
+
     def refusal(self, face: Face) -> InputError | None:
         return None
 
