@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import Pixels
-from warpcore.recognisers.pose import Pose
+from warpcore.recognisers.pose import Pose, turn
 
 SIDE = 112
 
@@ -25,29 +25,36 @@ _ON_HEAD = np.array(
 # Both were chosen on degraded training photos, where the warp's landmarks beat the detector's.
 _WARP_SHARE = 0.6
 _ZOOM, _ZOOM_CENTRE = 1.02, 56 + 72j
+_PROFILE = 0.65  # the sine of the yaw. Chosen on Pointing'04's first people; 1% of press photos pass it.
 
 
-def landmarks(face: Face, pose: Pose) -> NDArray[np.complex128]:
+def landmarks(face: Face, pose: Pose, warp_share: float = _WARP_SHARE) -> NDArray[np.complex128]:
     """Return the five landmarks in the face's pixels: the warp's, averaged with any of a detector."""
     points: NDArray[np.complex128] = _ON_HEAD @ pose
     if face.place and len(face.place.landmarks) == len(points):
         detected = np.array([complex(*point) for point in face.place.landmarks])
-        points = _WARP_SHARE * points + (1 - _WARP_SHARE) * detected
+        points = warp_share * points + (1 - warp_share) * detected
     return points
 
 
-def placement(face: Face, pose: Pose) -> tuple[complex, complex]:
+def placement(face: Face, pose: Pose, warp_share: float = _WARP_SHARE) -> tuple[complex, complex]:
     """Return (origin, axis): the view's point p lies at origin + axis * p in the face's pixels."""
-    points = landmarks(face, pose)
+    points = landmarks(face, pose, warp_share)
     centred = points - points.mean()
     axis = (abs(centred) ** 2).sum() / (complex(centred.conj() @ (_FRAME - _FRAME.mean())) or 1)
     origin = points.mean() - axis * _FRAME.mean() + axis * _ZOOM_CENTRE * (1 - _ZOOM)
     return complex(origin), complex(axis * _ZOOM) or 1
 
 
-def view(face: Face, pose: Pose, side: int = SIDE) -> Pixels:
+def views(face: Face, pose: Pose, side: int) -> list[Pixels]:
+    """Return what a network is shown of a face. Near profile the warp is less sure, and a second helps."""
+    second = [view(face, pose, side, 0)[:, ::-1]] if abs(turn(pose)) > _PROFILE else []
+    return [view(face, pose, side), *second]
+
+
+def view(face: Face, pose: Pose, side: int = SIDE, warp_share: float = _WARP_SHARE) -> Pixels:
     """Return the face as RGB [side, side, 3]."""
-    origin, axis = placement(face, pose)
+    origin, axis = placement(face, pose, warp_share)
     step = axis * SIDE / side
     origin += (step - 1) * (0.5 + 0.5j)  # OpenCV counts from the centre of the first pixel
     matrix = np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])

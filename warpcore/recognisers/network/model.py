@@ -19,7 +19,7 @@ from warpcore.recognisers.linear import unit
 from warpcore.recognisers.network.declaration import Declaration, Embedder
 from warpcore.recognisers.protocol import Signatures
 from warpcore.recognisers.signature import Calibration
-from warpcore.recognisers.view import view
+from warpcore.recognisers.view import views
 
 SFACE = Declaration(file=downloads.SFACE.name, size=112, channels="rgb", mean=0, deviation=1, embedding=128)
 SHIPPED_SFACE = Path(__file__).with_name("sface.npz")
@@ -100,5 +100,8 @@ def embed(embedder: Embedder, faces: Sequence[Face]) -> tuple[Floats, NDArray[np
     """Align each face by the warp of the mean face. Return the unit embeddings, and the looks."""
     extracts, looks = zip(*map(inspect, faces), strict=True)
     size = embedder.declaration.size
-    views = [view(face, found.aligned.pose, size) for face, found in zip(faces, extracts, strict=True)]
-    return unit(embedder(views)), np.array(looks)
+    shown = [views(face, found.aligned.pose, size) for face, found in zip(faces, extracts, strict=True)]
+    firsts = np.cumsum([0, *map(len, shown[:-1])])
+    return unit(np.add.reduceat(unit(embedder([view for own in shown for view in own])), firsts)), np.array(
+        looks
+    )
