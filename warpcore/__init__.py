@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from warpcore.gallery import Gallery
     from warpcore.imaging.face import Face
     from warpcore.imaging.load import load_face, load_faces
+    from warpcore.search.detect import detect
     from warpcore.search.verify import verify
     from warpcore.settings import Settings
     from warpcore.warping.alignment import Alignment, warp
@@ -20,6 +21,7 @@ __all__ = [
     "Gallery",
     "Settings",
     "WarpcoreError",
+    "detect",
     "evaluate",
     "explain",
     "load_face",
@@ -35,6 +37,7 @@ _HOMES = {
     "Gallery": "gallery",
     "Settings": "settings",
     "WarpcoreError": "errors",
+    "detect": "search.detect",
     "evaluate": "evaluation.protocols",
     "explain": "explanation",
     "load_face": "imaging.load",

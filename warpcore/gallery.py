@@ -5,32 +5,36 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from warpcore.errors import InputError
+from warpcore.errors import InputError, invalid_option
 from warpcore.imaging.decode import Source
 from warpcore.imaging.detect import Detector, DetectorName
 from warpcore.imaging.face import Face
 from warpcore.imaging.load import load_face
+from warpcore.imaging.subject import Pick
 from warpcore.jobs import bulk
 from warpcore.jobs.rebuild import rebuild, up_to_date
 from warpcore.results import (
+    AddedIdentity,
     Enrollment,
     FacePage,
     FileReport,
     GalleryInfo,
     Identification,
+    IdentityInfo,
     IdentityPage,
     StoredFace,
     Verdict,
 )
-from warpcore.search.identify import Probes, find_probes, identify
+from warpcore.search.identify import Probes, find_probes, identify, resemblances
 from warpcore.search.method import usable, verify_against
 from warpcore.search.query import IdentifyFields, Query, VerifyFields, parse_query
 from warpcore.search.threads import ThreadRunner
 from warpcore.search.work import Control, Runner
 from warpcore.settings import Settings
-from warpcore.store import names, reading, rows, writing
+from warpcore.store import names, people, reading, rows, writing
 from warpcore.store.catalog import Catalog
 from warpcore.store.gallery_row import GalleryRow
+from warpcore.store.name_index import Order
 from warpcore.transfer.archive import ExportPart
 from warpcore.transfer.sources import open_source
 
@@ -85,6 +89,7 @@ class Gallery:
         metadata: Mapping[str, Any] | None = None,
         detect: bool = True,
         box: Sequence[float] | None = None,
+        pick: Pick | None = None,
     ) -> Enrollment:
         """Store the one face in an image. The same image and identity again change nothing.
 
@@ -94,22 +99,26 @@ class Gallery:
             metadata: Anything that JSON can hold.
             detect: False takes the whole image, or the box, as the face.
             box: (x, y, width, height) of the face, to pick it among several.
+            pick: "largest" takes the largest of several faces.
 
         Example:
             >>> gallery.enroll("ada.jpg", "Ada", metadata={"desk": 4}).created  # doctest: +SKIP
             True
         """
         identity, row = names.clean_identity(identity), self.newest()
-        face = load_face(image, detect=detect, box=box, detector=self._detector(row))
+        face = load_face(image, detect=detect, box=box, pick=pick, detector=self._detector(row))
         new = writing.prepare(face, identity, metadata, self.catalog.matching_recipe(row))
-        with self.catalog.database.write() as connection:
-            row = rows.change(connection, self.serial)
-            return writing.add(connection, row, self.catalog.matching_recipe(row), new)
+        resembles = resemblances(self.catalog, row, new)
+        with self.catalog.change(self.serial) as (connection, row):
+            stored = writing.add(connection, row, self.catalog.matching_recipe(row), new)
+        return stored.model_copy(update={"resembles": resembles})
 
-    def enroll_from(self, source: str | os.PathLike[str], *, detect: bool = True) -> list[FileReport]:
+    def enroll_from(
+        self, source: str | os.PathLike[str], *, detect: bool = True, pick: Pick | None = None
+    ) -> list[FileReport]:
         """Enroll a folder per person, a flat folder, a zip or a CSV file, and report on each file."""
         with open_source(Path(source)) as entries:
-            return list(bulk.enroll_all(self.catalog, self.newest(), entries, detect=detect))
+            return list(bulk.enroll_all(self.catalog, self.newest(), entries, bulk.Framing(detect, pick)))
 
     def identify(self, *images: Source | Face, detect: bool = True, **options: Any) -> Identification:
         """Rank the identities for every face in some images.
@@ -145,9 +154,10 @@ class Gallery:
         **options: Any,
     ) -> Verdict:
         """Say whether an image shows an enrolled identity. `options` are as for `warpcore.verify`."""
-        query, row = parse_query(options, VerifyFields), self.newest()
-        method = query.method(lambda: self.catalog.matching_recipe(row).recogniser)
-        with self.catalog.database.read() as connection:
+        query = parse_query(options, VerifyFields)
+        self.newest()
+        with self.catalog.snapshot(self.serial) as (connection, row):
+            method = query.method(lambda: self.catalog.matching_recipe(row).recogniser)
             owner = reading.identity_serial(connection, row, identity) or 0
             stored = reading.after(connection, row, 0, None, method.column, owner=owner)
         if not stored:
@@ -158,22 +168,90 @@ class Gallery:
 
     def faces(self, *, identity: str | None = None, after: str | None = None, limit: int = 100) -> FacePage:
         """List faces, of one identity if it is named."""
-        with self.catalog.database.read() as connection:
-            return reading.face_page(
-                connection, rows.find(connection, self.serial), identity, _start(after), limit
-            )
+        with self.catalog.snapshot(self.serial) as (connection, row):
+            return reading.face_page(connection, row, identity, names.start_of(after), limit)
 
-    def identities(self, *, after: str | None = None, limit: int = 100) -> IdentityPage:
-        """List identities."""
-        with self.catalog.database.read() as connection:
-            return reading.identity_page(connection, rows.find(connection, self.serial), _start(after), limit)
+    def identities(
+        self, *, q: str | None = None, order: Order = "enrollment", after: str | None = None, limit: int = 100
+    ) -> IdentityPage:
+        """List identities.
+
+        Args:
+            q: Part of a name. Case, accents and the difference between `_` and a space are ignored.
+            order: `enrollment` or `name`.
+            after: The `next` of the previous page.
+            limit: The most identities on a page.
+        """
+        if order not in ("enrollment", "name"):
+            raise invalid_option("order: choose enrollment or name.")
+        with self.catalog.snapshot(self.serial) as (connection, row):
+            return reading.identity_page(connection, row, q or "", order, after, limit)
+
+    def identity_info(self, identity: str) -> IdentityInfo:
+        """Return an identity's metadata and number of faces."""
+        with self.catalog.snapshot(self.serial) as (connection, row):
+            if not (serial := reading.identity_serial(connection, row, identity)):
+                raise reading.unknown_identity()
+            return reading.identity_infos(connection, [serial])[0]
+
+    def add_identity(self, identity: str, *, metadata: Mapping[str, Any] | None = None) -> AddedIdentity:
+        """Make an identity exist, with or without faces, until it is deleted, and set its metadata."""
+        identity, cleaned = names.clean_identity(identity), _cleaned(metadata)
+        with self.catalog.change(self.serial) as (connection, row):
+            serial, created = people.ensure(connection, row, identity)
+            people.keep(connection, serial, cleaned)
+            info = reading.identity_infos(connection, [serial])[0]
+        if cleaned is not None and not created:
+            self.catalog.wipe()
+        return AddedIdentity(**dict(info), created=created)
+
+    def edit_identity(
+        self,
+        identity: str,
+        *,
+        name: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        merge: bool = False,
+    ) -> IdentityInfo:
+        """Rename an identity, merge it into another, or replace its metadata. Faces keep their ids.
+
+        Args:
+            identity: Its present name.
+            name: Its new name. The old one is erased.
+            metadata: Replaces the identity's own.
+            merge: If another identity has the new name, give it the faces instead of raising. It also
+                gains the keys of the metadata that it lacks.
+
+        Example:
+            >>> gallery.edit_identity("Adda", name="Ada", merge=True).faces  # doctest: +SKIP
+            3
+        """
+        if name is None and metadata is None:
+            raise invalid_option("Give a name or metadata.")
+        name, cleaned = None if name is None else names.clean_identity(name), _cleaned(metadata)
+        with self.catalog.change(self.serial) as (connection, row):
+            serial = people.edit(connection, row, identity, name, cleaned, merge=merge)
+            info = reading.identity_infos(connection, [serial])[0]
+        self.catalog.wipe()
+        return info
+
+    def edit_face(
+        self, face_id: str, *, identity: str | None = None, metadata: Mapping[str, Any] | None = None
+    ) -> StoredFace:
+        """Move a face to an identity, which may be new, or replace the face's metadata. It keeps its id."""
+        if identity is None and metadata is None:
+            raise invalid_option("Give an identity or metadata.")
+        identity, cleaned = None if identity is None else names.clean_identity(identity), _cleaned(metadata)
+        with self.catalog.change(self.serial) as (connection, row):
+            writing.edit_face(connection, row, serial := names.serial_of(face_id), identity, cleaned)
+            face = reading.stored_face(connection, row, serial)
+        self.catalog.wipe()
+        return face
 
     def face_info(self, face_id: str) -> StoredFace:
         """Return a face's identity, box and metadata."""
-        with self.catalog.database.read() as connection:
-            return reading.stored_face(
-                connection, rows.find(connection, self.serial), names.serial_of(face_id)
-            )
+        with self.catalog.snapshot(self.serial) as (connection, row):
+            return reading.stored_face(connection, row, names.serial_of(face_id))
 
     def face(self, face_id: str) -> Face:
         """Return a stored face, for `warpcore.warp` for example."""
@@ -187,8 +265,7 @@ class Gallery:
         """Erase one face, or an identity with all its faces. Return the number of faces erased."""
         if (face_id is None) == (identity is None):
             raise InputError("invalid_input", "Name either a face id or an identity to delete.")
-        with self.catalog.database.write() as connection:
-            row = rows.change(connection, self.serial)
+        with self.catalog.change(self.serial) as (connection, row):
             if face_id is not None:
                 erased = writing.erase_face(connection, row, names.serial_of(face_id))
             else:
@@ -217,7 +294,7 @@ class Gallery:
 
     def export_part(self, after: str | None = None) -> ExportPart:
         """Return a zip of up to 10,000 faces; its `next` is the `after` of the following one."""
-        return ExportPart(self.catalog.database, self.catalog.find(self.serial), _start(after))
+        return ExportPart(self.catalog, self.serial, names.start_of(after))
 
     def export(self) -> Iterator[ExportPart]:
         """Yield zips that together hold the gallery, each as an iterable of bytes."""
@@ -233,11 +310,10 @@ class Gallery:
         return self.catalog.detector(row.detector)
 
     def _read(self, face_id: str, *columns: str) -> reading.Row:
-        with self.catalog.database.read() as connection:
-            return reading.one(
-                connection, rows.find(connection, self.serial), names.serial_of(face_id), *columns
-            )
+        with self.catalog.snapshot(self.serial) as (connection, row):
+            return reading.one(connection, row, names.serial_of(face_id), *columns)
 
 
-def _start(after: str | None) -> int:
-    return names.serial_of(after) if after else 0
+def _cleaned(metadata: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    """None leaves the stored metadata alone."""
+    return None if metadata is None else names.clean_metadata(metadata)

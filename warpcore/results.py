@@ -57,6 +57,7 @@ class Candidate(Value):
     face_id: str
     score: float
     energy: float | None
+    metadata: dict[str, Any] = Field({}, description="The identity's own.")
 
 
 class Result(Value):
@@ -120,10 +121,37 @@ class StoredFace(Value):
     created_at: datetime
 
 
+class Resemblance(Value):
+    """Another identity that an enrolled face matches, and its best face."""
+
+    identity: str
+    face_id: str
+    score: float
+
+
 class Enrollment(StoredFace):
     """The face that an enrollment stored, or found already there."""
 
     created: bool
+    other_faces: list[Rectangle] = Field([], description="Faces in the image that were passed over.")
+    resembles: list[Resemblance] = Field([], description="Other identities that it matches, best first.")
+
+
+class DetectedFace(Value):
+    """A face in an image."""
+
+    box: Rectangle
+    landmarks: list[tuple[float, float]] = Field(
+        description="(x, y) of the eyes, the nose and the corners of the mouth; none from Viola-Jones."
+    )
+    confidence: float | None = Field(description="The detector's, from 0 to 1.")
+    signature: list[int] | None = Field(description="The recogniser's description, if it was asked for.")
+
+
+class Detections(Value):
+    """The usable faces in an image, largest first."""
+
+    faces: list[DetectedFace]
 
 
 class IdentityInfo(Value):
@@ -131,7 +159,14 @@ class IdentityInfo(Value):
 
     identity: str
     faces: int
-    face_id: str = Field(description="The first of the person's faces.")
+    face_id: str | None = Field(description="The first of the person's faces, if there is one.")
+    metadata: dict[str, Any] = {}
+
+
+class AddedIdentity(IdentityInfo):
+    """The identity that was added, or found already there."""
+
+    created: bool
 
 
 class FacePage(Value):
@@ -143,7 +178,7 @@ class FacePage(Value):
 
 
 class IdentityPage(Value):
-    """Identities in the order of enrollment."""
+    """Identities in the order of enrollment, or by name."""
 
     identities: list[IdentityInfo]
     total: int
@@ -158,6 +193,8 @@ class FileReport(Value):
     status: Literal["enrolled", "duplicate", "failed"]
     face_id: str | None = None
     error: Failure | None = None
+    other_faces: list[Rectangle] = Field([], description="Faces in the image that were passed over.")
+    notice: str | None = Field(None, description="Why the identity should be checked.")
 
     @classmethod
     def refusal(cls, file: str, identity: str, error: WarpcoreError) -> "FileReport":

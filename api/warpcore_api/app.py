@@ -12,7 +12,7 @@ from fastapi_offline import FastAPIOffline
 from warpcore.settings import Settings
 from warpcore_api import problems
 from warpcore_api.gate import Gate
-from warpcore_api.routes import faces, galleries, jobs, recognition, system
+from warpcore_api.routes import detection, faces, galleries, jobs, recognition, system
 from warpcore_api.service import Service
 
 _CONSOLE = Path(__file__).with_name("console")
@@ -37,7 +37,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     problems.install(app)
     # This only documents the key; the gate checks it, before any body is read.
     key = [Depends(HTTPBearer(auto_error=False))] if service.settings.api_key else []
-    for routes in (recognition, faces, galleries, jobs):
+    for routes in (recognition, detection, faces, galleries, jobs):
         app.include_router(routes.router, dependencies=key)
     app.include_router(system.router)
     app.add_api_route(

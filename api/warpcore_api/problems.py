@@ -1,16 +1,17 @@
 """Errors as RFC 9457 problem documents."""
 
 from http import HTTPStatus
-from typing import Any
+from typing import Annotated, Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, WithJsonSchema
 from starlette.exceptions import HTTPException
 
 from warpcore import errors
-from warpcore.results import printable
+from warpcore.imaging.subject import SeveralFacesError
+from warpcore.results import Rectangle, printable
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -22,6 +23,8 @@ _BY_CLASS = {
     errors.UnavailableError: 503,
 }
 _BY_CODE = {"unauthorized": 401, "forbidden": 403, "unsupported_media_type": 415, "storage_full": 507}
+# Spelt out, because a `$ref` inside a response's own schema would lead nowhere.
+_BOXES = {"type": "array", "items": Rectangle.model_json_schema(), "description": "With `several_faces`."}
 
 
 class Problem(BaseModel):
@@ -32,6 +35,7 @@ class Problem(BaseModel):
     status: int
     detail: str
     code: str = Field(description="Stable, such as `no_face`, `too_large` or `unknown_gallery`.")
+    boxes: Annotated[list[Rectangle] | None, WithJsonSchema(_BOXES)] = None
 
 
 RESPONSES: dict[int | str, dict[str, Any]] = {
@@ -40,17 +44,22 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def respond(status: int, code: str, detail: str, headers: Any = None) -> JSONResponse:
+def respond(status: int, code: str, detail: str, headers: Any = None, **more: Any) -> JSONResponse:
     """Return a problem document."""
-    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=printable(detail), code=code)
+    problem = Problem(
+        title=HTTPStatus(status).phrase, status=status, detail=printable(detail), code=code, **more
+    )
     advice = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status, {})
-    return JSONResponse(problem.model_dump(), status, advice | dict(headers or {}), MEDIA_TYPE)
+    return JSONResponse(
+        problem.model_dump(exclude_none=True), status, advice | dict(headers or {}), MEDIA_TYPE
+    )
 
 
 def refusal(error: errors.WarpcoreError) -> JSONResponse:
     """Return the problem document for one of our errors."""
     by_class = next((status for kind, status in _BY_CLASS.items() if isinstance(error, kind)), 400)
-    return respond(_BY_CODE.get(error.code, by_class), error.code, error.message)
+    boxes = [Rectangle.around(box) for box in error.boxes] if isinstance(error, SeveralFacesError) else None
+    return respond(_BY_CODE.get(error.code, by_class), error.code, error.message, boxes=boxes)
 
 
 def install(app: FastAPI) -> None:

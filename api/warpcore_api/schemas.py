@@ -6,6 +6,7 @@ import pydantic_core
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from warpcore.imaging.detect import DetectorName
+from warpcore.imaging.subject import Pick
 from warpcore.results import Decision, GalleryInfo, Rectangle
 from warpcore_api.bodies import Archive, Body, Image
 
@@ -26,6 +27,8 @@ Box = Annotated[
     WithJsonSchema({"type": "string", "description": "`x,y,width,height` of the face in the upright image."}),
 ]
 Detect = Annotated[bool, Field(description="False takes the whole image, or the box, as the face.")]
+Metadata = Annotated[dict[str, Any] | None, BeforeValidator(_json)]
+Picked = Annotated[Pick | None, Field(description="Which of several faces to take, in place of a refusal.")]
 RecogniserName = Annotated[
     str | None,
     Field(description="`sface`, `codebook` or a network in the model folder; by default the best installed."),
@@ -53,14 +56,37 @@ class GallerySettings(Body):
 class Enroll(Body):
     image: Image
     identity: str
-    metadata: Annotated[dict[str, Any] | None, BeforeValidator(_json)] = None
+    metadata: Metadata = None
     detect: Detect = True
     box: Box = None
+    pick: Picked = None
+
+
+class AddIdentity(Body):
+    identity: str
+    metadata: Metadata = Field(None, description="Replaces the identity's own.")
+
+
+class EditIdentity(AddIdentity):
+    name: str | None = Field(None, description="The new name. The old one is erased.")
+    merge: bool = Field(False, description="If another identity has that name, make the two one.")
+
+
+class EditFace(Body):
+    identity: str | None = Field(None, description="Whom to move the face to; added if missing.")
+    metadata: Metadata = Field(None, description="Replaces the face's own.")
+
+
+class DetectFaces(Body):
+    image: Image
+    signatures: bool = Field(False, description="Whether to describe each face too.")
+    recogniser: RecogniserName = None
 
 
 class Import(Body):
     archive: Archive
     detect: Detect = True
+    pick: Picked = None
 
 
 class Identify(WithOptions):

@@ -1,10 +1,23 @@
 """What the commands need, from the local data folder or from a server."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
-from warpcore.results import FileReport, GalleryInfo, Identification, IdentityPage, Verdict
+from warpcore.results import (
+    AddedIdentity,
+    Detections,
+    FacePage,
+    FileReport,
+    GalleryInfo,
+    Identification,
+    IdentityInfo,
+    IdentityPage,
+    StoredFace,
+    Verdict,
+)
 from warpcore.transfer.sources import Entry
+
+PAGE = 1000
 
 
 class Request(NamedTuple):
@@ -25,9 +38,21 @@ class Backend(Protocol):
 
     def info(self, gallery: str) -> GalleryInfo: ...
 
-    def identities(self, gallery: str, after: str | None) -> IdentityPage: ...
+    def identities(self, gallery: str, **query: Any) -> IdentityPage: ...
 
-    def enroll(self, gallery: str, entries: Sequence[Entry], detect: bool) -> Iterator[FileReport]: ...
+    def faces(self, gallery: str, identity: str, after: str | None) -> FacePage: ...
+
+    def add_identity(self, gallery: str, identity: str, metadata: dict[str, Any] | None) -> AddedIdentity: ...
+
+    def edit_identity(self, gallery: str, identity: str, changes: dict[str, Any]) -> IdentityInfo: ...
+
+    def edit_face(self, gallery: str, face_id: str, changes: dict[str, Any]) -> StoredFace: ...
+
+    def enroll(
+        self, gallery: str, entries: Sequence[Entry], detect: bool, pick: Literal["largest"] | None
+    ) -> Iterator[FileReport]: ...
+
+    def detect(self, image: bytes, options: dict[str, Any]) -> Detections: ...
 
     def identify(
         self, gallery: str, request: Request, progress: Callable[[int, int], object]
@@ -45,3 +70,11 @@ class Backend(Protocol):
     def rebuild(
         self, gallery: str, models: dict[str, Any], progress: Callable[[int], object]
     ) -> GalleryInfo: ...
+
+
+def all_identities(backend: Backend, gallery: str, **query: Any) -> list[IdentityInfo]:
+    """Return the identities on every page of a list."""
+    people = list((page := backend.identities(gallery, limit=PAGE, **query)).identities)
+    while page.next:
+        people += (page := backend.identities(gallery, limit=PAGE, after=page.next, **query)).identities
+    return people

@@ -3,13 +3,16 @@
 import collections
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from warpcore.errors import InputError, WarpcoreError
 from warpcore_cli import output
 from warpcore_cli.common import Detect, Json, Recogniser, Server, open_backend, split_options
+
+if TYPE_CHECKING:
+    from warpcore.results import FileReport, Rectangle
 
 Algorithm = Annotated[
     str, typer.Option(help="Its own options follow as further arguments, such as --context 3 --tau 0.9.")
@@ -24,13 +27,17 @@ def enroll(
     source: Annotated[Path, typer.Argument(metavar="FOLDER|ZIP|CSV", exists=True)],
     recogniser: Recogniser = None,
     detect: Detect = True,
+    pick: Annotated[
+        Literal["largest"] | None, typer.Option(help="Which of several faces in a photo to take.")
+    ] = None,
     server: Server = None,
     as_json: Json = False,
 ) -> None:
     """Add photos to a gallery, creating it if it is missing.
 
     The source is a folder per person, a flat folder of files named after their people, a zip of
-    either, or a CSV file with the columns path and identity. Exits with 1 if any file failed.
+    either, or a CSV file with the columns path and identity. Its column box picks a face, and its
+    further columns are metadata. Exits with 1 if any file failed.
 
     Example: warpcore enroll staff photos/
     """
@@ -45,7 +52,7 @@ def enroll(
         if recogniser is None and (notice := backend.info(gallery).notice):
             output.say(notice, aside=True)
         with output.progress_bar("Enrolling", len(entries)) as update:
-            for report in backend.enroll(gallery, entries, detect):
+            for report in backend.enroll(gallery, entries, detect, pick):
                 reports.append(report)
                 update(advance=1)
     counts = collections.Counter(report.status for report in reports)
@@ -57,12 +64,37 @@ def enroll(
         }
         output.show_json(totals | {"files": reports})
     else:
+        if doubts := [(r.file, r.identity, remark) for r in reports if (remark := _remark(r))]:
+            output.show_table(("File", "Identity", "Check"), doubts)
         if counts["failed"]:
             output.show_table(("File", "Problem"), ((r.file, r.error.detail) for r in reports if r.error))
         output.say(
             f"{counts['enrolled']} enrolled, {counts['duplicate']} already there, {counts['failed']} failed."
         )
     raise typer.Exit(1 if counts["failed"] else 0)
+
+
+def detect(
+    image: str,
+    signatures: Annotated[
+        bool, typer.Option("--signatures", help="With --json, describe each face too.")
+    ] = False,
+    recogniser: Recogniser = None,
+    server: Server = None,
+    as_json: Json = False,
+) -> None:
+    """Find the faces in an image.
+
+    Example: warpcore detect team.jpg
+    """
+    backend = open_backend(server)
+    from warpcore.imaging.files import read_file
+
+    found = backend.detect(read_file(image), {"signatures": signatures, "recogniser": recogniser})
+    if as_json:
+        output.show_json(found)
+    else:
+        output.show_table(("Box", "Confidence"), ((_box(face.box), face.confidence) for face in found.faces))
 
 
 def identify(
@@ -105,7 +137,7 @@ def identify(
         output.say(f"{images[skipped.image]}: {skipped.detail}", aside=True)
     for result in [] if as_json else found.results:
         outcome = f"match, {result.match}" if result.match else _DECISIONS[result.decision]
-        output.say(f"{images[result.image]}, face at {','.join(str(v) for _, v in result.box)}: {outcome}")
+        output.say(f"{images[result.image]}, face at {_box(result.box)}: {outcome}")
         if result.reason:
             output.say(result.reason.detail)
         ranks = (
@@ -166,6 +198,16 @@ def explain(
 
 
 _DECISIONS = {"match": "match", "no_match": "no match", "uncalibrated": "uncalibrated; give a --threshold"}
+
+
+def _box(box: "Rectangle") -> str:
+    return ",".join(str(value) for _, value in box)
+
+
+def _remark(report: "FileReport") -> str:
+    others = "; ".join(map(_box, report.other_faces))
+    remarks = (report.notice, others and f"Other faces were passed over, at {others}.")
+    return "" if report.error else " ".join(filter(None, remarks))
 
 
 def _pair(arguments: list[str]) -> tuple[list[str], dict[str, str]]:

@@ -31,11 +31,10 @@ def show(gallery: str, server: Server = None, as_json: Json = False) -> None:
 
     Example: warpcore gallery show staff
     """
+    from warpcore_cli.backend import all_identities
+
     backend = open_backend(server)
-    info, page = backend.info(gallery), backend.identities(gallery, None)
-    people = list(page.identities)
-    while page.next:
-        people += (page := backend.identities(gallery, page.next)).identities
+    info, people = backend.info(gallery), all_identities(backend, gallery)
     if as_json:
         output.show_json(info.model_dump(mode="json") | {"people": people})
         return

@@ -5,13 +5,24 @@ The store and the search are imported on first use, since `verify` and `explain`
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import warpcore
-from warpcore.results import FileReport, GalleryInfo, Identification, IdentityPage, Verdict
+from warpcore.results import (
+    AddedIdentity,
+    Detections,
+    FacePage,
+    FileReport,
+    GalleryInfo,
+    Identification,
+    IdentityInfo,
+    IdentityPage,
+    StoredFace,
+    Verdict,
+)
 from warpcore.transfer.sources import Entry
 from warpcore_cli import output
-from warpcore_cli.backend import Request
+from warpcore_cli.backend import PAGE, Request
 
 if TYPE_CHECKING:
     from warpcore.store.catalog import Catalog
@@ -29,13 +40,30 @@ class Local:
     def info(self, gallery: str) -> GalleryInfo:
         return _open(gallery).info()
 
-    def identities(self, gallery: str, after: str | None) -> IdentityPage:
-        return _open(gallery).identities(after=after, limit=1000)
+    def identities(self, gallery: str, **query: Any) -> IdentityPage:
+        return _open(gallery).identities(**query)
 
-    def enroll(self, gallery: str, entries: Sequence[Entry], detect: bool) -> Iterator[FileReport]:
-        from warpcore.jobs.bulk import enroll_all
+    def faces(self, gallery: str, identity: str, after: str | None) -> FacePage:
+        return _open(gallery).faces(identity=identity, after=after, limit=PAGE)
 
-        return enroll_all(_catalog(), _open(gallery).newest(), entries, detect=detect)
+    def add_identity(self, gallery: str, identity: str, metadata: dict[str, Any] | None) -> AddedIdentity:
+        return _open(gallery).add_identity(identity, metadata=metadata)
+
+    def edit_identity(self, gallery: str, identity: str, changes: dict[str, Any]) -> IdentityInfo:
+        return _open(gallery).edit_identity(identity, **changes)
+
+    def edit_face(self, gallery: str, face_id: str, changes: dict[str, Any]) -> StoredFace:
+        return _open(gallery).edit_face(face_id, **changes)
+
+    def enroll(
+        self, gallery: str, entries: Sequence[Entry], detect: bool, pick: Literal["largest"] | None
+    ) -> Iterator[FileReport]:
+        from warpcore.jobs.bulk import Framing, enroll_all
+
+        return enroll_all(_catalog(), _open(gallery).newest(), entries, Framing(detect, pick))
+
+    def detect(self, image: bytes, options: dict[str, Any]) -> Detections:
+        return warpcore.detect(image, **options)
 
     def identify(
         self, gallery: str, request: Request, progress: Callable[[int, int], object]

@@ -4,29 +4,36 @@ import contextlib
 import io
 import json
 import time
+import urllib.request
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import httpx
 
 from warpcore import limits
 from warpcore.errors import InputError, UnavailableError, WarpcoreError
 from warpcore.results import (
+    AddedIdentity,
+    Detections,
+    FacePage,
     Failure,
     FileReport,
     GalleryInfo,
     Identification,
+    IdentityInfo,
     IdentityPage,
     ImportReport,
     Job,
+    StoredFace,
     Verdict,
     printable,
 )
 from warpcore.settings import Settings
 from warpcore.store import names
+from warpcore.transfer import folders
 from warpcore.transfer.sources import SIDECAR, Entry
-from warpcore_cli.backend import Request
+from warpcore_cli.backend import PAGE, Request
 
 _UPLOAD_BYTES, _UPLOAD_FILES = 64 * limits.MB, 500
 
@@ -40,7 +47,10 @@ class Remote:
         self._url = url if "://" in url else f"http://{url}"
         with self._reaching():
             self._client = httpx.Client(
-                base_url=self._url, headers=headers, timeout=httpx.Timeout(None, connect=10)
+                base_url=self._url,
+                headers=headers,
+                timeout=httpx.Timeout(None, connect=10),
+                transport=_transport(httpx.URL(self._url)),
             )
 
     def create(self, gallery: str, recogniser: str | None) -> bool:
@@ -52,12 +62,32 @@ class Remote:
     def info(self, gallery: str) -> GalleryInfo:
         return GalleryInfo(**self._json("GET", _path(gallery)))
 
-    def identities(self, gallery: str, after: str | None) -> IdentityPage:
-        page = {"limit": 1000} | ({"after": after} if after else {})
-        return IdentityPage(**self._json("GET", f"{_path(gallery)}/identities", params=page))
+    def identities(self, gallery: str, **query: Any) -> IdentityPage:
+        return IdentityPage(**self._json("GET", f"{_path(gallery)}/identities", params=_given(query)))
 
-    def enroll(self, gallery: str, entries: Sequence[Entry], detect: bool) -> Iterator[FileReport]:
+    def faces(self, gallery: str, identity: str, after: str | None) -> FacePage:
+        query = _given({"identity": identity, "after": after, "limit": PAGE})
+        return FacePage(**self._json("GET", f"{_path(gallery)}/faces", params=query))
+
+    def add_identity(self, gallery: str, identity: str, metadata: dict[str, Any] | None) -> AddedIdentity:
+        fields = _checked_fields({"identity": identity, "metadata": metadata})
+        return AddedIdentity(**self._json("POST", f"{_path(gallery)}/identities", json=fields))
+
+    def edit_identity(self, gallery: str, identity: str, changes: dict[str, Any]) -> IdentityInfo:
+        fields = _checked_fields(changes | {"identity": identity})
+        return IdentityInfo(**self._json("PATCH", f"{_path(gallery)}/identities", json=fields))
+
+    def edit_face(self, gallery: str, face_id: str, changes: dict[str, Any]) -> StoredFace:
+        return StoredFace(**self._json("PATCH", _face_path(gallery, face_id), json=_checked_fields(changes)))
+
+    def detect(self, image: bytes, options: dict[str, Any]) -> Detections:
+        return Detections(**self._json("POST", "/v1/detect", files={"image": image}, data=_given(options)))
+
+    def enroll(
+        self, gallery: str, entries: Sequence[Entry], detect: bool, pick: Literal["largest"] | None
+    ) -> Iterator[FileReport]:
         """Send the files as a series of imports, each numbered and with a sidecar for its identity."""
+        entries = self._settled(gallery, entries, detect)
         waiting = list(enumerate(entries))[::-1]
         while waiting:
             with zipfile.ZipFile(upload := io.BytesIO(), "w") as archive:
@@ -74,13 +104,19 @@ class Remote:
                     archive.writestr(str(number), data)
                     archive.writestr(f"{number}{SIDECAR}", sidecar)
             if archive.filelist:
-                form = {"files": {"archive": upload.getvalue()}, "data": {"detect": detect}}
+                form = {
+                    "files": {"archive": upload.getvalue()},
+                    "data": _given({"detect": detect, "pick": pick}),
+                }
                 reported = set[str]()
                 for job in self._follow(Job(**self._json("POST", f"{_path(gallery)}/imports", **form))):
                     assert isinstance(job.result, ImportReport)
                     for report in (report for report in job.result.files if report.file not in reported):
                         reported.add(report.file)
-                        yield report.model_copy(update={"file": printable(entries[int(report.file)].file)})
+                        entry = entries[int(report.file)]
+                        yield report.model_copy(
+                            update={"file": printable(entry.file), "notice": entry.notice}
+                        )
 
     def identify(
         self, gallery: str, request: Request, progress: Callable[[int, int], object]
@@ -106,7 +142,7 @@ class Remote:
                 self._json("DELETE", f"{_path(gallery)}/faces", params={"identity": identity})["deleted"]
             )
         if face_id is not None:
-            self._send("DELETE", f"{_path(gallery)}/faces/{names.face_id(names.serial_of(face_id))}")
+            self._send("DELETE", _face_path(gallery, face_id))
             return 1
         faces = self.info(gallery).faces
         self._send("DELETE", _path(gallery))
@@ -121,6 +157,22 @@ class Remote:
 
     def rebuild(self, gallery: str, models: dict[str, Any], progress: Callable[[int], object]) -> GalleryInfo:
         return GalleryInfo(**self._json("POST", f"{_path(gallery)}/rebuild", json=models))
+
+    def _settled(self, gallery: str, entries: Sequence[Entry], detect: bool) -> list[Entry]:
+        """Have the server compare faces where the paths leave open whom a folder holds."""
+        recogniser = self.info(gallery).recogniser
+
+        def score(first: Entry, second: Entry) -> float | None:
+            try:
+                return self.verify(
+                    Request([first.read(), second.read()], detect, {"recogniser": recogniser})
+                ).score
+            except UnavailableError:
+                raise
+            except WarpcoreError:
+                return None
+
+        return folders.settle(entries, score, recogniser)
 
     def _body(self, reply: httpx.Response) -> Iterator[bytes]:
         with self._reaching():
@@ -160,6 +212,37 @@ class Remote:
             ) from None
 
 
+def _transport(server: httpx.URL) -> httpx.HTTPTransport:
+    """Use the environment's proxy for this server alone. httpx would fail on any that it cannot use."""
+    proxies = urllib.request.getproxies()
+    direct = server.host in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(
+        server.netloc.decode()
+    )
+    proxy = None if direct else proxies.get(server.scheme) or proxies.get("all")
+    try:
+        return httpx.HTTPTransport(proxy=proxy and (proxy if "://" in proxy else f"http://{proxy}"))
+    except (ImportError, ValueError):
+        message = (
+            "The proxy in the environment cannot be used. For SOCKS 5, run `pip install socksio`; "
+            f"or go without it, with NO_PROXY={server.host}."
+        )
+        raise UnavailableError("unreachable", message) from None
+
+
+def _given(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _checked_fields(fields: dict[str, Any]) -> dict[str, Any]:
+    """Refuse here what JSON could not carry."""
+    checks: dict[str, Callable[[Any], Any]] = {
+        "identity": names.clean_identity,
+        "name": names.clean_identity,
+        "metadata": names.clean_metadata,
+    }
+    return {name: checks[name](value) if name in checks else value for name, value in _given(fields).items()}
+
+
 def _checked(reply: httpx.Response) -> httpx.Response:
     if reply.headers.get("content-type") == "application/problem+json":
         problem = json.loads(reply.read())
@@ -172,6 +255,10 @@ def _checked(reply: httpx.Response) -> httpx.Response:
 def _path(gallery: str) -> str:
     names.check_gallery_id(gallery)
     return f"/v1/galleries/{gallery}"
+
+
+def _face_path(gallery: str, face_id: str) -> str:
+    return f"{_path(gallery)}/faces/{names.face_id(names.serial_of(face_id))}"
 
 
 def _form(request: Request, fields: list[str]) -> dict[str, Any]:

@@ -32,7 +32,7 @@ def pieces(blob):
 def traces(gallery, face_ids):
     """The bytes that stand for some faces."""
     faces, derived = schema.faces.c, schema.derived.c
-    query = sa.select(faces.pixels, derived.signature, derived.detail, derived.coarse, derived.crop).where(
+    query = sa.select(faces.pixels, derived.signature, derived.coarse, derived.crop).where(
         derived.face == faces.serial, faces.serial.in_([int(face_id, 16) for face_id in face_ids])
     )
     with gallery.catalog.database.read() as connection:

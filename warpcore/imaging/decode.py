@@ -77,6 +77,12 @@ def decoded(source: Source) -> Iterator[Photo]:
         yield photo._replace(finer=finer) if photo.scale > detail else photo
 
 
+def check_format(data: bytes) -> None:
+    """Refuse a file whose header is not that of an image within the limits."""
+    with _damage_reported():
+        _open(_content(data)).close()
+
+
 def encode_png(pixels: Pixels) -> bytes:
     """Encode pixels without loss."""
     ordered = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)

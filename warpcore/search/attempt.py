@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, TypeVar
 from warpcore.results import Candidate
 from warpcore.search.method import Judgement, Method, judge
 from warpcore.search.query import Query
+from warpcore.search.ranking import Hit
 from warpcore.search.threads import ThreadRunner
 from warpcore.search.work import Control, Runner, ShardResult, Span, Work
-from warpcore.store import names, reading
+from warpcore.store import names, reading, rows
 from warpcore.store.catalog import Catalog
 from warpcore.store.gallery_row import GalleryRow
 
@@ -27,6 +28,10 @@ class Ranking(NamedTuple):
     warped: int
 
 
+class _NothingToScanError(Exception):
+    """The gallery was emptied, rebuilt or deleted after the attempt began."""
+
+
 @dataclass(frozen=True)
 class Attempt:
     """Cuts a gallery into shards and has them scanned, for a `Method`."""
@@ -37,27 +42,38 @@ class Attempt:
     control: Control
 
     def rank(self, method: Method[T], probe: T, query: Query) -> Ranking | None:
-        """Return the ranking, or None if a face that it rests on was deleted or rebuilt meanwhile."""
+        """Return the ranking, or None if a face that it rests on was erased, moved or rebuilt meanwhile."""
         if not self.gallery.faces:
             return Ranking([], Judgement("no_match", query.strictness.threshold), 0)
-        hits, warped, relied_on = method.search(self, probe, query.top_k)
-        serials = {hit.serial for hit in (*hits, *relied_on)}
-        with self.catalog.database.read() as connection:
-            rows = reading.by_serial(connection, self.gallery, list(serials), "name", method.column)
-        if not hits or len(rows) < len(serials):
+        try:
+            hits, warped, relied_on = method.search(self, probe, query.top_k)
+        except _NothingToScanError:
+            return None
+        if not hits or not (stored := self._unchanged([*hits, *relied_on], method.column)):
             return None
         candidates = [
             Candidate(
-                identity=rows[hit.serial].name,
+                identity=stored[hit.serial].name,
                 face_id=names.face_id(hit.serial),
                 score=method.score(hit.distance),
                 energy=method.energy(hit.distance),
+                metadata=stored[hit.serial].identity_metadata,
             )
             for hit in hits[: query.top_k]
         ]
-        best = method.from_stored(getattr(rows[hits[0].serial], method.column))
+        best = method.from_stored(getattr(stored[hits[0].serial], method.column))
         judgement = judge(method, probe, best, hits, self.gallery.faces, query.strictness)
         return Ranking(candidates, judgement, warped)
+
+    def _unchanged(self, hits: Sequence[Hit], column: str) -> dict[int, reading.Row] | None:
+        """Return the rows of some hits, if each is still what the scan took it for."""
+        serials, columns = list({hit.serial for hit in hits}), ("identity", "name", "identity_metadata")
+        with self.catalog.database.read() as connection:
+            if not rows.current(connection, self.gallery):
+                return None
+            stored = reading.by_serial(connection, self.gallery, serials, *columns, column)
+        same = all(hit.serial in stored and stored[hit.serial].identity == hit.identity for hit in hits)
+        return stored if same else None
 
     @functools.cached_property
     def workers(self) -> int:
@@ -80,6 +96,8 @@ class Attempt:
     def spans(self, least: int, most: int) -> list[Span]:
         """Return shards of all faces, with sizes within limits."""
         serials = self.catalog.caches.of(self.gallery).columns(self.gallery).serial
+        if not len(serials):
+            raise _NothingToScanError
         size = self.shard_size(len(serials), least, most)
         return [
             Span(int(serials[at]), int(serials[at : at + size][-1])) for at in range(0, len(serials), size)

@@ -9,15 +9,19 @@ from warpcore.errors import InputError, TooLargeError, UnavailableError, naming,
 from warpcore.imaging.decode import Source
 from warpcore.imaging.face import Face
 from warpcore.imaging.load import load_faces
-from warpcore.results import Identification, Rectangle, Result, Skipped, Stats
+from warpcore.results import Identification, Rectangle, Resemblance, Result, Skipped, Stats
 from warpcore.search.attempt import Attempt
-from warpcore.search.query import Query
-from warpcore.search.threads import compute_pool
+from warpcore.search.by_signature import BySignature
+from warpcore.search.method import Strictness
+from warpcore.search.query import IDENTIFY_RATE, Query
+from warpcore.search.threads import ThreadRunner, compute_pool
 from warpcore.search.work import Control, Runner
 from warpcore.store.catalog import Catalog
 from warpcore.store.gallery_row import GalleryRow
+from warpcore.store.writing import NewFace
 
 _BATCH = 4  # faces that a thread describes at a time; a network gains nothing from more
+_RESEMBLING = 5  # the most identities that an enrollment names
 
 
 class Probes(NamedTuple):
@@ -103,6 +107,23 @@ def identify(
         elapsed_ms=round((time.monotonic() - control.started) * 1000, 1),
     )
     return Identification(results=results, skipped=list(probes.skipped), stats=stats)
+
+
+def resemblances(catalog: Catalog, gallery: GalleryRow, new: NewFace) -> list[Resemblance]:
+    """Return the other identities that a new face matches. No worker is needed, as none is for enrolling."""
+    query = Query(None, Strictness(IDENTIFY_RATE), 1 + _RESEMBLING)
+    while True:
+        recipe = catalog.matching_recipe(gallery)
+        method = BySignature(recipe.recogniser)
+        probe = method.from_stored(new.derived_by(recipe)["signature"])
+        if ranking := Attempt(catalog, ThreadRunner(catalog), gallery, Control()).rank(method, probe, query):
+            break
+        gallery = _changed(gallery, catalog.find(gallery.serial))
+    return [
+        Resemblance(identity=found.identity, face_id=found.face_id, score=found.score)
+        for found in ranking.candidates
+        if found.identity != new.identity and found.score >= (ranking.judgement.threshold or 0)
+    ][:_RESEMBLING]
 
 
 def _changed(before: GalleryRow, after: GalleryRow) -> GalleryRow:

@@ -1,8 +1,8 @@
 """A host's copy of what a scan reads, shared by its processes and kept in step with the database.
 
 Each column is a file that only grows; an erased face's row is overwritten with zeros. The state
-file is written last, so a crash leaves a cache that is merely behind. Anything that looks damaged
-is dropped and copied again.
+file is written last, so a crash leaves a cache that is merely behind. A cache that looks damaged,
+or whose stamp is not in the database's history, is dropped and copied again.
 """
 
 import contextlib
@@ -24,10 +24,9 @@ from numpy.typing import NDArray
 from warpcore.errors import storage_errors
 from warpcore.imaging.face import CROP_SIDE
 from warpcore.kernels.distances import Grid
-from warpcore.store import reading, rows
+from warpcore.store import change_log, reading, rows
 from warpcore.store.database import Database
 from warpcore.store.gallery_row import GalleryRow
-from warpcore.store.schema import galleries, removals
 from warpcore.warping.coarse import COARSE_SHAPE
 
 GRID_SHAPE = (CROP_SIDE, CROP_SIDE, 32)
@@ -58,6 +57,7 @@ def _kinds(signature_size: int) -> dict[str, np.dtype[Any]]:
 class _State(NamedTuple):
     token: str  # tells one set of files from its replacement
     version: int
+    stamp: str
     length: int
     erased: int
 
@@ -68,37 +68,25 @@ class Cache:
     def __init__(self, folder: Path, database: Database, signature_size: int) -> None:
         self._folder, self._database, self._kinds = folder, database, _kinds(signature_size)
         self._thread_lock = threading.Lock()
-        self._file_lock = FileLock(folder / "lock", mode=0o600, poll_interval=0.002)
         self._mapped: tuple[tuple[str, int], Columns] | None = None
 
     def columns(self, gallery: GalleryRow) -> Columns:
-        """Return the faces as of the gallery's version, or later."""
+        """Return the faces as of the gallery's version, or later; none if it has been rebuilt or deleted."""
         # Readers take no lock, so that a frozen process cannot hold up the others.
-        if (state := self._state()) and state.version >= gallery.version and (columns := self._peek(state)):
+        if (state := self._state()) and self._serves(state, gallery) and (columns := self._peek(state)):
             return columns
         with self._locked():
-            state = self._state()
-            if state is None or state.erased > max(_TOLERATED_GAPS, state.length // 2):
-                state = self._start_afresh(gallery)
-            if state.version < gallery.version:
-                state = self._catch_up(state, gallery)
-            return self._map(state)
+            return self._map(self._update(gallery) or _State("", 0, "", 0, 0))
 
     def purge(self, gallery: GalleryRow) -> None:
         """Wipe the faces that were erased up to the gallery's version."""
-        state = self._state()
-        # Only the restoring of a backup puts a cache ahead of the database.
-        if state and state.version > gallery.version and state.version > self._newest_version(gallery):
-            with self._locked():
-                self._clear()
-        elif not state or (state.version < gallery.version and self._erased_since(state, gallery)):
-            with self._locked():
-                with contextlib.suppress(OSError):  # an erasure must not wait for room on the disk
-                    if state := self._state():
-                        if state.version < gallery.version:
-                            self._catch_up(state, gallery)
-                        return
-                self._clear()
+        if (state := self._state()) and not self._holds_erased(state, gallery):
+            return
+        with self._locked():
+            with contextlib.suppress(OSError):  # an erasure must not wait for room on the disk
+                self._update(gallery, copy=False)
+                return
+            _delete(self._folder)
 
     def load_grid(self, serial: int, out: Grid) -> bool:
         """Read a face's full SIFT grid into `out`, if it was kept."""
@@ -128,16 +116,36 @@ class Cache:
                 return columns
         return None
 
+    def _serves(self, state: _State, gallery: GalleryRow) -> bool:
+        """Say whether the files hold the gallery's version, or a later one of the same history."""
+        if state.stamp == gallery.stamp or state.version < gallery.version:
+            return state.stamp == gallery.stamp
+        with self._database.read() as connection:
+            newest = rows.current(connection, gallery)
+            return newest is not None and change_log.leads_to(connection, newest, state.version, state.stamp)
+
+    def _holds_erased(self, state: _State, gallery: GalleryRow) -> bool:
+        """Say whether the files may hold a face that the database does not."""
+        if state.stamp == gallery.stamp:
+            return False
+        with self._database.read() as connection:
+            newest = rows.current(connection, gallery)
+            return (
+                newest is None
+                or not change_log.leads_to(connection, newest, state.version, state.stamp)
+                or change_log.erased_since(connection, newest, state.version)
+            )
+
     @contextlib.contextmanager
     def _locked(self) -> Iterator[None]:
-        with storage_errors(), self._thread_lock:
+        with self._thread_lock, _folder_lock(self._folder):
             self._folder.parent.mkdir(0o700, exist_ok=True)
             self._folder.mkdir(0o700, exist_ok=True)
-            with self._file_lock:
-                yield
+            yield
 
     def _open(self, name: str) -> IO[bytes]:
-        return os.fdopen(os.open(self._folder / name, os.O_RDWR | os.O_CREAT, 0o600), "r+b")
+        flags = os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0)  # Windows would translate line ends
+        return os.fdopen(os.open(self._folder / name, flags, 0o600), "r+b")
 
     def _state(self) -> _State | None:
         try:
@@ -160,61 +168,86 @@ class Cache:
         self._mapped = (state.token, state.length), columns
         return columns
 
-    def _clear(self) -> None:
-        (self._folder / "state").unlink(missing_ok=True)
-        for path in self._folder.iterdir():
-            if path.name != "lock":
-                path.unlink(missing_ok=True)
-
-    def _start_afresh(self, gallery: GalleryRow) -> _State:
-        self._clear()
-        return self._catch_up(_State(uuid.uuid4().hex, gallery.version, 0, 0), gallery)
-
-    def _newest_version(self, gallery: GalleryRow) -> int:
-        query = sa.select(galleries.c.version).where(galleries.c.serial == gallery.serial)
+    def _update(self, gallery: GalleryRow, *, copy: bool = True) -> _State | None:
+        """Bring the files to the newest version. If that takes a whole copy, `copy` has to allow it."""
+        # The folder exists before the snapshot is taken, so a later erasure finds it and waits for the lock.
         with self._database.read() as connection:
-            return connection.scalar(query) or 0
+            newest, state = rows.current(connection, gallery), self._state()
+            if newest and state and change_log.leads_to(connection, newest, state.version, state.stamp):
+                if state.stamp != newest.stamp:
+                    state = self._catch_up(connection, state, newest)
+                if state.erased <= max(_TOLERATED_GAPS, state.length // 2):
+                    return state
+            if newest is None or not copy:
+                _delete(self._folder)
+                return None
+            _empty(self._folder)
+            return self._catch_up(connection, _State(uuid.uuid4().hex, newest.version, "", 0, 0), newest)
 
-    def _erased_since(self, state: _State, gallery: GalleryRow) -> list[int]:
-        since = (removals.c.gallery == gallery.serial) & (removals.c.version > state.version)
-        with self._database.read() as connection:
-            return list(connection.scalars(sa.select(removals.c.face).where(since)))
-
-    def _catch_up(self, state: _State, gallery: GalleryRow) -> _State:
-        # Beyond the caller's version, so that all who wait for the lock find the work done.
-        version = max(state.version, gallery.version, self._newest_version(gallery))
+    def _catch_up(self, connection: sa.Connection, state: _State, gallery: GalleryRow) -> _State:
         columns = self._map(state)
-        gone = locate(columns, np.array(self._erased_since(state, gallery), np.int64), erased_too=True)
         length, last = state.length, int(columns.serial[-1]) if state.length else 0
+        owners = change_log.owners_since(connection, gallery, state.version, last)
         with contextlib.ExitStack() as stack:
             files = {name: stack.enter_context(self._open(name)) for name in self._kinds}
-            for row in gone:
-                for name in ("identity", "signature", "coarse"):
-                    files[name].seek(row * self._kinds[name].itemsize)
-                    files[name].write(bytes(self._kinds[name].itemsize))
-                    files[name].flush()
-                (self._folder / f"{columns.serial[row]}.grid").unlink(missing_ok=True)
+            for row in locate(columns, np.array(list(owners), np.int64), erased_too=True).tolist():
+                serial = int(columns.serial[row])
+                self._reassign(files, row, serial, owners[serial])
             for name, file in files.items():
                 file.seek(length * self._kinds[name].itemsize)
                 file.truncate()  # what a crash left behind
-            while batch := self._fetch(gallery, last):
-                serials, owners, *blobs = zip(*batch, strict=True)
-                parts = [*(np.array(x, np.int64).tobytes() for x in (serials, owners)), *map(b"".join, blobs)]
+            while batch := reading.after(connection, gallery, last, _BATCH, *Columns._fields[1:]):
+                serials, whose, *blobs = zip(*batch, strict=True)
+                parts = [*(np.array(x, np.int64).tobytes() for x in (serials, whose)), *map(b"".join, blobs)]
                 for file, part in zip(files.values(), parts, strict=True):
                     file.write(part)
                 length, last = length + len(batch), serials[-1]
             for file in files.values():
                 file.flush()
                 os.fsync(file.fileno())
-        state = state._replace(version=version, length=length, erased=state.erased + len(gone))
+        erased = state.erased + list(owners.values()).count(change_log.ERASED)
+        state = _State(state.token, gallery.version, gallery.stamp, length, erased)
         with self._open("state.new") as file:
             file.truncate(file.write(json.dumps(state).encode()))
         (self._folder / "state.new").replace(self._folder / "state")
         return state
 
-    def _fetch(self, gallery: GalleryRow, last: int) -> list[Any]:
-        with self._database.read() as connection:
-            return list(reading.after(connection, gallery, last, _BATCH, *Columns._fields[1:]))
+    def _reassign(self, files: dict[str, IO[bytes]], row: int, serial: int, owner: int) -> None:
+        values = {"identity": np.int64(owner).tobytes()}
+        if owner == change_log.ERASED:
+            values |= {name: bytes(self._kinds[name].itemsize) for name in ("signature", "coarse")}
+        for name, value in values.items():
+            files[name].seek(row * len(value))
+            files[name].write(value)
+            files[name].flush()
+        if owner == change_log.ERASED:
+            (self._folder / f"{serial}.grid").unlink(missing_ok=True)
+
+
+def remove(folder: Path) -> None:
+    """Remove a cache, once nobody is writing it. Readers keep what they have mapped."""
+    with _folder_lock(folder):
+        _delete(folder)
+
+
+@contextlib.contextmanager
+def _folder_lock(folder: Path) -> Iterator[None]:
+    """A lock file cannot be removed safely, so caches share a fixed set of them, outside their folders."""
+    with storage_errors():
+        (locks := folder.parent.with_name("locks")).mkdir(0o700, exist_ok=True)
+        with FileLock(locks / f"cache-{folder.name[:2]}", mode=0o600, poll_interval=0.002):
+            yield
+
+
+def _empty(folder: Path) -> None:
+    for path in (folder / "state", *folder.iterdir()):
+        path.unlink(missing_ok=True)
+
+
+def _delete(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        (folder / "state").unlink()  # first, so that `keep_grid` takes back a file that comes too late
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def locate(columns: Columns, serials: NDArray[np.int64], *, erased_too: bool = False) -> NDArray[np.intp]:
@@ -223,31 +256,3 @@ def locate(columns: Columns, serials: NDArray[np.int64], *, erased_too: bool = F
     inside = found < len(columns.serial)
     found = found[inside][columns.serial[found[inside]] == serials[inside]]
     return found if erased_too else np.compress(columns.identity[found] != 0, found)
-
-
-class Caches:
-    """All the caches of this host."""
-
-    def __init__(self, folder: Path, database: Database) -> None:
-        self._folder, self._database = folder, database
-        self._open: dict[str, Cache] = {}
-
-    def of(self, gallery: GalleryRow) -> Cache:
-        """Return a gallery's cache."""
-        layout = gallery.layout
-        return self._open.get(layout) or self._open.setdefault(
-            layout, Cache(self._folder / layout, self._database, gallery.signature_size)
-        )
-
-    def purge(self) -> None:
-        """Wipe everything that has been erased from the database."""
-        # Listed first: a cache that appears later belongs to a gallery that this query might miss.
-        layouts = {path.name for path in self._folder.glob("*")}
-        remembered = set(self._open)
-        with self._database.read() as connection:
-            current = {gallery.layout: gallery for gallery in rows.every(connection)}
-        for layout in (layouts | remembered) - current.keys():
-            self._open.pop(layout, None)
-            shutil.rmtree(self._folder / layout, ignore_errors=True)
-        for layout in layouts & current.keys():
-            self.of(current[layout]).purge(current[layout])

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import threading
+from collections.abc import Iterator
 
 import sqlalchemy as sa
 
@@ -13,7 +14,7 @@ from warpcore.recognisers import table
 from warpcore.results import GalleryInfo
 from warpcore.settings import Settings
 from warpcore.store import derived, names, rows
-from warpcore.store.cache import Caches
+from warpcore.store.caches import Caches
 from warpcore.store.database import Database
 from warpcore.store.derived import Recipe
 from warpcore.store.gallery_row import GalleryRow
@@ -29,6 +30,7 @@ class Catalog:
         self.upgrade_lock = threading.Lock()
         self.caches = Caches(settings.data_dir / "cache", self.database)
         self.caches.purge()
+        self.database.finish_wipe()
 
     @staticmethod
     def open(settings: Settings | None = None) -> "Catalog":
@@ -37,8 +39,20 @@ class Catalog:
 
     def find(self, key: str | int) -> GalleryRow:
         """Return the newest version of the gallery with an id or a serial."""
-        with self.database.read() as connection:
+        with self.database.connect() as connection:
             return rows.find(connection, key)
+
+    @contextlib.contextmanager
+    def snapshot(self, serial: int) -> Iterator[tuple[sa.Connection, GalleryRow]]:
+        """Give a gallery's newest version, and a connection that goes on seeing just that."""
+        with self.database.read() as connection:
+            yield connection, rows.find(connection, serial)
+
+    @contextlib.contextmanager
+    def change(self, serial: int) -> Iterator[tuple[sa.Connection, GalleryRow]]:
+        """Give a transaction, and the new version of a gallery that it makes."""
+        with self.database.write() as connection:
+            yield connection, rows.change(connection, serial)
 
     def galleries(self) -> list[GalleryInfo]:
         """Describe every gallery."""
@@ -77,8 +91,8 @@ class Catalog:
 
     def wipe(self) -> None:
         """Remove what deletions have left in this host's files."""
+        self.caches.purge()  # first, since it waits for a copy in progress, which reads the log
         self.database.wipe()
-        self.caches.purge()
 
     def detector(self, name: DetectorName | None = None) -> Detector:
         """Return the named detector, or the best that is installed."""

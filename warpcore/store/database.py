@@ -1,11 +1,7 @@
 """The connection to SQLite or PostgreSQL: transactions, migrations and wiping."""
 
 import contextlib
-import sqlite3
-import threading
-import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,12 +10,20 @@ from filelock import FileLock
 from warpcore.errors import UnavailableError, storage_errors, storage_full
 from warpcore.settings import Settings
 from warpcore.store import schema
+from warpcore.store.sqlite import SqliteFile
 
 REVISION = "0004"
 _MIGRATION_LOCK = 0x77617270  # any number that all replicas agree on
-_POSTGRES_TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000}  # s, s, ms
+_POSTGRES_OPTIONS = {
+    "connect_timeout": 5,  # s
+    "keepalives_idle": 10,  # s
+    "tcp_user_timeout": 30_000,  # ms
+    "prepare_threshold": None,  # behind PgBouncer, the next transaction may run on another connection
+}
 # Without the timeout, a host that vanishes would keep its gallery locked for hours.
-_POSTGRES_BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'"
+_POSTGRES_TIMEOUT = "SET LOCAL idle_in_transaction_session_timeout = '60s'"
+_POSTGRES_READ = f"BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY; {_POSTGRES_TIMEOUT}"
+_POSTGRES_WRITE = f"BEGIN; {_POSTGRES_TIMEOUT}"
 
 
 class Database:
@@ -29,28 +33,24 @@ class Database:
         given = settings.database_url and settings.database_url.get_secret_value()
         default = sa.URL.create("sqlite", database=str(settings.data_dir / "warpcore.db"))
         url = sa.make_url(given) if given else default
-        self._sqlite = url.get_backend_name() == "sqlite"
-        self._writer: contextlib.AbstractContextManager[Any] = contextlib.nullcontext()
+        self._sqlite: SqliteFile | None = None
         options: dict[str, Any] = {"hide_parameters": True, "pool_size": 10, "max_overflow": 10}
         with storage_errors():
             settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if self._sqlite:
-                self._writer = threading.Lock()  # waiting here is quicker than SQLite's polling
-                if not (path := Path(url.database or "")).exists():
-                    path.touch(0o600)
-                self.engine = sa.create_engine(url, connect_args={"timeout": 60}, **options)
-                sa.event.listen(self.engine, "connect", _configure_sqlite)
+            if url.get_backend_name() == "sqlite":
+                self._sqlite = SqliteFile(url, **options)
+                self.engine = self._sqlite.engine
             else:
                 url = url.set(drivername="postgresql+psycopg")
                 options |= {"pool_pre_ping": True, "isolation_level": "AUTOCOMMIT"}
-                self.engine = sa.create_engine(url, connect_args=_POSTGRES_TIMEOUTS, **options)
+                self.engine = sa.create_engine(url, connect_args=_POSTGRES_OPTIONS, **options)
             with FileLock(settings.data_dir / "migration.lock", mode=0o600):
                 self._migrate()
         with self.read() as connection:
             self.id: str = connection.execute(sa.select(schema.installation.c.id)).scalar_one()
 
     @contextlib.contextmanager
-    def read(self) -> Iterator[sa.Connection]:
+    def connect(self) -> Iterator[sa.Connection]:
         """Give a connection on which each statement sees all that was committed before it."""
         try:
             with self.engine.connect() as connection:
@@ -68,29 +68,39 @@ class Database:
             ) from error
 
     @contextlib.contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        """Give a connection that sees one state of the database, from its first statement to its last."""
+        with self.connect() as connection, connection.begin():
+            connection.exec_driver_sql("BEGIN" if self._sqlite else _POSTGRES_READ)
+            yield connection
+
+    @contextlib.contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """Give a transaction, which is durable once the block ends."""
-        with self._writer, self.read() as connection, connection.begin():
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self._sqlite else _POSTGRES_BEGIN)
+        turn = self._sqlite.writer if self._sqlite else contextlib.nullcontext()
+        with turn, self.connect() as connection, connection.begin():
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self._sqlite else _POSTGRES_WRITE)
             yield connection
 
     def ping(self) -> None:
         """Raise unless the database answers."""
-        with self.read() as connection:
+        with self.connect() as connection:
             connection.execute(sa.select(schema.installation))
 
     def wipe(self) -> None:
-        """Empty SQLite's write-ahead log, which holds copies of deleted rows."""
+        """Empty SQLite's write-ahead log, which holds copies of deleted rows. A backup puts that off."""
         if self._sqlite:
-            with self._writer, self.read() as connection:
-                # A checkpoint that another process is running makes this one give up at once.
-                for _ in range(100):
-                    if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
-                        return
-                    time.sleep(0.02)
-            raise UnavailableError(
-                "database_unavailable", "Deleted, but the database is too busy to wipe its log."
-            )
+            with storage_errors():
+                self._sqlite.wipe(self.connect)
+
+    def finish_wipe(self) -> None:
+        """Try again a wipe that any process had to put off."""
+        if self._sqlite and self._sqlite.owes_wipe():
+            self.wipe()
+
+    def shrink(self) -> bool:
+        """Give some of SQLite's free pages back to the disk, and return whether there may be more."""
+        return self._sqlite is not None and self._sqlite.shrink(self.connect)
 
     def _migrate(self) -> None:
         with self.read() as connection:
@@ -114,9 +124,3 @@ def _revision(connection: sa.Connection) -> str:
     if not sa.inspect(connection).has_table("alembic_version"):
         return ""
     return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() or ""
-
-
-def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    connection.isolation_level = None  # `Database.write` begins transactions itself
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
-        connection.execute(f"PRAGMA {pragma}")

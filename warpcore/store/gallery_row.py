@@ -22,3 +22,4 @@ class GalleryRow(NamedTuple):
     recogniser: str
     signature_size: int
     format: int
+    stamp: str

@@ -10,9 +10,15 @@ from typing import Any
 import pydantic_core
 
 from warpcore import limits
-from warpcore.errors import InputError, NotFoundError, too_large
+from warpcore.errors import InputError, NotFoundError, invalid_option, too_large
 
 GALLERY_ID = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
+_FACE_ID = "[0-9a-f]{12}"
+
+# Letters whose stroke or ligature Unicode does not decompose, and signs that stand for others.
+_PLAIN = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "\u0131": "i", "æ": "ae", "œ": "oe", "\u2019": "'", "_": " "}
+)
 
 
 def check_gallery_id(name: str) -> None:
@@ -35,6 +41,12 @@ def clean_identity(name: str) -> str:
     if not name or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
         raise InputError("invalid_identity", "An identity is non-empty text without control characters.")
     return name
+
+
+def folded(name: str) -> str:
+    """Return a name as it is searched and sorted: without case, accents or underscores."""
+    letters = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", name).casefold())
+    return " ".join("".join(c for c in letters if not unicodedata.combining(c)).translate(_PLAIN).split())
 
 
 def name_hash(gallery: int, name: str) -> str:
@@ -64,9 +76,21 @@ def face_id(serial: int) -> str:
 
 def serial_of(text: str) -> int:
     """The reverse of `face_id`."""
-    if not re.fullmatch("[0-9a-f]{12}", text):
+    if not re.fullmatch(_FACE_ID, text):
         raise unknown_face()
     return int(text, 16)
+
+
+def start_of(after: str | None) -> int:
+    """Return the serial that a page starts after."""
+    if after and not re.fullmatch(_FACE_ID, after):
+        raise unknown_cursor()
+    return serial_of(after) if after else 0
+
+
+def unknown_cursor() -> InputError:
+    """Return the error for an `after` that no page gave."""
+    return invalid_option("after: give the `next` of a page in the same order.")
 
 
 def unknown_face() -> NotFoundError:

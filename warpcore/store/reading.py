@@ -11,7 +11,7 @@ from warpcore.imaging.decode import decode
 from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import Box
 from warpcore.results import FacePage, IdentityInfo, IdentityPage, Rectangle, StoredFace
-from warpcore.store import names
+from warpcore.store import name_index, names
 from warpcore.store.derived import read_place
 from warpcore.store.gallery_row import GalleryRow
 from warpcore.store.rows import moment
@@ -19,7 +19,8 @@ from warpcore.store.schema import derived, faces, identities
 
 Row = sa.Row[*tuple[Any, ...]]
 
-_COLUMNS = {column.name: column for column in (identities.c.name, *derived.c, *faces.c)}
+_OF_IDENTITY = {"name": identities.c.name, "identity_metadata": identities.c.metadata}
+_COLUMNS = {column.name: column for column in (*derived.c, *faces.c)} | _OF_IDENTITY
 _DESCRIPTION = ("name", "box", "metadata", "created")
 WHOLE = (*_DESCRIPTION, "place", "pixels")
 _IDENTITY = sa.select(identities.c.serial).where(
@@ -31,13 +32,13 @@ _IDENTITY = sa.select(identities.c.serial).where(
 def _select(columns: tuple[str, ...]) -> sa.Select[Any]:
     """The serial and some columns of a gallery's faces, in order."""
     source: sa.FromClause = faces
-    if "name" in columns:
+    if _OF_IDENTITY.keys() & columns:
         source = source.join(identities, identities.c.serial == faces.c.identity)
     if any(_COLUMNS[name].table is derived for name in columns):
         source = source.join(
             derived, (derived.c.face == faces.c.serial) & (derived.c.recipe == sa.bindparam("recipe"))
         )
-    query = sa.select(faces.c.serial, *(_COLUMNS[name] for name in columns)).select_from(source)
+    query = sa.select(faces.c.serial, *(_COLUMNS[name].label(name) for name in columns)).select_from(source)
     return query.order_by(faces.c.serial)
 
 
@@ -110,24 +111,52 @@ def face_page(
     return FacePage(faces=[_describe(row) for row in found[:limit]], total=total, next=_cursor(found, limit))
 
 
-def identity_rows(connection: sa.Connection, gallery: GalleryRow, start: int, limit: int) -> Sequence[Row]:
-    """Return the serial, name, number of faces and first face of the identities after `start`."""
+def _identities(*which: sa.ColumnElement[bool]) -> sa.Select[Any]:
+    """The serial, name, metadata, number of faces and first face of some identities, in order."""
     own = faces.c.identity == identities.c.serial
     count, first = (
         sa.select(f(faces.c.serial)).where(own).scalar_subquery() for f in (sa.func.count, sa.func.min)
     )
-    query = sa.select(identities.c.serial, identities.c.name, count.label("faces"), first.label("first"))
-    query = query.where(identities.c.gallery == gallery.serial, identities.c.serial > start)
-    return connection.execute(query.order_by(identities.c.serial).limit(limit)).all()
+    columns = (identities.c.name, identities.c.metadata, count.label("faces"), first.label("first"))
+    return sa.select(identities.c.serial, *columns).where(*which).order_by(identities.c.serial)
 
 
-def identity_page(connection: sa.Connection, gallery: GalleryRow, start: int, limit: int) -> IdentityPage:
-    """List identities."""
-    found = identity_rows(connection, gallery, start, limit + 1)
-    listed = [
-        IdentityInfo(identity=r.name, faces=r.faces, face_id=names.face_id(r.first)) for r in found[:limit]
-    ]
+def identity_infos(connection: sa.Connection, serials: Sequence[int]) -> list[IdentityInfo]:
+    """Describe some identities, in the order given."""
+    found = {row.serial: row for row in connection.execute(_identities(identities.c.serial.in_(serials)))}
+    return [_describe_identity(found[serial]) for serial in serials]
+
+
+def faceless(connection: sa.Connection, gallery: GalleryRow) -> Sequence[Row]:
+    """Return the serial, name and metadata of each identity that has no face."""
+    without = ~sa.exists().where(faces.c.identity == identities.c.serial)
+    query = sa.select(identities.c.serial, identities.c.name, identities.c.metadata)
+    return connection.execute(query.where(identities.c.gallery == gallery.serial, without)).all()
+
+
+def identity_page(
+    connection: sa.Connection,
+    gallery: GalleryRow,
+    part: str,
+    order: name_index.Order,
+    after: str | None,
+    limit: int,
+) -> IdentityPage:
+    """List the identities whose names hold `part`."""
+    if part or order == "name":
+        page = name_index.search(connection, gallery.serial, part, order, after, limit)
+        return IdentityPage(
+            identities=identity_infos(connection, page.serials), total=page.total, next=page.next
+        )
+    query = _identities(identities.c.gallery == gallery.serial, identities.c.serial > names.start_of(after))
+    found = connection.execute(query.limit(limit + 1)).all()
+    listed = [_describe_identity(row) for row in found[:limit]]
     return IdentityPage(identities=listed, total=gallery.identities, next=_cursor(found, limit))
+
+
+def _describe_identity(row: Row) -> IdentityInfo:
+    first = names.face_id(row.first) if row.first else None
+    return IdentityInfo(identity=row.name, faces=row.faces, face_id=first, metadata=row.metadata)
 
 
 def _cursor(found: Sequence[Row], limit: int) -> str | None:

@@ -1,6 +1,7 @@
 """A gallery's own row: creating, reading and locking it."""
 
 import re
+import secrets
 import time
 import uuid
 from datetime import UTC, datetime
@@ -21,10 +22,8 @@ _BY_ID = sa.select(galleries).where(galleries.c.id == sa.bindparam("key"))
 _BY_SERIAL = sa.select(galleries).where(galleries.c.serial == sa.bindparam("key"))
 _UPDATE = sa.update(galleries).where(galleries.c.serial == sa.bindparam("key"))
 _CHANGE = _UPDATE.values(version=galleries.c.version + 1).returning(galleries)
-_COUNT = _UPDATE.values(
-    faces=galleries.c.faces + sa.bindparam("more_faces"),
-    identities=galleries.c.identities + sa.bindparam("more_identities"),
-)
+_RESTAMP = _UPDATE.values(faces=galleries.c.faces + sa.bindparam("more"), stamp=sa.bindparam("new_stamp"))
+_COUNT = _UPDATE.values(identities=galleries.c.identities + sa.bindparam("more"))
 
 
 def info(gallery: GalleryRow) -> GalleryInfo:
@@ -54,8 +53,8 @@ def pins(recipe: Recipe) -> dict[str, Any]:
 
 def insert(connection: sa.Connection, name: str, recipe: Recipe) -> None:
     """Create an empty gallery."""
-    counts = {"version": 0, "faces": 0, "identities": 0}
-    connection.execute(sa.insert(galleries).values(id=name, created=time.time(), **counts, **pins(recipe)))
+    start = {"version": 0, "faces": 0, "identities": 0, "stamp": _new_stamp()}
+    connection.execute(sa.insert(galleries).values(id=name, created=time.time(), **start, **pins(recipe)))
 
 
 def find(connection: sa.Connection, key: str | int) -> GalleryRow:
@@ -65,6 +64,12 @@ def find(connection: sa.Connection, key: str | int) -> GalleryRow:
     return _found(
         connection.execute(_BY_ID if isinstance(key, str) else _BY_SERIAL, {"key": key}).first(), key
     )
+
+
+def current(connection: sa.Connection, gallery: GalleryRow) -> GalleryRow | None:
+    """Return a gallery's newest version, or None if it has been rebuilt or deleted since."""
+    row = connection.execute(_BY_SERIAL, {"key": gallery.serial}).first()
+    return GalleryRow(*row) if row and row.layout == gallery.layout else None
 
 
 def every(connection: sa.Connection) -> list[GalleryRow]:
@@ -78,9 +83,18 @@ def change(connection: sa.Connection, serial: int, **values: Any) -> GalleryRow:
     return _found(connection.execute(change, {"key": serial}).first(), serial)
 
 
-def count(connection: sa.Connection, serial: int, faces: int, identities: int) -> None:
-    """Add to a gallery's counts."""
-    connection.execute(_COUNT, {"key": serial, "more_faces": faces, "more_identities": identities})
+def restamp(connection: sa.Connection, serial: int, more_faces: int) -> None:
+    """Give a gallery a new stamp, and add to its count of faces."""
+    connection.execute(_RESTAMP, {"key": serial, "more": more_faces, "new_stamp": _new_stamp()})
+
+
+def count_identities(connection: sa.Connection, serial: int, more: int) -> None:
+    """Add to a gallery's count of identities."""
+    connection.execute(_COUNT, {"key": serial, "more": more})
+
+
+def _new_stamp() -> str:
+    return secrets.token_hex(8)
 
 
 def _found(row: Any, key: str | int) -> GalleryRow:

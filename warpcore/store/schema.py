@@ -48,6 +48,7 @@ galleries = sa.Table(
     _column("recogniser", sa.String(64), server_default="codebook"),
     _column("signature_size", sa.Integer, server_default="768"),
     _column("format", sa.Integer, server_default="1"),  # of the derived data
+    _column("stamp", sa.String(16), server_default=""),  # random; new with every entry in `changes`
     **_NEVER_REUSED,
 )
 
@@ -59,9 +60,20 @@ identities = sa.Table(
     _column("name_hash", sa.String(32)),
     _padding(),
     _column("name", sa.Text),
+    _column("metadata", sa.JSON, server_default="{}"),
+    _column("kept", sa.Boolean, server_default=sa.false()),  # whether it outlasts its last face
     sa.Index("identities_by_name", "gallery", "name_hash", unique=True),
     sa.Index("identities_in_order", "gallery", "serial"),
     **_NEVER_REUSED,
+)
+
+name_blocks = sa.Table(
+    "name_blocks",
+    metadata,
+    _owner("gallery", "galleries.serial", primary_key=True),
+    _column("block", sa.BigInteger, primary_key=True),
+    _padding(),
+    _column("lines", sa.Text),  # see `name_index`
 )
 
 faces = sa.Table(
@@ -93,12 +105,14 @@ derived = sa.Table(
     _column("coarse", sa.LargeBinary),
 )
 
-removals = sa.Table(
-    "removals",
+changes = sa.Table(
+    "changes",
     metadata,
     _owner("gallery", "galleries.serial", primary_key=True),
     _column("version", sa.BigInteger, primary_key=True),
     _column("face", sa.BigInteger, primary_key=True),
+    _column("identity", sa.BigInteger),  # 0 once the face is erased
+    _column("follows", sa.String(16)),  # the gallery's stamp before this version
 )
 
 jobs = sa.Table(
@@ -116,6 +130,8 @@ jobs = sa.Table(
     _padding(),
     _column("error", sa.JSON(none_as_null=True), nullable=True),
     _column("result", sa.JSON(none_as_null=True), nullable=True),  # without names
+    _column("pick", sa.String(16), nullable=True),
+    _column("unlisted", sa.BigInteger, server_default="0"),  # failed files that have no row
 )
 
 job_files = sa.Table(
@@ -132,5 +148,15 @@ job_files = sa.Table(
     _column("error", sa.JSON(none_as_null=True), nullable=True),
     _column("sidecar", sa.LargeBinary, nullable=True),
     _column("data", sa.LargeBinary, nullable=True),
+    _column("other_faces", sa.JSON(none_as_null=True), nullable=True),
+    _column("notice", sa.Text, nullable=True),
     sa.Index("job_files_by_status", "job", "status", "position"),
+)
+
+retired_names = sa.Table(
+    "retired_names",
+    metadata,
+    _owner("job", "jobs.id", sa.String(32), primary_key=True),
+    _column("name_hash", sa.String(32), primary_key=True),
+    _column("successor", _Serial, sa.ForeignKey("identities.serial", ondelete="SET NULL"), nullable=True),
 )

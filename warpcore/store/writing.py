@@ -1,4 +1,4 @@
-"""Adding and erasing faces. Each function runs in a transaction that `rows.change` has begun."""
+"""Adding, changing and erasing faces. Each function runs in a transaction that `rows.change` has begun."""
 
 import hashlib
 import time
@@ -10,16 +10,14 @@ import sqlalchemy as sa
 from warpcore.imaging.decode import encode_png
 from warpcore.imaging.face import Face
 from warpcore.results import Enrollment, Rectangle
-from warpcore.store import names, rows
+from warpcore.store import change_log, import_names, names, people, reading, rows
 from warpcore.store.derived import Recipe
 from warpcore.store.gallery_row import GalleryRow
-from warpcore.store.reading import identity_serial, stored_face
-from warpcore.store.schema import derived, faces, identities, job_files, removals
+from warpcore.store.schema import derived, faces
 
 _TWIN = sa.select(faces.c.serial).where(
     faces.c.identity == sa.bindparam("identity"), faces.c.digest == sa.bindparam("digest")
 )
-_ADD_IDENTITY = sa.insert(identities).returning(identities.c.serial)
 _ADD_FACE = sa.insert(faces).returning(faces.c.serial)
 
 
@@ -30,6 +28,10 @@ class NewFace(NamedTuple):
     identity: str
     columns: dict[str, Any]
     derived: dict[str, Any]
+
+    def derived_by(self, recipe: Recipe) -> dict[str, Any]:
+        """Return the derived data, computed again if the gallery has been rebuilt meanwhile."""
+        return self.derived if self.derived["recipe"] == recipe.key else recipe.derive(self.face)
 
 
 def prepare(face: Face, identity: str, metadata: Mapping[str, Any] | None, recipe: Recipe) -> NewFace:
@@ -49,21 +51,19 @@ def prepare(face: Face, identity: str, metadata: Mapping[str, Any] | None, recip
 
 def add(connection: sa.Connection, gallery: GalleryRow, recipe: Recipe, new: NewFace) -> Enrollment:
     """Store a face, unless its identity already has the same one."""
-    owner = identity_serial(connection, gallery, new.identity)
-    if newcomer := owner is None:
-        key = {"gallery": gallery.serial, "name_hash": names.name_hash(gallery.serial, new.identity)}
-        owner = connection.scalar(_ADD_IDENTITY, key | {"name": new.identity})
-    elif twin := connection.scalar(_TWIN, {"identity": owner, "digest": new.columns["digest"]}):
-        return Enrollment(**dict(stored_face(connection, gallery, twin)), created=False)
+    owner, newcomer = people.ensure(connection, gallery, new.identity)
+    others = [Rectangle.around(box) for box in new.face.others]
+    if not newcomer and (
+        twin := connection.scalar(_TWIN, {"identity": owner, "digest": new.columns["digest"]})
+    ):
+        stored = reading.stored_face(connection, gallery, twin)
+        return Enrollment(**dict(stored), created=False, other_faces=others)
     now = time.time()
     serial = connection.scalar(
         _ADD_FACE, new.columns | {"gallery": gallery.serial, "identity": owner, "created": now}
     )
-    rebuilt_meanwhile = new.derived["recipe"] != recipe.key
-    connection.execute(
-        sa.insert(derived), (recipe.derive(new.face) if rebuilt_meanwhile else new.derived) | {"face": serial}
-    )
-    rows.count(connection, gallery.serial, 1, int(newcomer))
+    connection.execute(sa.insert(derived), new.derived_by(recipe) | {"face": serial})
+    change_log.record(connection, gallery, [serial], owner, new=True)
     return Enrollment(
         face_id=names.face_id(serial),
         identity=new.identity,
@@ -71,41 +71,46 @@ def add(connection: sa.Connection, gallery: GalleryRow, recipe: Recipe, new: New
         metadata=new.columns["metadata"],
         created_at=rows.moment(now),
         created=True,
+        other_faces=others,
     )
+
+
+def edit_face(
+    connection: sa.Connection,
+    gallery: GalleryRow,
+    serial: int,
+    identity: str | None,
+    metadata: dict[str, Any] | None,
+) -> None:
+    """Move a face to an identity, which is added if it is missing, and replace the face's metadata."""
+    owner, this = reading.one(connection, gallery, serial, "identity").identity, faces.c.serial == serial
+    if identity is not None and (target := people.ensure(connection, gallery, identity)[0]) != owner:
+        people.move(connection, gallery, this, target)
+        people.remove_if_unused(connection, gallery, owner)
+    if metadata is not None:
+        connection.execute(sa.update(faces).where(this).values(metadata=metadata))
 
 
 def erase_face(connection: sa.Connection, gallery: GalleryRow, serial: int) -> int:
-    """Erase a face, and its identity if it has no other."""
-    owner = connection.scalar(
-        sa.select(faces.c.identity).where(faces.c.gallery == gallery.serial, faces.c.serial == serial)
-    )
-    if owner is None:
-        raise names.unknown_face()
-    others = sa.select(faces.c.serial).where(faces.c.identity == owner, faces.c.serial != serial).limit(1)
-    if connection.scalar(others):
-        return _erase(connection, gallery, faces.c.serial == serial)
-    name = connection.execute(sa.select(identities.c.name).where(identities.c.serial == owner)).scalar_one()
-    return erase_identity(connection, gallery, name, waiting_files=False)
+    """Erase a face, and its identity if nothing else keeps that."""
+    owner = reading.one(connection, gallery, serial, "identity").identity
+    erased = _erase(connection, gallery, faces.c.serial == serial)
+    people.remove_if_unused(connection, gallery, owner)
+    return erased
 
 
-def erase_identity(
-    connection: sa.Connection, gallery: GalleryRow, name: str, *, waiting_files: bool = True
-) -> int:
+def erase_identity(connection: sa.Connection, gallery: GalleryRow, name: str) -> int:
     """Erase an identity, its faces, and its files in imports. Return the number of faces."""
-    files = sa.delete(job_files).where(job_files.c.name_hash == names.name_hash(gallery.serial, name))
-    connection.execute(files if waiting_files else files.where(job_files.c.status != "pending"))
-    owner = identity_serial(connection, gallery, name)
+    import_names.erase(connection, gallery, name)
+    owner = reading.identity_serial(connection, gallery, name)
     if owner is None:
         return 0
     erased = _erase(connection, gallery, faces.c.identity == owner)
-    connection.execute(sa.delete(identities).where(identities.c.serial == owner))
-    rows.count(connection, gallery.serial, 0, -1)
+    people.remove(connection, gallery, owner)
     return erased
 
 
 def _erase(connection: sa.Connection, gallery: GalleryRow, which: sa.ColumnElement[bool]) -> int:
     serials = connection.scalars(sa.delete(faces).where(which).returning(faces.c.serial)).all()
-    notes = [{"gallery": gallery.serial, "version": gallery.version, "face": serial} for serial in serials]
-    connection.execute(sa.insert(removals), notes)
-    rows.count(connection, gallery.serial, -len(serials), 0)
+    change_log.record(connection, gallery, serials, change_log.ERASED)
     return len(serials)

@@ -1,12 +1,13 @@
 """The export format: a folder per person, holding each stored face as a PNG with a sidecar."""
 
 import io
+import json
 import re
 import zipfile
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from warpcore.errors import InputError
 from warpcore.imaging import quality
@@ -14,11 +15,10 @@ from warpcore.imaging.decode import decode
 from warpcore.imaging.face import STORED_SIDE, Face
 from warpcore.imaging.files import is_clutter
 from warpcore.imaging.geometry import Box
-from warpcore.store import names, reading, rows
-from warpcore.store.database import Database
+from warpcore.store import names, reading
+from warpcore.store.catalog import Catalog
 from warpcore.store.derived import read_place
-from warpcore.store.gallery_row import GalleryRow
-from warpcore.transfer.sources import SIDECAR
+from warpcore.transfer.sources import FACELESS, SIDECAR
 
 PART_FACES = 10_000  # even the largest faces then stay within an archive's limits
 _BATCH = 100
@@ -36,13 +36,17 @@ class Sidecar(BaseModel):
     metadata: dict[str, Any] = {}
     box: tuple[_Far, _Far, _Far, _Far] | None = None
     place: tuple[tuple[_Near, _Near, _Near, _Near], list[tuple[_Near, _Near]]] | None = None
+    face_at: tuple[_Far, _Far, _Far, _Far] | None = None  # picks the face in a photo
+    identity_metadata: dict[str, Any] = {}
+    faceless: bool = False  # there is no image, only the identity
 
 
 def read_sidecar(data: bytes) -> Sidecar:
     """Parse a sidecar."""
     try:
-        return Sidecar.model_validate_json(data)
-    except ValidationError:
+        # Pydantic's own parser stops at the depth that metadata may have, and here it lies one deeper.
+        return Sidecar.model_validate(json.loads(data))
+    except (ValueError, RecursionError):
         raise _damaged() from None
 
 
@@ -64,32 +68,52 @@ def _damaged() -> InputError:
     )
 
 
-class ExportPart:
-    """One zip of a gallery's export; iterating gives its bytes."""
+class _Person(NamedTuple):
+    name: str
+    metadata: dict[str, Any]
 
-    def __init__(self, database: Database, gallery: GalleryRow, start: int) -> None:
-        self._database, self._gallery = database, gallery
-        with database.read() as connection:
-            serials = [row.serial for row in reading.after(connection, gallery, start, PART_FACES + 1)]
-        self._serials = serials[:PART_FACES]
-        self.next = names.face_id(self._serials[-1]) if len(serials) > PART_FACES else None
+
+class ExportPart:
+    """One zip of a gallery's export; iterating gives its bytes.
+
+    Who is in it, and whose each face is, are settled at the start. The pixels are read as they are
+    sent, so that a slow client holds no transaction open, and a face erased by then is left out.
+    """
+
+    def __init__(self, catalog: Catalog, serial: int, start: int) -> None:
+        self._catalog, self._serial = catalog, serial
+        with catalog.snapshot(serial) as (connection, gallery):
+            faces = reading.after(connection, gallery, start, PART_FACES + 1, "identity")
+            self._faceless = [] if start else reading.faceless(connection, gallery)
+            owners = list({face.identity for face in faces})
+            described = reading.identity_infos(connection, owners)
+        people = {o: _Person(p.identity, p.metadata) for o, p in zip(owners, described, strict=True)}
+        self._owners = {face.serial: people[face.identity] for face in faces[:PART_FACES]}
+        self.next = names.face_id(faces[PART_FACES - 1].serial) if len(faces) > PART_FACES else None
 
     def __iter__(self) -> Iterator[bytes]:
-        sink = _Sink()
+        sink, serials = _Sink(), list(self._owners)
         with zipfile.ZipFile(sink, "w") as archive:
-            for at in range(0, len(self._serials), _BATCH):
-                with self._database.read() as connection:
-                    gallery = rows.find(connection, self._gallery.serial)  # a rebuild may have finished
-                    batch = reading.by_serial(
-                        connection, gallery, self._serials[at : at + _BATCH], *reading.WHOLE
-                    )
+            for at in range(0, len(serials), _BATCH):
+                with self._catalog.snapshot(self._serial) as (connection, gallery):
+                    columns = ("box", "place", "metadata", "pixels")
+                    batch = reading.by_serial(connection, gallery, serials[at : at + _BATCH], *columns)
                 for row in batch.values():
-                    name = f"{_folder(row.name)}/{names.face_id(row.serial)}.png"
-                    sidecar = Sidecar(identity=row.name, box=row.box, place=row.place, metadata=row.metadata)
+                    person = self._owners[row.serial]
+                    name = f"{_folder(person.name)}/{names.face_id(row.serial)}.png"
+                    sidecar = _sidecar(person, metadata=row.metadata, box=row.box, place=row.place)
                     archive.writestr(name, row.pixels)
-                    archive.writestr(name + SIDECAR, sidecar.model_dump_json())
+                    archive.writestr(name + SIDECAR, sidecar)
                 yield sink.take()
+            for row in self._faceless:
+                name = f"{_folder(row.name)}/{names.face_id(row.serial)}{FACELESS}"
+                archive.writestr(name, _sidecar(_Person(row.name, row.metadata), faceless=True))
         yield sink.take()
+
+
+def _sidecar(person: _Person, **fields: Any) -> str:
+    own = {"identity_metadata": person.metadata} if person.metadata else {}
+    return json.dumps({"identity": person.name} | own | fields, ensure_ascii=False)
 
 
 def _folder(identity: str) -> str:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from warpcore.errors import InputError
 
@@ -14,11 +15,20 @@ _IDENTITY_HEADERS = ("identity", "person", "name", "fullname", "label", "subject
 Table = list[tuple[int, list[str]]]  # each row that is not empty, with its line number
 
 
-def read_list(path: Path) -> list[tuple[str, str]]:
-    """Return each row's path and identity.
+class Listed(NamedTuple):
+    """One row."""
 
-    A header names the two columns, and whatever stands above it is a title. Without a header the
-    file has exactly those two columns, in that order.
+    file: str
+    identity: str
+    box: str  # empty if there is none
+    metadata: dict[str, str]
+
+
+def read_list(path: Path) -> list[Listed]:
+    """Return the rows.
+
+    A header names the columns, and whatever stands above it is a title. Without a header the file
+    has exactly two columns: the path and the identity.
     """
     try:
         text = path.read_text("utf-8-sig")
@@ -34,16 +44,16 @@ def read_list(path: Path) -> list[tuple[str, str]]:
             damage = damage or f"is not valid CSV: {error}"
     for table in tables:
         for at, (_, cells) in enumerate(table):
-            keys = [re.sub("[^a-z]", "", cell.lower()) for cell in cells]
+            keys = [_key(cell) for cell in cells]
             file, identity = (
                 [keys.index(h) for h in names if h in keys] for names in (_PATH_HEADERS, _IDENTITY_HEADERS)
             )
             if file and identity:
                 body = [row for row in table[at + 1 :] if row[1] != cells]
-                return _columns(path, body, len(cells), file[0], identity[0])
+                return _columns(path, body, cells, file[0], identity[0])
     for table in tables:
         if table and all(len(cells) == 2 for _, cells in table):
-            return _columns(path, table, 2, 0, 1)
+            return _columns(path, table, ["path", "identity"], 0, 1)
     raise _refusal(
         path, damage or "needs a header with the columns `path` and `identity`, or just those two columns"
     )
@@ -61,15 +71,29 @@ def _rows(text: str, delimiter: str) -> Table:
     return table
 
 
-def _columns(path: Path, table: Table, width: int, file: int, identity: int) -> list[tuple[str, str]]:
+def _key(heading: str) -> str:
+    return re.sub("[^a-z]", "", heading.lower())
+
+
+def _columns(path: Path, table: Table, header: list[str], file: int, identity: int) -> list[Listed]:
+    box = next((at for at, heading in enumerate(header) if heading.lower() == "box"), None)
+    further = {
+        at: heading if heading and heading not in header[:at] else f"{heading} (column {at + 1})".strip()
+        for at, heading in enumerate(header)
+        if at not in (file, identity, box)
+    }
     listed = []
     for line, cells in table:
-        if len(cells) > width:
-            raise _refusal(
-                path, f"has more values on line {line} than its header. Put quotes around a name with a comma"
+        if len(cells) > len(header):
+            reason = f"has more values on line {line} than its header. Put quotes around a value with a comma"
+            raise _refusal(path, reason)
+        cells += [""] * (len(header) - len(cells))
+        metadata = {heading: cells[at] for at, heading in further.items() if cells[at]}
+        listed.append(
+            Listed(
+                cells[file].replace("\\", "/"), cells[identity], "" if box is None else cells[box], metadata
             )
-        cells += [""] * (width - len(cells))
-        listed.append((cells[file].replace("\\", "/"), cells[identity]))
+        )
     return listed
 
 

@@ -2,24 +2,22 @@
 
 import contextlib
 import functools
-import os
-import zipfile
-from collections.abc import Callable, Iterator
-from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import IO, Any, NamedTuple, TypeAlias, cast
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO, NamedTuple
 
-from warpcore import limits
-from warpcore.errors import InputError, too_large
-from warpcore.imaging.files import IMAGE_SUFFIXES, check_size, is_clutter, read_file, walk
-from warpcore.transfer.csv_list import read_list
+from warpcore.errors import InputError
+from warpcore.imaging.files import IMAGE_SUFFIXES, read_file, walk
+from warpcore.transfer.csv_list import Listed, read_list
+from warpcore.transfer.zips import Reader, unpackers
 
 SIDECAR = ".warpcore.json"
 """Added to an exported image's name for the file with its identity, box and metadata."""
 
-Reader: TypeAlias = Callable[[], bytes]
-
-_MAX_INFLATION = 100  # photos barely compress
-_MAX_INDEX = 64 * limits.MB
+FACELESS = ".warpcore-identity.json"
+"""Ends the name of an export's file for an identity that has no face. It is a sidecar without an image."""
 
 
 class Entry(NamedTuple):
@@ -29,6 +27,8 @@ class Entry(NamedTuple):
     identity: str
     read: Reader
     sidecar: Reader | None = None
+    below: tuple[str, ...] = ()  # the path inside the folder that gave the identity, if one did
+    notice: str | None = None
 
 
 @contextlib.contextmanager
@@ -44,10 +44,7 @@ def open_source(path: Path) -> Iterator[list[Entry]]:
             elif path.suffix.lower() == ".zip":
                 entries = zip_entries(stack.enter_context(path.open("rb")))
             else:
-                entries = [
-                    Entry(file, identity, functools.partial(read_file, path.parent / file))
-                    for file, identity in read_list(path)
-                ]
+                entries = [_listed(path.parent, row) for row in read_list(path)]
         except OSError as error:
             raise InputError(
                 "unreadable_source", f"Cannot read {error.filename}: {error.strerror}."
@@ -57,69 +54,30 @@ def open_source(path: Path) -> Iterator[list[Entry]]:
 
 def zip_entries(file: IO[bytes]) -> list[Entry]:
     """List an archive, which has to stay open. One that is unsafe or too large is refused whole."""
-    size = file.seek(0, os.SEEK_END)
-    try:
-        archive = zipfile.ZipFile(cast(IO[bytes], _SmallReads(file)), metadata_encoding="utf-8")
-    except InputError:
-        raise
-    except UnicodeDecodeError:
-        raise InputError(
-            "unreadable_archive", "The zip's file names are not UTF-8. Pack it with UTF-8 names."
-        ) from None
-    except (zipfile.BadZipFile, ValueError, NotImplementedError, OSError):
-        raise InputError("unreadable_archive", "The archive is not a zip file, or is damaged.") from None
-    members = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
-    if len(members) > limits.ARCHIVE_FILES:
-        raise _too_many_files()
-    unpacked = sum(member.file_size for member in members)
-    if max(size, unpacked) > limits.ARCHIVE_BYTES:
-        raise too_large("The archive, packed or unpacked,", f"{limits.ARCHIVE_BYTES // 10**9} GB")
-    if unpacked > max(limits.IMAGE_BYTES, _MAX_INFLATION * size):
-        raise too_large("The archive's compression", f"{_MAX_INFLATION} to 1")
-    files: dict[PurePosixPath, Reader] = {}
-    for position, member in enumerate(members):
-        path = PurePosixPath(member.filename.replace("\\", "/"))
-        if path.is_absolute() or ".." in path.parts or PureWindowsPath(member.filename).is_absolute():
-            raise InputError("unsafe_archive", "The archive holds a path that leads outside it.")
-        if path.parts and not any(map(is_clutter, path.parts)):
-            path = (
-                path.with_name(f"{path.name} ({position})") if path in files and path.parent.parts else path
-            )
-            files[path] = functools.partial(_unpack, archive, member)
+    files = unpackers(file)
     return _arrange(files, _wrappers(list(files)))
 
 
-class _SmallReads:
-    """A file that refuses a huge read: `zipfile` loads an archive's index in one."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-
-    def read(self, size: int = -1) -> bytes:
-        if size > _MAX_INDEX:
-            raise _too_many_files()
-        return self._file.read(size)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._file, name)
+def stem(file_name: str) -> str:
+    """Return the identity that a file's own name gives."""
+    path = PurePosixPath(file_name)
+    return path.stem if path.suffix.lower() in IMAGE_SUFFIXES else path.name
 
 
-def _too_many_files() -> InputError:
-    return too_large("The archive", f"{limits.ARCHIVE_FILES:,} files")
+def _listed(folder: Path, row: Listed) -> Entry:
+    def sidecar() -> bytes:
+        box = _box(row.box) if row.box else None
+        return json.dumps({"identity": row.identity, "metadata": row.metadata, "face_at": box}).encode()
+
+    read = functools.partial(read_file, folder / row.file)
+    return Entry(row.file, row.identity, read, sidecar if row.box or row.metadata else None)
 
 
-def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
-    check_size(member.file_size)
-    # `zipfile` bounds how much it inflates at a time only for these two methods.
-    if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise InputError(
-            "unreadable_image", "The file is encrypted, or packed by a method other than deflate."
-        )
-    try:
-        with archive.open(member) as file:
-            return file.read(member.file_size + 1)
-    except Exception:  # zipfile and zlib raise many types for damaged data
-        raise InputError("unreadable_image", "The file is damaged inside the archive.") from None
+def _box(text: str) -> list[float]:
+    values = re.split(r"\s*[,;]\s*|\s+", text.strip("[]() "))
+    if len(values) != 4 or not all(re.fullmatch(r"-?\d{1,9}(\.\d*)?", value) for value in values):
+        raise InputError("invalid_box", "The column `box` holds four numbers: x,y,width,height.")
+    return [float(value) for value in values]
 
 
 def _wrappers(paths: list[PurePosixPath]) -> int:
@@ -134,9 +92,11 @@ def _arrange(files: dict[PurePosixPath, Reader], skipped: int) -> list[Entry]:
     """Name each file's identity after its top folder or, without one, after the file."""
     entries = []
     for path, read in files.items():
-        if not path.name.endswith(SIDECAR):
-            folders = path.parent.parts[skipped:]
-            own_name = path.stem if path.suffix.lower() in IMAGE_SUFFIXES else path.name
+        top, *below = (*path.parent.parts[skipped:], path.name)
+        identity = top if below else stem(top)
+        if path.name.endswith(FACELESS):
+            entries.append(Entry(str(path), identity, bytes, read))
+        elif not path.name.endswith(SIDECAR):
             sidecar = files.get(path.with_name(path.name + SIDECAR))
-            entries.append(Entry(str(path), folders[0] if folders else own_name, read, sidecar))
+            entries.append(Entry(str(path), identity, read, sidecar, () if sidecar else tuple(below)))
     return entries

@@ -4,7 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
 
-from warpcore.results import Enrollment, FacePage, IdentityPage, StoredFace
+from warpcore import limits
+from warpcore.results import AddedIdentity, Enrollment, FacePage, IdentityInfo, IdentityPage, StoredFace
+from warpcore.store.name_index import Order
 from warpcore_api import schemas
 from warpcore_api.bodies import documented, reader
 from warpcore_api.routes.galleries import After
@@ -13,6 +15,11 @@ from warpcore_api.service import GalleryDep, ServiceDep
 router = APIRouter(prefix="/v1/galleries/{id}", tags=["faces"])
 
 Limit = Annotated[int, Query(ge=1, le=1000)]
+PartOfName = Annotated[
+    str | None,
+    Query(max_length=limits.IDENTITY_CHARACTERS, description="Part of a name, ignoring case and accents."),
+]
+Cursor = Annotated[str | None, Query(description="The `next` of the previous page.")]
 
 
 @router.post(
@@ -29,7 +36,13 @@ async def enroll(
 ) -> Enrollment:
     """Store the one face in an image."""
     face = await service.compute(
-        gallery.enroll, body.image, body.identity, metadata=body.metadata, detect=body.detect, box=body.box
+        gallery.enroll,
+        body.image,
+        body.identity,
+        metadata=body.metadata,
+        detect=body.detect,
+        box=body.box,
+        pick=body.pick,
     )
     response.status_code = 201 if face.created else 200
     return face
@@ -43,8 +56,47 @@ def list_faces(
 
 
 @router.get("/identities")
-def list_identities(gallery: GalleryDep, after: After = None, limit: Limit = 100) -> IdentityPage:
-    return gallery.identities(after=after, limit=limit)
+def list_identities(
+    gallery: GalleryDep,
+    q: PartOfName = None,
+    order: Order = "enrollment",
+    after: Cursor = None,
+    limit: Limit = 100,
+) -> IdentityPage:
+    return gallery.identities(q=q, order=order, after=after, limit=limit)
+
+
+@router.post(
+    "/identities",
+    status_code=201,
+    responses={200: {"model": AddedIdentity, "description": "It already exists."}},
+    openapi_extra=documented(schemas.AddIdentity),
+)
+def add_identity(
+    gallery: GalleryDep,
+    body: Annotated[schemas.AddIdentity, Depends(reader(schemas.AddIdentity))],
+    response: Response,
+) -> AddedIdentity:
+    """Make an identity exist, with or without faces, until it is deleted."""
+    added = gallery.add_identity(body.identity, metadata=body.metadata)
+    response.status_code = 201 if added.created else 200
+    return added
+
+
+@router.patch("/identities", openapi_extra=documented(schemas.EditIdentity))
+def edit_identity(
+    gallery: GalleryDep, body: Annotated[schemas.EditIdentity, Depends(reader(schemas.EditIdentity))]
+) -> IdentityInfo:
+    """Rename an identity, merge it into another, or replace its metadata. `identity` may be in the query."""
+    return gallery.edit_identity(body.identity, name=body.name, metadata=body.metadata, merge=body.merge)
+
+
+@router.patch("/faces/{face_id}", openapi_extra=documented(schemas.EditFace))
+def edit_face(
+    gallery: GalleryDep, face_id: str, body: Annotated[schemas.EditFace, Depends(reader(schemas.EditFace))]
+) -> StoredFace:
+    """Move a face to another identity, or replace its metadata. It keeps its id."""
+    return gallery.edit_face(face_id, identity=body.identity, metadata=body.metadata)
 
 
 @router.get("/faces/{face_id}")

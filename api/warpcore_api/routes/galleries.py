@@ -69,7 +69,9 @@ def import_archive(
 ) -> Job:
     """Enroll a zip with a folder per person, or an export. The job reports on each file."""
     file = io.BytesIO(body.archive) if isinstance(body.archive, bytes) else body.archive.file
-    job = imports.stage(gallery.catalog, gallery.serial, zip_entries(file), detect=body.detect)
+    job = imports.stage(
+        gallery.catalog, gallery.serial, zip_entries(file), detect=body.detect, pick=body.pick
+    )
     response.headers["location"] = f"/v1/jobs/{job}"
     return service.jobs.get(job)
 
