@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import pytest
 from PIL import Image
 
 from tests import servers
-from tests.photos import encode, portrait
+from tests.photos import encode, portrait, scene, zipped
 from tests.variety import NAMES, saved_forms
 from warpcore_cli import main
 
@@ -165,3 +166,55 @@ def test_help_has_examples_and_loads_nothing_heavy(command):
         [sys.executable, "-X", "importtime", "-m", "warpcore_cli", "--help"], capture_output=True
     )
     assert not any(heavy in loaded.stderr for heavy in (b"numpy", b"pydantic", b"rich.console"))
+
+
+def test_a_teams_zip_is_several_people_and_a_persons_zip_one(warpcore, gallery, orl, tmp_path):
+    team = {f"Team/{name}.png": encode(orl[p, 0]) for p, name in ((0, "Ann"), (12, "Bob"), (20, "Cy"))}
+    (tmp_path / "team.zip").write_bytes(zipped(team))
+    (tmp_path / "ada.zip").write_bytes(zipped({f"Ada/{k}.png": encode(orl[4, k]) for k in range(2)}))
+    assert "different people" in warpcore("enroll", gallery, "team.zip", "--no-detect")[1]
+    assert "Check" not in warpcore("enroll", gallery, "ada.zip", "--no-detect")[1]
+    people = warpcore("people", "list", gallery, "--order", "name", "--json")[1]["identities"]
+    assert [(p["identity"], p["faces"]) for p in people] == [("Ada", 2), ("Ann", 1), ("Bob", 1), ("Cy", 1)]
+
+
+def test_a_csv_gives_metadata_and_a_box_and_pick_takes_the_largest(warpcore, gallery, orl, tmp_path):
+    photo, heads = scene((260, 440), [(orl[4, 0], 1.5, 30, 40), (orl[20, 0], 1.1, 280, 60)])
+    (tmp_path / "two.png").write_bytes(encode(photo))
+    large, small = (face["box"] for face in warpcore("detect", "two.png", "--json")[1]["faces"])
+    box = ",".join(map(str, small.values()))
+    (tmp_path / "list.csv").write_text(
+        f'path,identity,box,desk\ntwo.png,Bob,"{box}",04\ntwo.png,Ada,,\ntwo.png,Cy,left,\n'
+    )
+    files = warpcore("enroll", gallery, "list.csv", "--pick", "largest", "--json")[1]["files"]
+    assert {f["identity"]: f["error"]["code"] if f["error"] else f["other_faces"] for f in files} == {
+        "Bob": [large],
+        "Ada": [small],
+        "Cy": "invalid_box",
+    }
+    (face,) = warpcore("people", "faces", gallery, "Bob", "--json")[1]["faces"]
+    assert (face["metadata"], face["box"]["x"] >= heads[1].x - 10) == ({"desk": "04"}, True)
+
+
+def test_people_are_added_renamed_merged_and_given_faces(warpcore, gallery, photos):
+    face = warpcore("enroll", gallery, photos, "--json")[1]["files"][0]["face_id"]
+    assert "[bold]" in warpcore("people", "add", gallery, "Zoë [bold]", "--metadata", '{"desk": 4}')[1]
+    assert warpcore("people", "edit-face", gallery, face, "--identity", "Zoe")[0] == 0
+    rename = ("people", "edit", gallery, "Zoe", "--name", "Zoë [bold]", "--json")
+    assert warpcore(*rename)[1]["error"]["code"] == "identity_exists"
+    merged = {"identity": "Zoë [bold]", "faces": 1, "face_id": face, "metadata": {"desk": 4}}
+    assert warpcore(*rename, "--merge") == (0, merged)
+    assert warpcore("people", "list", gallery, "-q", "ZOE", "--json")[1] == {"identities": [merged]}
+    for mistake in ([], ["--name", ""], ["--metadata", "[1]"], ["--metadata", '{"a": NaN}']):
+        assert warpcore("people", "edit", gallery, "person 4", *mistake)[0] == 2
+
+
+@pytest.mark.parametrize("scheme", ["socks4", "socks5"])
+def test_a_socks_proxy_is_passed_by_for_this_host_and_explained_for_others(command, api, monkeypatch, scheme):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("ALL_PROXY", f"{scheme}://127.0.0.1:{servers.free_port()}")
+    monkeypatch.setitem(sys.modules, "socksio", None)
+    assert command("gallery", "list", "--server", api.url)[0] == 0
+    code, printed = command("gallery", "list", "--server", "faces.invalid")
+    assert (code, "NO_PROXY=faces.invalid" in printed, printed.count("\n")) == (3, True, 1)

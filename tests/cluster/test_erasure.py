@@ -3,6 +3,7 @@
 import json
 import stat
 import subprocess
+import threading
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from warpcore.features.table import describe
 from warpcore.jobs import imports
 from warpcore.store import schema
 from warpcore.store.derived import read_crop
-from warpcore.transfer.sources import Entry
+from warpcore.transfer.sources import Entry, open_source
 
 pytestmark = pytest.mark.slow
 
@@ -126,7 +127,9 @@ def test_no_name_survives_the_reshuffling_of_a_busy_database(data_dir, orl):
         gallery.enroll(face, str(name), metadata={"note": str(name)})
     for name in random.permutation(names[:70]):
         gallery.delete(identity=str(name))
-    assert found({name: {name.encode()} for name in names}, data_dir) == set(names[70:])
+    assert found({name: {name.encode(), name.lower().encode()} for name in names}, data_dir) == set(
+        names[70:]
+    )
 
 
 def test_logs_and_metrics_hold_no_personal_data_and_files_are_private(cluster, orl):
@@ -144,3 +147,25 @@ def test_logs_and_metrics_hold_no_personal_data_and_files_are_private(cluster, o
     assert reply.headers["x-request-id"] in [line.get("request_id") for line in lines]
     told = logs + client.get("/metrics").text
     assert [word for word in (*NAME.split(), NOTE, FILE) if word in told] == []
+
+
+@pytest.mark.parametrize("change", ["rename", "merge", "move"])
+def test_a_name_that_is_given_up_and_replaced_metadata_leave_no_trace(data_dir, orl, tmp_path, change):
+    gallery = warpcore.Gallery.open("staff")
+    (path := tmp_path / "in.zip").write_bytes(zipped({f"{NAME}/{FILE}.png": encode(orl[0, 0])}))
+    with open_source(path) as entries:
+        imports.stage(gallery.catalog, gallery.serial, entries, detect=False)
+    imports.run_next(gallery.catalog, threading.Event())
+    (face,) = gallery.faces().faces
+    gallery.edit_face(face.face_id, metadata={"note": NOTE})
+    gallery.add_identity("Ada", metadata={"note": NOTE})
+    sought = {text: {text.encode()} for text in (NAME, NAME.lower(), NOTE, FILE)}
+    assert found(sought, data_dir) == sought.keys()
+    if change == "move":
+        gallery.edit_face(face.face_id, identity="Ada")
+    else:
+        gallery.edit_identity(NAME, name="Ada" if change == "merge" else "Eve", merge=True)
+    assert found(sought, data_dir) == {NOTE}
+    gallery.edit_face(face.face_id, metadata={})
+    gallery.edit_identity("Ada", metadata={})
+    assert found(sought, data_dir) == set()

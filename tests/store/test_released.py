@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tarfile
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ import pytest
 import warpcore
 from tests.photos import portrait
 from tests.variety import NAMES
+from warpcore.jobs import imports
+from warpcore.jobs.records import Jobs
 
 pytestmark = pytest.mark.slow
 
@@ -22,6 +25,9 @@ RELEASES = {1: "c75e03e"}
 STORE = """
 import json, sys, numpy as np, warpcore
 from warpcore.cascade.training import train
+from warpcore.imaging.decode import encode_png
+from warpcore.jobs import imports
+from warpcore.transfer.sources import Entry
 given, names = np.load("given.npz"), json.loads(sys.argv[1])
 gallery = warpcore.Gallery.open("people")
 for number, name in enumerate(names):
@@ -34,7 +40,11 @@ faces = [warpcore.load_face(crop, detect=False) for crops in given["crops"][:8] 
 train(faces, [str(n // 2) for n in range(16)], len).save(folder / "model-1.npz")
 adapted = warpcore.Gallery.open("adapted")
 adapted.enroll(given["crops"][25, 0], "Ada", detect=False)
+waiting = warpcore.Gallery.open("waiting")
+entry = Entry("Bob/1.png", "Bob", lambda: encode_png(given["crops"][26, 0]))
 print(json.dumps({
+    "job": imports.stage(waiting.catalog, waiting.serial, [entry], detect=False),
+    "export": b"".join(gallery.export_part()).hex(),
     "source": warpcore.__file__,
     "model": adapted.info().model,
     "faces": gallery.faces().model_dump(mode="json")["faces"],
@@ -56,7 +66,7 @@ def release(request, tmp_path_factory):
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgresql"])
-def test_a_released_gallery_opens_whole(release, database, request, orl, monkeypatch):
+def test_a_released_gallery_opens_whole(release, database, request, orl, monkeypatch, tmp_path):
     if database == "postgresql":
         monkeypatch.setenv("WARPCORE_DATABASE_URL", request.getfixturevalue("postgres").new_database())
     np.savez(release / "given.npz", crops=orl, photo=portrait(orl[0, 1]))
@@ -76,6 +86,22 @@ def test_a_released_gallery_opens_whole(release, database, request, orl, monkeyp
         assert (best.identity, best.face_id, best.score) == (name, faces[number]["face_id"], 1)
     assert [gallery.image(face["face_id"]).hex() for face in faces] == stored["images"]
     assert not gallery.enroll(portrait(orl[0, 1]), NAMES[0]).created
+
+    (export := tmp_path / "export.zip").write_bytes(bytes.fromhex(stored["export"]))
+    assert {report.status for report in gallery.enroll_from(export)} == {"duplicate"}
+    assert imports.run_next(gallery.catalog, threading.Event())
+    assert Jobs(gallery.catalog).get(stored["job"]).result.enrolled == 1
+
+    by_name = gallery.identities(order="name").identities
+    assert (sorted(p.identity for p in by_name), [p.metadata for p in by_name if p.metadata]) == (
+        sorted(NAMES),
+        [],
+    )
+    gallery.edit_identity(NAMES[0], name="Zoe B", metadata={"desk": 4})
+    gallery.edit_identity(NAMES[1], name="Zoe B", merge=True)
+    assert [(p.identity, p.faces) for p in gallery.identities(q="zoe").identities] == [("Zoe B", 3)]
+    best = gallery.identify(orl[1, 0], detect=False).results[0].candidates[0]
+    assert (best.identity, best.face_id, best.metadata) == ("Zoe B", faces[1]["face_id"], {"desk": 4})
 
     adapted = warpcore.Gallery.open("adapted", create=False)
     assert adapted.identify(orl[25, 0], detect=False).results[0].match == "Ada"

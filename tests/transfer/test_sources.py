@@ -6,6 +6,7 @@ import pytest
 from tests.photos import zipped
 from warpcore import limits
 from warpcore.errors import InputError, TooLargeError
+from warpcore.transfer.archive import read_sidecar
 from warpcore.transfer.sources import open_source, zip_entries
 
 CLUTTER = [
@@ -106,3 +107,23 @@ def test_an_ambiguous_csv_is_refused_with_the_cause(tmp_path, data, cause):
     (tmp_path / "list.csv").write_bytes(data)
     with pytest.raises(InputError, match=cause):
         listed(tmp_path / "list.csv")
+
+
+@pytest.mark.parametrize("placeholder", ["Zo??", "Zoë"], ids=["without the UTF-8 flag", "with it"])
+def test_a_name_that_is_not_utf8_fails_only_its_file(placeholder):
+    data = zipped({"李/1.jpg": b"good", f"{placeholder}/1.jpg": b"bad", "Ren##/1.jpg": b"good"})
+    data = data.replace(placeholder.encode(), b"Zo\xeb\xff").replace(b"Ren##", "René".encode())
+    first, bad, last = zip_entries(io.BytesIO(data))
+    assert [(entry.identity, entry.read()) for entry in (first, last)] == [("李", b"good"), ("René", b"good")]
+    with pytest.raises(InputError, match="not UTF-8"):
+        bad.read()
+
+
+def test_a_csv_keeps_every_further_column_as_text(tmp_path):
+    (tmp_path / "list.csv").write_text(
+        "Badge;path;;identity;Box;Badge;部署\n007;1.jpg;x;Jo;1, 2, 30.5, 40;8;\n"
+    )
+    with open_source(tmp_path / "list.csv") as (entry,):
+        saved = read_sidecar(entry.sidecar())
+    assert saved.metadata == {"Badge": "007", "(column 3)": "x", "Badge (column 6)": "8"}
+    assert saved.face_at == (1, 2, 30.5, 40)

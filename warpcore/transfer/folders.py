@@ -81,7 +81,8 @@ def _has_names(folder: _Folder, entries: Sequence[Entry]) -> bool:
     """Say whether the children differ by more than numbers, and do not repeat the folder's own name."""
     with_photos = [name for name, own in folder.children.items() if any(_is_photo(entries[at]) for at in own)]
     words = {_letters(name) for name in with_photos or folder.children}
-    return len({word for word in words if not _letters(folder.name) or _letters(folder.name) not in word}) > 1
+    own_name = _letters(folder.name)  # a very short one turns up in other names by chance
+    return len({word for word in words if len(own_name) < 3 or own_name not in word}) > 1
 
 
 def _letters(name: str) -> str:
