@@ -85,7 +85,7 @@ class Local:
                 control.cancelled = True
 
     def verify(self, request: Request) -> Verdict:
-        verdict = warpcore.verify(*request.images, detect=request.detect, **request.options)
+        verdict = warpcore.verify(*request.images, detect=request.detect, **_pair_options(request))
         _mention_weakness(request.options.get("recogniser"), request.options["algorithm"])
         return verdict
 
@@ -95,7 +95,7 @@ class Local:
         from warpcore.warping.descriptors import imported
 
         if request.options["algorithm"] == CASCADE:
-            return draw(warpcore.explain(*request.images, detect=request.detect, **request.options))
+            return draw(warpcore.explain(*request.images, detect=request.detect, **_pair_options(request)))
         options = {
             name: imported(value) if name == "features" else value for name, value in request.options.items()
         }
@@ -125,6 +125,16 @@ def _mention_weakness(recogniser: str | None, algorithm: str) -> None:
         best = table.best_installed(warpcore.Settings().model_dir)
         if notice := table.weakness(best, "yunet"):
             output.say(notice, aside=True)
+
+
+def _pair_options(request: Request) -> dict[str, Any]:
+    """Check the options first, so that none is taken for an argument that only Python callers may give."""
+    from warpcore.search.query import VerifyFields, parse_query
+
+    parse_query(
+        {name: value for name, value in request.options.items() if name != "recogniser"}, VerifyFields
+    )
+    return request.options
 
 
 def _faces(request: Request) -> tuple["warpcore.Face", "warpcore.Face"]:

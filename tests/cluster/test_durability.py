@@ -143,6 +143,8 @@ def test_a_full_disk_is_a_clear_error_and_leaves_the_gallery_whole(small_disk, o
         assert rest.problem(reply) == (507, "storage_full")
         archive = zipped({f"late/{k}.png": encode(orl[39, k]) for k in range(10)})
         assert rest.problem(rest.start_import(api.client, "staff", archive)) == (507, "storage_full")
+        shutil.rmtree(small_disk / "data/cache")
+        (small_disk / "more ballast").write_bytes(bytes(shutil.disk_usage(small_disk).free))
         assert rest.problem(rest.identify(api.client, "staff", orl[1, 0])) == (507, "storage_full")
         assert api.client.get("/v1/galleries/staff").json()["faces"] == len(expected) > 1
 

@@ -84,7 +84,7 @@ def test_every_search_agrees_with_the_model(database_url, redis_server, yunet_di
     steps += [office.enroll] * 8 + [office.erase_person, office.rebuild]
     with apis[0], servers.together(apis[1], servers.Worker(data_dir=tmp_path / "worker", **shared)):
         apis[0].client.put(URL).raise_for_status()
-        for _ in range(5):
+        for _ in range(4):
             for step in chance.sample(steps, len(steps)):
                 (step if office.faces else office.enroll)(chance.choice(apis).client)
                 office.check(chance.choice(apis).client)

@@ -1,11 +1,20 @@
+import psycopg
 import pytest
 
 import warpcore
 
 
+@pytest.fixture(scope="session")
+def shared_database(postgres):
+    """Emptying one database is much quicker than making and removing many."""
+    return postgres.new_database()
+
+
 @pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def settings(request):
-    url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
+    if url := request.getfixturevalue("shared_database") if request.param == "postgresql" else None:
+        with psycopg.connect(url) as connection:
+            connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
     return warpcore.Settings(database_url=url)
 
 

@@ -92,7 +92,8 @@ def test_cache_files_are_opened_as_binary(orl, monkeypatch):
 
 
 @pytest.mark.slow
-def test_two_thousand_galleries_are_searched_under_the_usual_limit_of_open_files(orl):
+def test_two_thousand_galleries_are_searched_under_the_usual_limit_of_open_files(orl, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda _: None)
     face, catalog = warpcore.load_face(orl[0, 0], detect=False), warpcore.Gallery.open("first").catalog
     new = writing.prepare(face, "Ada", None, recipe := catalog.newest_recipe())
     with catalog.database.write() as connection:

@@ -26,8 +26,8 @@ STORE = """
 import json, sys, numpy as np, warpcore
 from warpcore.cascade.training import train
 from warpcore.imaging.decode import encode_png
-from warpcore.jobs import imports
-from warpcore.transfer.sources import Entry
+from warpcore.gallery import imports
+from warpcore.gallery.sources import Entry
 given, names = np.load("given.npz"), json.loads(sys.argv[1])
 gallery = warpcore.Gallery.open("people")
 for number, name in enumerate(names):
@@ -41,9 +41,9 @@ train(faces, [str(n // 2) for n in range(16)], len).save(folder / "model-1.npz")
 adapted = warpcore.Gallery.open("adapted")
 adapted.enroll(given["crops"][25, 0], "Ada", detect=False)
 waiting = warpcore.Gallery.open("waiting")
-entry = Entry("Bob/1.png", "Bob", lambda: encode_png(given["crops"][26, 0]))
+entry = Entry("Bob/1.png", "Bob", lambda: encode_png(given["crops"][26, 0]), None)
 print(json.dumps({
-    "job": imports.stage(waiting.catalog, waiting.serial, [entry], detect=False),
+    "job": imports.stage(waiting, [entry], detect=False),
     "export": b"".join(gallery.export_part()).hex(),
     "source": warpcore.__file__,
     "model": adapted.info().model,
