@@ -44,25 +44,25 @@ class Attempt:
     def rank(self, method: Method[T], probe: T, query: Query) -> Ranking | None:
         """Return the ranking, or None if a face that it rests on was erased, moved or rebuilt meanwhile."""
         if not self.gallery.faces:
-            return Ranking([], Judgement("no_match", query.strictness.threshold), 0)
+            return Ranking([], Judgement([], "no_match", query.strictness.threshold), 0)
         try:
             hits, warped, relied_on = method.search(self, probe, query.top_k)
         except _NothingToScanError:
             return None
         if not hits or not (stored := self._unchanged([*hits, *relied_on], method.column)):
             return None
+        references = [method.from_stored(getattr(stored[hit.serial], method.column)) for hit in hits]
+        judgement = judge(method, probe, hits, references, self.gallery.faces, query.strictness)
         candidates = [
             Candidate(
                 identity=stored[hit.serial].name,
                 face_id=names.face_id(hit.serial),
-                score=method.score(hit.distance),
+                score=score,
                 energy=method.energy(hit.distance),
                 metadata=stored[hit.serial].identity_metadata,
             )
-            for hit in hits[: query.top_k]
+            for hit, score in zip(hits[: query.top_k], judgement.scores, strict=False)
         ]
-        best = method.from_stored(getattr(stored[hits[0].serial], method.column))
-        judgement = judge(method, probe, best, hits, self.gallery.faces, query.strictness)
         return Ranking(candidates, judgement, warped)
 
     def _unchanged(self, hits: Sequence[Hit], column: str) -> dict[int, reading.Row] | None:
