@@ -50,7 +50,11 @@ services:
       - 127.0.0.1:8000:8000
     healthcheck:
       <<: *checks
-      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz')"]
+      test: # without the proxy that Docker may put into the environment
+        - CMD
+        - python
+        - -c
+        - "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8000/readyz')"
 
   worker:
     <<: *service

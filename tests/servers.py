@@ -1,7 +1,9 @@
 """Real servers on loopback, started and stopped by tests and benchmarks."""
 
 import contextlib
+import http.client
 import os
+import re
 import shutil
 import signal
 import socket
@@ -94,6 +96,11 @@ class Process:
         self.process.terminate()
         return self.process.wait(120)
 
+    def processor_seconds(self):
+        """The time that the server and its children have computed for."""
+        parent = psutil.Process(self.process.pid)
+        return sum(sum(process.cpu_times()[:2]) for process in (parent, *parent.children()))
+
     @property
     def log(self):
         return os.pread(self._log.fileno(), 1 << 28, 0).decode()
@@ -109,14 +116,14 @@ class Process:
 class Redis(Process):
     MISSING = "needs Redis: `sudo apt-get install redis-server` or `brew install redis`"
 
-    def __init__(self, host="127.0.0.1"):
+    def __init__(self, host="127.0.0.1", options=()):
         port = free_port()
         self.url = f"redis://{host}:{port}/0"
         self.client = redis.Redis.from_url(self.url)
         self._folder = tempfile.TemporaryDirectory(prefix="warpcore-redis-")
         address = ["--bind", host, "--port", port, "--protected-mode", "no"]
         storage = ["--dir", self._folder.name, "--save", "", "--rdbcompression", "no"]
-        super().__init__(["redis-server", *address, *storage])
+        super().__init__(["redis-server", *address, *storage, *options])
 
     def dump(self):
         """Return all that the server holds."""
@@ -174,6 +181,37 @@ class Postgres(Process):
         shutil.rmtree(self.folder)
 
 
+class Nginx(Process):
+    """A reverse proxy that serves `upstream` at /faces/, with further directives for that location."""
+
+    def __init__(self, upstream, directives=""):
+        self._folder, port = tempfile.TemporaryDirectory(prefix="warpcore-nginx-"), free_port()
+        self.url, self._port = f"http://127.0.0.1:{port}", port
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        Path(self._folder.name, "nginx.conf").write_text(f"""
+            daemon off; master_process off; pid nginx.pid; events {{}}
+            http {{
+                access_log off; {" ".join(f"{kind}_temp_path {kind};" for kind in kinds)}
+                server {{
+                    listen 127.0.0.1:{port};
+                    location /faces/ {{ proxy_pass {upstream}/; {directives} }}
+                }}
+            }}""")
+        super().__init__([self.program(), "-p", self._folder.name, "-c", "nginx.conf", "-e", "stderr"])
+
+    @staticmethod
+    def program():
+        return shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
+
+    def ready(self):
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self._port)):
+            return True
+
+    def __exit__(self, *_):
+        super().__exit__()
+        self._folder.cleanup()
+
+
 class Api(Process):
     """`warpcore serve`, with an HTTP client for it."""
 
@@ -184,6 +222,18 @@ class Api(Process):
         self.client = httpx.Client(base_url=self.url, headers=key, timeout=300, trust_env=False)
         super().__init__([*WARPCORE, "serve", "--port", port], env=environment(**settings))
 
+    def metric(self, name):
+        """The value of a gauge."""
+        return float(re.search(rf"^warpcore_{name} (.*)", self.client.get("/metrics").text, re.M)[1])
+
+    def begin(self, request, sent=None):
+        """Send an `httpx.Request`, or the first bytes of its body, and return the open connection."""
+        connection = http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=60)
+        connection.request(
+            request.method, request.url.raw_path.decode(), request.read()[:sent], dict(request.headers)
+        )
+        return connection
+
     def ready(self):
         with contextlib.suppress(httpx.TransportError):
             return self.client.get("/healthz").is_success
@@ -192,9 +242,9 @@ class Api(Process):
 class Worker(Process):
     """`warpcore worker`; ready once all its processes have announced themselves."""
 
-    def __init__(self, redis_url, concurrency=1, prefix=(), **settings):
+    def __init__(self, redis_url, concurrency=1, prefix=(), program=WARPCORE, **settings):
         self._client, self._concurrency = redis.Redis.from_url(redis_url), concurrency
-        command = [*prefix, *WARPCORE, "worker", "--concurrency", concurrency]
+        command = [*prefix, *program, "worker", "--concurrency", concurrency]
         super().__init__(command, env=environment(redis_url=redis_url, **settings))
 
     def children(self):

@@ -1,15 +1,17 @@
 """Configuration, read from `WARPCORE_*` environment variables."""
 
 import os
+import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import platformdirs
 from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from warpcore.errors import InputError, explain_invalid
 
+PATH_PREFIX = r"^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?$"
 _SCHEMES = {
     "database_url": ("postgresql://", "postgres://", "postgresql+", "sqlite:///"),
     "redis_url": ("redis://", "rediss://"),
@@ -31,11 +33,14 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     redis_url: SecretStr | None = None
     api_key: SecretStr | None = None
+    path_prefix: str = Field("", pattern=PATH_PREFIX)
+    allowed_origins: Annotated[tuple[str, ...], NoDecode] = ()
     threads: int = Field(default_factory=usable_cores, ge=1)
     descriptor_cache_mb: int = Field(1024, ge=0)  # for each gallery
     max_requests: int = Field(128, ge=1)
     max_imports: int = Field(16, ge=1)
     deadline_seconds: float = Field(3600, gt=0)
+    silence_seconds: float = Field(20, gt=0)
     job_seconds: float = Field(3600, gt=0)
     shutdown_seconds: int = Field(20, ge=0)
 
@@ -45,6 +50,15 @@ class Settings(BaseSettings):
         except ValidationError as error:
             named = (e | {"loc": [f"WARPCORE_{e['loc'][0]}".upper()]} for e in error.errors())
             raise InputError("invalid_setting", explain_invalid(named)) from None
+
+    @field_validator("allowed_origins", mode="before")
+    @classmethod
+    def _origins(cls, given: Any) -> tuple[str, ...]:
+        listed = given.replace(",", " ").split() if isinstance(given, str) else given
+        origins = tuple(origin.rstrip("/").lower() for origin in listed)
+        if not all(re.fullmatch(r"[a-z][a-z0-9+.-]*://[a-z0-9._:\[\]-]+", origin) for origin in origins):
+            raise ValueError("must be origins such as https://app.example.com, separated by commas")
+        return origins
 
     @field_validator(*_SCHEMES)
     @classmethod

@@ -37,6 +37,8 @@ def check_access(settings: Settings, path: str, headers: Headers) -> None:
     # A page can point its own host name at this machine, and is then of the same origin.
     if not is_loopback(re.sub(r":\d+$", "", host)):
         raise WarpcoreError("forbidden", "Without WARPCORE_API_KEY, the service answers only as localhost.")
+    if headers.get("origin") in settings.allowed_origins:
+        return
     foreign = headers.get("origin", f"http://{host}").partition("://")[2] != host
     if touches_data(path) and (
         foreign or headers.get("sec-fetch-site", "none") not in ("same-origin", "none")

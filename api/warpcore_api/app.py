@@ -4,6 +4,7 @@ import importlib.metadata
 from pathlib import Path
 
 from fastapi import Depends, FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
@@ -11,8 +12,10 @@ from fastapi_offline import FastAPIOffline
 
 from warpcore.settings import Settings
 from warpcore_api import problems
+from warpcore_api.bodies import refuse_unknown
 from warpcore_api.gate import Gate
-from warpcore_api.routes import faces, galleries, jobs, recognition, system
+from warpcore_api.routes import system
+from warpcore_api.routing import ROUTERS
 from warpcore_api.service import Service
 
 _CONSOLE = Path(__file__).with_name("console")
@@ -34,12 +37,21 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     )
     app.state.service = service
     app.add_middleware(Gate, service=service)
+    if origins := service.settings.allowed_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["content-disposition", "link", "location", "retry-after", "x-request-id"],
+        )
     problems.install(app)
     # This only documents the key; the gate checks it, before any body is read.
     key = [Depends(HTTPBearer(auto_error=False))] if service.settings.api_key else []
-    for routes in (recognition, faces, galleries, jobs):
-        app.include_router(routes.router, dependencies=key)
-    app.include_router(system.router)
+    for router in ROUTERS:
+        app.include_router(
+            router, dependencies=[Depends(refuse_unknown), *([] if router is system.router else key)]
+        )
     app.add_api_route(
         "/", lambda: FileResponse(_CONSOLE / "index.html"), name="console", include_in_schema=False
     )

@@ -1,5 +1,6 @@
 """Reading a request's fields, which come as multipart or as JSON under the same names."""
 
+import asyncio
 import base64
 import binascii
 import re
@@ -13,9 +14,14 @@ from starlette.datastructures import UploadFile
 
 from warpcore import limits
 from warpcore.errors import InputError, explain_invalid, invalid_option, storage_errors, too_large
+from warpcore.imaging.decode import pixel_count
 from warpcore.imaging.files import check_size
 from warpcore.warping.options import Options
+from warpcore_api.callers import caller
+from warpcore_api.parameters import check_body, check_query, documented_fields
 
+# Up to these, a request's images take a core for a fraction of a second. A phone's photo has 12 million.
+_FEW_IMAGES, _FEW_PIXELS = 4, 13_000_000
 _FILE = {"type": "string", "format": "binary"}
 _BASE64 = {"type": "string", "contentEncoding": "base64", "description": "With or without a `data:` prefix."}
 
@@ -49,7 +55,7 @@ def reader(model: type[Body]) -> Callable[[Request], AsyncIterator[Body]]:
     async def read(request: Request) -> AsyncIterator[Body]:
         try:
             fields: dict[str, Any] = {}
-            for name, value in await _items(request):
+            for name, value in [*request.query_params.multi_items(), *await _body_items(request)]:
                 if name in repeatable:
                     fields.setdefault(name, []).extend(value if isinstance(value, list) else [value])
                 elif name in fields:
@@ -65,6 +71,7 @@ def reader(model: type[Body]) -> Callable[[Request], AsyncIterator[Body]]:
                 raise InputError(
                     "unreadable_image" if unreadable else "invalid_option", explain_invalid(error.errors())
                 ) from None
+            caller.get().large_images = await asyncio.to_thread(_has_large_images, body)
             yield body
         finally:
             await request.close()
@@ -72,8 +79,26 @@ def reader(model: type[Body]) -> Callable[[Request], AsyncIterator[Body]]:
     return read
 
 
-async def _items(request: Request) -> list[tuple[str, Any]]:
-    items: list[tuple[str, Any]] = list(request.query_params.multi_items())
+async def refuse_unknown(request: Request) -> None:
+    """A dependency that refuses names which the route does not take. `reader` does so for its bodies."""
+    route = request.scope["route"]
+    if route.path.startswith("/v1/"):
+        check_query(route, [name for name, _ in request.query_params.multi_items()])
+        if not documented_fields(route) and not route.body_field:
+            try:
+                await _body_items(request)
+            finally:
+                await request.close()
+
+
+def _has_large_images(body: Body) -> bool:
+    values = [one for _, value in body for one in (value if isinstance(value, list) else [value])]
+    images = [value for value in values if isinstance(value, bytes)]
+    return len(images) > _FEW_IMAGES or sum(map(pixel_count, images)) > _FEW_PIXELS
+
+
+async def _body_items(request: Request) -> list[tuple[str, Any]]:
+    items: list[tuple[str, Any]] = []
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if kind in ("multipart/form-data", "application/x-www-form-urlencoded"):
         with storage_errors():
@@ -93,6 +118,7 @@ async def _items(request: Request) -> list[tuple[str, Any]]:
             items += pydantic_core.from_json(data).items()
         except (ValueError, AttributeError):
             raise InputError("invalid_json", "The body is not a JSON object.") from None
+    check_body(request.scope["route"], [name for name, _ in items])
     return items
 
 

@@ -9,17 +9,18 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from warpcore import limits
-from warpcore.errors import UnavailableError, WarpcoreError, too_large
-from warpcore_api import problems
+from warpcore.errors import WarpcoreError
+from warpcore_api import problems, proxy
 from warpcore_api.access import check_access, touches_data
+from warpcore_api.callers import Caller, caller
+from warpcore_api.parameters import documented_fields
+from warpcore_api.routing import find_route
 from warpcore_api.service import Service
 from warpcore_worker.logs import log_failure
 
 _log = logging.getLogger("warpcore.api")
 
-_HELD_BYTES = 4 * limits.REQUEST_BYTES  # of all request bodies together; archives go to disk instead
-_METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE")
+_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 _HEADERS = {
     "cache-control": "no-store",
     "x-content-type-options": "nosniff",
@@ -35,7 +36,7 @@ class Gate:
     """ASGI middleware."""
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
-        self._app, self._service, self._held = app, service, 0
+        self._app, self._service = app, service
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -44,20 +45,23 @@ class Gate:
         headers, started, status = Headers(scope=scope), time.perf_counter(), 0
         given = headers.get("x-request-id", "")
         request_id = given if re.fullmatch(r"[\w-]{8,64}", given, re.ASCII) else uuid.uuid4().hex
-        policy = _DOCS_POLICY if scope["path"] == "/docs" else _POLICY
+        path, prefix = scope["path"], proxy.path_prefix(self._service.settings, headers)
+        policy = _DOCS_POLICY if path == "/docs" else _POLICY
+        proxy.mount(scope, prefix)
+        caller.set(Caller(receive))
 
         async def label(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                MutableHeaders(scope=message).update(
-                    _HEADERS | {"content-security-policy": policy, "x-request-id": request_id}
-                )
+                reply = MutableHeaders(scope=message)
+                reply.update(_HEADERS | {"content-security-policy": policy, "x-request-id": request_id})
+                proxy.prefix_addresses(reply, prefix)
             await send(message)
 
         try:
-            check_access(self._service.settings, scope["path"], headers)
-            await (self._admit if touches_data(scope["path"]) else self._app)(scope, receive, label)
+            check_access(self._service.settings, path, headers)
+            await (self._admit if path.startswith("/v1/") else self._app)(scope, receive, label)
         except ClientDisconnect:
             status = 499
         except Exception as error:
@@ -71,45 +75,18 @@ class Gate:
                     scope, receive, label
                 )
         finally:
-            self._record(scope, status, time.perf_counter() - started, request_id)
+            self._record(scope, path, status, time.perf_counter() - started, request_id)
 
     async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """Serve a request if there is room for it, counting its body as it arrives."""
-        service, headers, received = self._service, Headers(scope=scope), 0
-        spooled = scope["path"].endswith("/imports") and headers.get("content-type", "").startswith(
-            "multipart/"
-        )
-        limit = limits.ARCHIVE_BYTES + limits.MB if spooled else limits.REQUEST_BYTES
-        refusal = too_large("The request", "4 GB" if spooled else f"{limit // limits.MB} MB")
-        busy = UnavailableError("overloaded", "The service is at its limit. Try again shortly.")
+        route, kind = find_route(scope)[0], Headers(scope=scope).get("content-type", "")
+        spooled = bool(route and "archive" in documented_fields(route)) and kind.startswith("multipart/")
+        await self._service.admission.serve(self._app, scope, receive, send, spooled=spooled)
 
-        async def counted() -> Message:
-            nonlocal received
-            message = await receive()
-            received += (size := len(message.get("body", b"")))
-            self._held += 0 if spooled else size
-            if received > limit:
-                raise refusal
-            if self._held > _HELD_BYTES and received > limits.MB and not spooled:
-                raise busy
-            return message
-
-        if int(headers.get("content-length", 0)) > limit:
-            raise refusal
-        if service.requests >= service.settings.max_requests:
-            raise busy
-        service.requests += 1
-        try:
-            await self._app(scope, counted, send)
-        finally:
-            service.requests -= 1
-            self._held -= 0 if spooled else received
-
-    def _record(self, scope: Scope, status: int, seconds: float, request_id: str) -> None:
+    def _record(self, scope: Scope, path: str, status: int, seconds: float, request_id: str) -> None:
         # The route's pattern, never the URL, which may hold a name.
         route = getattr(scope.get("route"), "path", "other")
         method = scope["method"] if scope["method"] in _METHODS else "other"
         self._service.metrics.latency.labels(method, route, status).observe(seconds)
-        if touches_data(scope["path"]) or status >= 400:
+        if touches_data(path) or status >= 400:
             fields = {"request_id": request_id, "method": method, "route": route, "status": status}
             _log.info("request", extra={"fields": fields | {"ms": round(seconds * 1000, 1)}})

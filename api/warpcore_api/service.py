@@ -1,28 +1,31 @@
 """The state of one API process, and the work that it does in the background."""
 
 import asyncio
+import concurrent.futures
 import contextlib
 import functools
 import logging
 import threading
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated, ParamSpec, TypeVar
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from typing import Annotated, Any, ParamSpec, TypeVar
 
 from fastapi import Depends, Request
+from starlette.requests import ClientDisconnect
 
 from warpcore.errors import UnavailableError, WarpcoreError
 from warpcore.gallery import Gallery
 from warpcore.jobs import imports
 from warpcore.jobs.records import Jobs
 from warpcore.results import Identification, Job
-from warpcore.search.identify import Probes
 from warpcore.search.query import Query
-from warpcore.search.threads import compute_pool
+from warpcore.search.threads import Pool, compute_pool, default_purpose
 from warpcore.search.work import Control
 from warpcore.settings import Settings
+from warpcore.stopping import watched
 from warpcore.store.catalog import Catalog
+from warpcore_api.admission import Admission
+from warpcore_api.callers import caller
 from warpcore_api.metrics import Metrics
 from warpcore_worker.logs import log_failure
 from warpcore_worker.mode import choose_runner
@@ -32,7 +35,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _log = logging.getLogger("warpcore.api")
-_HEARTBEAT = 0.25  # seconds between a search job's progress reports
+_HEARTBEAT = 0.2  # seconds between a search job's progress reports
 
 
 class Service:
@@ -41,13 +44,16 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.catalog = settings, Catalog.open(settings)
         self.runner, self.jobs, self.metrics = choose_runner(self.catalog), Jobs(self.catalog), Metrics()
-        self.requests = 0  # in progress
+        self.admission = Admission(settings)
         self._followed: set[asyncio.Task[None]] = set()
         self._stop = threading.Event()
         # These threads mostly wait; `compute` has one for each core.
-        self._waiters = ThreadPoolExecutor(2 * settings.max_requests + 8, "warpcore-request")
+        self._waiters = Pool(2 * settings.max_requests + 8, "warpcore-request")
         self.metrics.gauge(
-            "requests_in_progress", "Requests admitted and not yet answered.", lambda: self.requests
+            "requests_in_progress", "Requests that are being worked on.", self.admission.working
+        )
+        self.metrics.gauge(
+            "requests_waiting", "Requests that wait for their clients.", self.admission.waiting
         )
         self.metrics.gauge("search_jobs", "Searches that continue as jobs.", lambda: len(self._followed))
         self.metrics.gauge("queue_depth", "Tasks that wait for a worker.", self.runner.queue_depth)
@@ -57,30 +63,44 @@ class Service:
         """Open an existing gallery."""
         return Gallery(self.catalog, self.catalog.find(name), self.runner)
 
-    def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> "asyncio.Future[T]":
+    def call(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> "asyncio.Future[T]":
         """Run something that blocks."""
         return asyncio.wrap_future(self._waiters.submit(function, *args, **kwargs))
 
-    def compute(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> "asyncio.Future[T]":
-        """Run something that keeps a core busy."""
-        return asyncio.wrap_future(compute_pool(self.settings.threads).submit(function, *args, **kwargs))
+    async def compute(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run something that keeps a core busy, until the client leaves or the deadline passes."""
+        return await self.compute_for(None, functools.partial(function, *args, **kwargs))
 
-    async def search(
-        self, gallery: Gallery, probes: Probes, query: Query, wait: float, started: float
+    async def compute_for(self, purpose: str | None, function: Callable[[], T]) -> T:
+        """Do the same on the pool for a purpose."""
+        with self._controlled() as control:
+            queued = compute_pool(self.settings.threads, purpose).submit(function)
+        return await _outcome(queued, control)
+
+    @contextlib.contextmanager
+    def _controlled(self, control: Control | None = None) -> Iterator[Control]:
+        """Tie what the block submits to the request in hand."""
+        control = control or Control((now := time.monotonic()) + self.settings.deadline_seconds, now)
+        with watched(control.check), default_purpose("large" if caller.get().large_images else "faces"):
+            yield control
+
+    async def identify(
+        self, gallery: Gallery, images: Sequence[bytes], query: Query, *, detect: bool, wait: float
     ) -> Identification | Job:
         """Return a search's result, or a job if `wait` seconds pass first."""
-        control = Control(started + self.settings.deadline_seconds, started)
+        with self._controlled() as control:
+            finding = self._waiters.submit(gallery.find_probes, images, query, detect=detect)
+        probes = await _outcome(finding, control)
 
         def run() -> Identification:
             found = gallery.search(probes, query, control)
             self.metrics.searched(found.stats)
             return found
 
-        running = self.call(run)
-        # asyncio would log the error of an abandoned search as never retrieved.
-        running.add_done_callback(lambda done: done.cancelled() or done.exception())
+        with self._controlled(control):
+            running = _quiet(self.call(run))
         try:
-            if wait and (await asyncio.wait([running], timeout=max(0, started + wait - time.monotonic())))[0]:
+            if wait and await _attend(running, control.started + wait):
                 return running.result()
             if len(self._followed) >= self.settings.max_requests:
                 raise UnavailableError(
@@ -146,6 +166,43 @@ class Service:
                     self.gallery(gallery.id).newest()
 
 
+def _quiet(running: "asyncio.Future[T]") -> "asyncio.Future[T]":
+    """Keep asyncio from logging the error of abandoned work as never retrieved."""
+    running.add_done_callback(lambda done: done.cancelled() or done.exception())
+    return running
+
+
+async def _attend(running: "asyncio.Future[Any]", until: float) -> bool:
+    """Return whether work ends before a time on the monotonic clock. Raise if the client leaves first."""
+    departure = asyncio.create_task(caller.get().departure())
+    try:
+        patience = max(0, until - time.monotonic())
+        await asyncio.wait([running, departure], timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+        if departure.done() and not running.done():
+            raise ClientDisconnect
+        return running.done()
+    finally:
+        departure.cancel()
+
+
+async def _outcome(queued: "concurrent.futures.Future[T]", control: Control) -> T:
+    """Return the result of some work. If it is too late for that, stop the work and say why."""
+    running = _quiet(asyncio.wrap_future(queued))
+    try:
+        while not await _attend(running, max(control.deadline, time.monotonic() + _HEARTBEAT)):
+            if queued.cancel():
+                control.check()
+    except ClientDisconnect:
+        control.cancelled = True
+        # Work that has begun may still store a face, and the request's record has to show that.
+        if queued.cancel() or (await asyncio.wait([running]) and running.exception()):
+            raise
+    except asyncio.CancelledError:  # the time allowed for a shutdown has passed
+        control.cancelled = True
+        raise _interrupted() from None
+    return running.result()
+
+
 @contextlib.contextmanager
 def _logged() -> Iterator[None]:
     try:
@@ -155,7 +212,7 @@ def _logged() -> Iterator[None]:
 
 
 def _interrupted() -> UnavailableError:
-    return UnavailableError("interrupted", "The service stopped. Search again.")
+    return UnavailableError("interrupted", "The service stopped. Send the request again.")
 
 
 async def _service(request: Request) -> Service:

@@ -117,7 +117,7 @@ class Remote:
         while url:
             with self._reaching(), self._client.stream("GET", url) as reply:
                 yield self._body(_checked(reply))
-                url = reply.links.get("next", {}).get("url")
+                url = str(reply.url.join(reply.links["next"]["url"])) if "next" in reply.links else None
 
     def rebuild(self, gallery: str, models: dict[str, Any], progress: Callable[[int], object]) -> GalleryInfo:
         return GalleryInfo(**self._json("POST", f"{_path(gallery)}/rebuild", json=models))

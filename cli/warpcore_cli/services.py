@@ -33,11 +33,9 @@ def worker(
     Example: WARPCORE_REDIS_URL=redis://127.0.0.1:6379/0 warpcore worker
     """
     _begin()
-    from warpcore.settings import Settings
     from warpcore_worker.process import run_worker
 
-    settings = Settings()
-    raise typer.Exit(run_worker(settings, concurrency or settings.threads))
+    raise typer.Exit(run_worker(concurrency))
 
 
 def _begin() -> None:

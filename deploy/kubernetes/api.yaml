@@ -4,6 +4,7 @@ metadata:
   name: api
 spec:
   replicas: 2
+  strategy: {type: Recreate} # a rolling update would run two versions on one database
   selector:
     matchLabels: {app: api}
   template:

@@ -4,6 +4,7 @@ metadata:
   name: worker
 spec:
   replicas: 4
+  strategy: {type: Recreate} # a rolling update would run two versions on one database
   selector:
     matchLabels: {app: worker}
   template:

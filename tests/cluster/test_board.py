@@ -4,7 +4,8 @@ import pytest
 
 from tests.servers import until
 from warpcore.search.ranking import Hit
-from warpcore_worker.board import Board, Claim, RedisBound, connect
+from warpcore_worker.board import Board, Claim, RedisBound
+from warpcore_worker.connection import connect
 from warpcore_worker.presence import live_workers, retire
 
 

@@ -34,6 +34,13 @@ def test_the_image_copies_only_what_the_context_holds_and_drops_root(root, conte
     assert re.findall(r"^USER (.*)", dockerfile.rpartition("\nFROM ")[2], re.M) == ["10001:10001"]
 
 
+def test_the_health_check_ignores_a_proxy(compose, api):
+    _, _, *arguments = compose["services"]["api"]["healthcheck"]["test"]
+    check = [sys.executable, *(text.replace("http://127.0.0.1:8000", api.url) for text in arguments)]
+    unused = f"http://127.0.0.1:{servers.free_port()}"
+    assert subprocess.run(check, env={"HTTP_PROXY": unused, "http_proxy": unused}).returncode == 0
+
+
 class Service(servers.Process):
     """A Compose service outside its container, ready when its own health check passes."""
 

@@ -42,6 +42,11 @@ def test_pods_run_what_compose_runs_and_not_as_root(pods, root):
         assert settings.items() >= services[name].get("environment", {}).items()
 
 
+def test_an_update_stops_the_old_version_before_it_starts_the_new(objects):
+    deployments = {item["metadata"]["name"]: item["spec"] for item in objects if item["kind"] == "Deployment"}
+    assert [deployments[name]["strategy"] for name in ("api", "worker")] == [{"type": "Recreate"}] * 2
+
+
 def test_secrets_are_private_made_once_and_read_as_settings(root, tmp_path, monkeypatch):
     def make(folder):
         subprocess.run([sys.executable, root / "deploy/make_secrets.py", folder], check=True)

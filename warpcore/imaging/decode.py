@@ -77,6 +77,13 @@ def decoded(source: Source) -> Iterator[Photo]:
         yield photo._replace(finer=finer) if photo.scale > detail else photo
 
 
+def pixel_count(data: bytes) -> int:
+    """Return the number of pixels that a file's header declares, or 0 if it cannot be decoded."""
+    with contextlib.suppress(InputError), _damage_reported():
+        return math.prod(_open(data).size)
+    return 0
+
+
 def encode_png(pixels: Pixels) -> bytes:
     """Encode pixels without loss."""
     ordered = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)

@@ -9,6 +9,7 @@ import cv2
 from warpcore.imaging.geometry import Box, Pixels
 from warpcore.imaging.sighting import Detection, Sighting
 from warpcore.imaging.view import View
+from warpcore.stopping import checkpoint
 
 _SURE_WINDOWS = 6  # two make a doubtful face
 _WINDOW, _STEP = 20, 1.15  # the cascade's side in pixels, and the ratio between two sizes
@@ -50,6 +51,7 @@ def scan(image: Pixels, *, bystanders: bool = True, thorough: bool = True) -> li
         sure = [face.size for face in found if face.confidence >= SURE and not bystanders]
         if side > min(image.shape) or side < max(sure, default=0) * _NEGLIGIBLE[number % 2]:
             continue
+        checkpoint()
         # OpenCV leaves out every other row and column only in an image that it need not reduce itself.
         small = cv2.resize(image, None, fx=_WINDOW / side, fy=_WINDOW / side)
         for place in _cascade().detectMultiScale(small, _STEP, 0, 0, (_WINDOW, _WINDOW), (_WINDOW, _WINDOW)):

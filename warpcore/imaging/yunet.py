@@ -11,6 +11,7 @@ from warpcore.errors import UnavailableError
 from warpcore.imaging.geometry import Box, Pixels
 from warpcore.imaging.inference import Network, load_network
 from warpcore.imaging.sighting import Detection, Sighting
+from warpcore.stopping import checkpoint
 
 YUNET_FILE = "face_detection_yunet_2023mar.onnx"
 YUNET_SHA256 = "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
@@ -40,6 +41,7 @@ def scan(network: Network, pixels: Pixels, least: float) -> list[Sighting]:
     batch[0, :, : pixels.shape[0], : pixels.shape[1]] = (
         pixels if pixels.ndim == 2 else cv2.split(pixels)[::-1]
     )
+    checkpoint()
     outputs, layers = network(batch), []
     for layer, stride in enumerate(_STRIDES):
         is_face, is_object, boxes, points = (output[0] for output in outputs[layer :: len(_STRIDES)])

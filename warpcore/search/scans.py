@@ -14,6 +14,7 @@ from warpcore.search.by_energy import ByEnergy
 from warpcore.search.by_signature import BySignature
 from warpcore.search.ranking import Bound, Reference, nearest_faces
 from warpcore.search.work import CoarseWork, GridWork, ShardResult, SignatureWork, Span, WarpWork
+from warpcore.stopping import checkpoint
 from warpcore.store import reading
 from warpcore.store.cache import GRID_BYTES, GRID_SHAPE, Columns, locate
 from warpcore.store.catalog import Catalog
@@ -83,6 +84,7 @@ def _grids(
     serials, crops = columns.serial[rows].tolist(), None
     buffer = np.empty(GRID_SHAPE, np.uint8)
     for row, serial in zip(rows.tolist(), serials, strict=True):
+        checkpoint()
         grid = buffer
         if row >= room or not cache.load_grid(serial, buffer):
             if crops is None:

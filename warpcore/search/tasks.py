@@ -11,7 +11,9 @@ from pydantic import TypeAdapter
 from warpcore.errors import UnavailableError
 from warpcore.search import scans
 from warpcore.search.scans import Context
-from warpcore.search.work import CoarseWork, ShardResult, SignatureWork, Span, WarpWork, Work
+from warpcore.search.work import CoarseWork, Lane, ShardResult, SignatureWork, Span, WarpWork, Work
+from warpcore.stopping import checkpoint
+from warpcore.warping.table import ALGORITHMS
 
 
 class Task(NamedTuple):
@@ -21,7 +23,11 @@ class Task(NamedTuple):
     work: type[Work]
     shard: TypeAdapter[Any]
     result: TypeAdapter[Any]
-    brief: bool = False  # whether a lone shard takes less time than handing it to another thread
+    lane: Callable[[Any], Lane] = lambda work: "long"
+
+
+def _warp_lane(work: WarpWork) -> Lane:
+    return "costly" if ALGORITHMS[work.algorithm].is_costly(work.options) else "long"
 
 
 _SPAN, _SERIALS, _HITS = TypeAdapter(Span), TypeAdapter(list[int]), TypeAdapter(ShardResult)
@@ -29,15 +35,21 @@ _SPAN, _SERIALS, _HITS = TypeAdapter(Span), TypeAdapter(list[int]), TypeAdapter(
 TASKS = {
     row.work.task: row
     for row in (
-        Task(scans.scan_signatures, SignatureWork, _SPAN, _HITS, brief=True),
+        Task(scans.scan_signatures, SignatureWork, _SPAN, _HITS, lambda work: "brief"),
         Task(scans.scan_coarse_grids, CoarseWork, _SPAN, _HITS),
-        Task(scans.warp_faces, WarpWork, _SERIALS, _HITS),
+        Task(scans.warp_faces, WarpWork, _SERIALS, _HITS, _warp_lane),
     )
 }
 
 
+def lane_of(work: Work) -> Lane:
+    """Return the lane in which a task's shards run."""
+    return TASKS[work.task].lane(work)
+
+
 def perform(context: Context, work: Work, shard: Any) -> Any:
     """Run one shard of a task, unless this process would give another answer than the one that asks."""
+    checkpoint()
     if work.database != context.catalog.database.id:
         message = (
             "A worker sees a different database from the API's. Give both the same WARPCORE_DATABASE_URL."

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -16,6 +16,9 @@ from warpcore.store.gallery_row import GalleryRow
 from warpcore.warping.options import Options
 
 R = TypeVar("R")
+
+Lane: TypeAlias = Literal["brief", "long", "costly"]
+"""How long a shard may take: a tenth of a second, a second or two, or hours. Lanes run side by side."""
 
 
 class Message(BaseModel):
@@ -103,7 +106,7 @@ class Finished(NamedTuple, Generic[R]):
 
 @dataclass
 class Control:
-    """A caller's hold on a running search."""
+    """A caller's hold on running work."""
 
     deadline: float = math.inf  # on the monotonic clock
     started: float = field(default_factory=time.monotonic)
@@ -113,12 +116,13 @@ class Control:
     workers: set[str] = field(default_factory=set)
 
     def check(self) -> None:
-        """Raise if the search should stop."""
+        """Raise if the work should stop."""
         if self.cancelled:
-            raise ConflictError("cancelled", "The search was cancelled.")
+            raise ConflictError("cancelled", "The request was cancelled.")
         if time.monotonic() > self.deadline:
             raise UnavailableError(
-                "deadline_exceeded", "The search passed its deadline. Try search=fast or cascade."
+                "deadline_exceeded",
+                "The request passed its deadline. Try search=fast, cheaper options or cascade.",
             )
 
 

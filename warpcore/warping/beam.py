@@ -4,19 +4,32 @@ A hypothesis is summed up by its frontier, the newest label in each column. Of h
 same frontier only the cheapest can win, so a beam that holds every frontier finds the optimum.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from warpcore.errors import invalid_option
 from warpcore.kernels.energy import allowed_labels, step_costs
-from warpcore.kernels.jit import allocating_kernel, inline
+from warpcore.kernels.jit import allocating_kernel, inline, kernel
 from warpcore.kernels.steps import penalty_table
 from warpcore.kernels.vector import lane
 from warpcore.kernels.volume import Mapping, Volume, cost_row, plane, volume
+from warpcore.stopping import stretches
 from warpcore.warping.options import Options
 from warpcore.warping.problem import NO_LIMIT, Pair, Solution, check_boundary
 
 MAX_SIDE = 32
+_STRETCH = 100_000  # hypotheses that are extended between checkpoints, in about 0.1 s
+
+
+class Beam(NamedTuple):
+    """The hypotheses, cheapest first. A first index of two tells the last pixel's from this one's."""
+
+    frontiers: NDArray[np.int32]  # [2, hypothesis, column, (u, v)]
+    energies: NDArray[np.int64]  # [2, hypothesis]
+    prints: NDArray[np.uint64]  # [2, hypothesis]: the frontiers' fingerprints
+    trail: NDArray[np.int16]  # [pixel, hypothesis, (parent, u, v)]
 
 
 def beam_2dw(pair: Pair, options: Options, limit: int = NO_LIMIT) -> Solution | None:
@@ -28,8 +41,19 @@ def beam_2dw(pair: Pair, options: Options, limit: int = NO_LIMIT) -> Solution | 
     check_boundary(pair, options)
     costs, mapping = volume(*pair.pixels, pair.metric(options)), pair.empty_mapping()
     penalties = penalty_table(pair.penalty(options))
-    energy = _search(costs, penalties, (options.beam_width, options.boundary, limit), mapping)
-    return Solution(energy, mapping) if energy <= limit else None
+    (height, columns), width, alive = mapping.shape[:2], options.beam_width, 1
+    beam = Beam(
+        np.zeros((2, width, columns, 2), np.int32),
+        np.zeros((2, width), np.int64),
+        np.zeros((2, width), np.uint64),
+        np.empty((height * columns, width, 3), np.int16),
+    )
+    for stretch in stretches(height * columns, _STRETCH // width):
+        energy, alive = _extend(costs, penalties, beam, (*stretch, alive), (options.boundary, limit))
+        if energy > limit:
+            return None
+    _trace_back(beam.trail, mapping)
+    return Solution(energy, mapping)
 
 
 @inline
@@ -47,18 +71,21 @@ def _fingerprint(column: int, u: int, v: int) -> np.uint64:
 
 
 @allocating_kernel
-def _search(
-    costs: Volume, penalties: NDArray[np.int64], rules: tuple[int, bool, int], mapping: Mapping
-) -> int:
-    beam_width, boundary, limit = rules
-    height, columns = costs.distances.probe.shape
-    frontiers = np.zeros((2, beam_width, columns, 2), np.int32)
-    energies, prints = np.zeros((2, beam_width), np.int64), np.zeros((2, beam_width), np.uint64)
-    trail = np.empty((height * columns, beam_width, 3), np.int16)  # parent, u, v
+def _extend(
+    costs: Volume,
+    penalties: NDArray[np.int64],
+    beam: Beam,
+    progress: tuple[int, int, int],
+    rules: tuple[bool, int],
+) -> tuple[int, int]:
+    """Extend the living hypotheses over some pixels. Return the least energy, and how many live on."""
+    (start, stop, alive), (boundary, limit) = progress, rules
+    frontiers, energies, prints, trail = beam
+    (height, columns), beam_width = costs.distances.probe.shape, energies.shape[1]
     room = max(9 * beam_width, costs.height * costs.width)
     offers, offered = np.empty((room, 3), np.int16), np.empty(room, np.int64)
-    alive = 1
-    for visit in range(height * columns):
+    energy = 0
+    for visit in range(start, stop):
         j, i = divmod(visit, columns)
         if i == 0:
             cost_row(costs, j)
@@ -96,12 +123,16 @@ def _search(
             alive += 1
             if alive == beam_width:
                 break
-        energy: int = energies[new, 0]
+        energy = energies[new, 0]
         if energy > limit:
-            return energy
-    hypothesis = 0
+            break
+    return energy, alive
+
+
+@kernel
+def _trace_back(trail: NDArray[np.int16], mapping: Mapping) -> None:
+    (height, columns), hypothesis = mapping.shape[:2], 0
     for visit in range(height * columns - 1, -1, -1):
         j, i = divmod(visit, columns)
         mapping[j, i, 0], mapping[j, i, 1] = trail[visit, hypothesis, 1], trail[visit, hypothesis, 2]
         hypothesis = trail[visit, hypothesis, 0]
-    return energy

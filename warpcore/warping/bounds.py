@@ -7,7 +7,7 @@ from warpcore.kernels.steps import Steps, from_left, prepare, prices, rightwards
 from warpcore.kernels.vector import rows
 from warpcore.kernels.volume import Volume, cost_row, plane, planes, steps_over, volume
 from warpcore.warping.options import Options
-from warpcore.warping.problem import NO_LIMIT, Pair, step_limits
+from warpcore.warping.problem import NO_LIMIT, Pair, row_stretches, step_limits
 from warpcore.warping.trees import within_range
 from warpcore.warping.zero_order import choose_alone
 
@@ -20,7 +20,11 @@ def pixel_bound(pair: Pair, options: Options, limit: int = NO_LIMIT, *, ranged: 
 
 def column_bound(pair: Pair, options: Options, limit: int = NO_LIMIT, *, ranged: bool = False) -> int:
     """The sum of each column's cheapest path. It holds where columns obey the options' constraints."""
-    return sum_chains(*row_chains(pair.transposed(), options, ranged=ranged), limit)
+    (costs, s, work), total = row_chains(pair.transposed(), options, ranged=ranged), 0
+    for stretch in row_stretches(costs, s):
+        if (total := total + sum_chains(costs, s, work, stretch, limit - total)) > limit:
+            break
+    return total
 
 
 def row_chains(pair: Pair, options: Options, *, ranged: bool) -> tuple[Volume, Steps, RowArray]:
@@ -30,13 +34,13 @@ def row_chains(pair: Pair, options: Options, *, ranged: bool) -> tuple[Volume, S
 
 
 @kernel
-def sum_chains(costs: Volume, s: Steps, work: RowArray, limit: int) -> int:
-    """Add up each row's cheapest path. Saturation only lowers the sum, so it stays a bound."""
-    height, columns = costs.distances.probe.shape
+def sum_chains(costs: Volume, s: Steps, work: RowArray, stretch: tuple[int, int], limit: int) -> int:
+    """Add up some rows' cheapest paths. Saturation only lowers the sum, so it stays a bound."""
+    columns = costs.distances.probe.shape[1]
     fill(rows(work), len(work), -1)
     left, here, spare = plane(work, costs, 0), plane(work, costs, 1), plane(work, costs, 2)
     price, total = prices(s, here), 0
-    for j in range(height):
+    for j in range(stretch[0], stretch[1]):
         cost_row(costs, j)
         for v in range(costs.height):
             left[v] = plane(costs.local, costs, 0)[v]

@@ -50,14 +50,18 @@ def coarse_energies(
         slot = np.empty((batch.shape[2], *probe.shape[1:]), np.uint8)  # each reference passes through here
         pair = face_pair(slot, probe, options) if options.reverse else face_pair(probe, slot, options)
         totals = np.empty(len(batch), np.int64)
-        _bound_all((*row_chains(pair, options, ranged=ranged), NO_LIMIT), batch, pixels(slot), totals)
+        problem = (*row_chains(pair, options, ranged=ranged), (0, len(pair.probe)), NO_LIMIT)
+        _bound_all(problem, batch, pixels(slot), totals)
         energies = np.minimum(energies, totals / pair.unit)
     return energies
 
 
 @kernel
 def _bound_all(
-    problem: tuple[Volume, Steps, RowArray, int], batch: RowArray, slot: RowArray, totals: NDArray[np.int64]
+    problem: tuple[Volume, Steps, RowArray, tuple[int, int], int],
+    batch: RowArray,
+    slot: RowArray,
+    totals: NDArray[np.int64],
 ) -> None:
     for n in range(len(totals)):
         transpose_into(batch[n], slot)

@@ -11,6 +11,7 @@ from warpcore.features.quantise import SCALE, copies
 from warpcore.features.table import FEATURES, describe
 from warpcore.imaging.geometry import Pixels
 from warpcore.kernels.distances import Grid
+from warpcore.stopping import checkpoint
 from warpcore.warping.options import Options
 from warpcore.warping.problem import NO_LIMIT, Pair, Solution
 from warpcore.warping.table import Algorithm
@@ -53,6 +54,7 @@ def compare(algorithm: Algorithm, pair: Pair, options: Options, bound: float = m
     """Align a pair. Return None if its energy is strictly above `bound` and that showed early."""
     best, pruned = None, False
     for part, columns in reference_parts(pair.reference.shape[1], options).items():
+        checkpoint()
         variant = pair._replace(reference=np.ascontiguousarray(pair.reference[:, columns]))
         if options.reverse:
             variant = Pair(variant.reference, variant.probe, pair.scale)

@@ -24,6 +24,7 @@ from warpcore.kernels.volume import (
     steps_over,
     volume,
 )
+from warpcore.stopping import checkpoint
 from warpcore.warping.options import Options
 from warpcore.warping.problem import NO_LIMIT, Pair, Solution
 
@@ -55,6 +56,7 @@ def ctrws(pair: Pair, options: Options, limit: int = NO_LIMIT) -> Solution | Non
     best = Solution(NO_LIMIT, pair.empty_mapping())
     for iteration in range(options.iterations):
         for forwards in (True, False):
+            checkpoint()
             if (bound := _sweep(costs, s, messages, forwards, forwards and not iteration)) > limit:
                 return None
         mapping = pair.empty_mapping()

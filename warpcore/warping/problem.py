@@ -1,6 +1,6 @@
 """What an algorithm is given, what it returns, and its options in the kernels' units."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +10,15 @@ from warpcore.features.quantise import SCALE
 from warpcore.kernels.distances import MAX_DISTANCE, Grid, Metric, pixels, transpose
 from warpcore.kernels.energy import local_costs, smoothness
 from warpcore.kernels.memory import RowArray
-from warpcore.kernels.steps import UNLIMITED, Limits, Penalty, penalty_table
-from warpcore.kernels.volume import Mapping
+from warpcore.kernels.steps import UNLIMITED, Limits, Penalty, Steps, penalty_table
+from warpcore.kernels.volume import Mapping, Volume
+from warpcore.stopping import stretches
 from warpcore.warping.options import Options
 
 NO_LIMIT = 1 << 62
 """An algorithm may give up, returning None, once its energy is sure to exceed its `limit`."""
+
+_STRETCH_STEPS = 30_000_000  # vector operations between checkpoints: three relaxations take about 0.1 s
 
 
 class Pair(NamedTuple):
@@ -76,6 +79,14 @@ def step_limits(options: Options) -> Limits:
     if options.constraints == "general":
         return Limits(back=options.skips + 2, ahead=options.skips, across=options.skips + 1)
     return Limits(UNLIMITED, UNLIMITED, UNLIMITED)
+
+
+def row_stretches(costs: Volume, s: Steps) -> Iterator[tuple[int, int]]:
+    """Cut the probe's rows into stretches for a kernel that relaxes each pixel's plane."""
+    height, columns = costs.distances.probe.shape
+    reach = max(s.limits)
+    steps = min(2 * reach + 1, 2 * s.height) * min(reach + 1, s.width)
+    return stretches(height, _STRETCH_STEPS // (columns * s.height * steps))
 
 
 def check_boundary(pair: Pair, options: Options) -> None:

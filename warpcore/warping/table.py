@@ -39,7 +39,14 @@ class Algorithm:
         """Every option that the algorithm takes, with its default."""
         return {name: Options.model_fields[name].default for name in _COMMON} | dict(self.own_defaults)
 
-    def options(self, **given: Any) -> Options:
+    def is_costly(self, options: Options) -> bool:
+        """Say whether the options widen the search or prolong it, so that one pair may take seconds."""
+        defaults = self.defaults
+        return options.constraints != defaults.get("constraints", options.constraints) or any(
+            getattr(options, name) > defaults[name] for name in _MULTIPLIERS if name in defaults
+        )
+
+    def options(self, /, **given: Any) -> Options:
         """Return the defaults overridden by `given`, or raise an error that names the bad option."""
         defaults = self.defaults
         if unknown := sorted(given.keys() - defaults.keys()):
@@ -51,6 +58,7 @@ class Algorithm:
 
 
 _COMMON = ("features", "grid", "distance", "context", "tau", "reverse", "halves")
+_MULTIPLIERS = ("iterations", "beam_width", "skips", "warp_range", "strip_width")  # of the work
 
 
 def _penalty(weight: float) -> dict[str, Any]:

@@ -43,7 +43,7 @@ from warpcore.kernels.volume import (
     volume,
 )
 from warpcore.warping.options import Options
-from warpcore.warping.problem import NO_LIMIT, Pair, Solution, in_narrowest_lanes, step_limits
+from warpcore.warping.problem import NO_LIMIT, Pair, Solution, in_narrowest_lanes, row_stretches, step_limits
 
 _CACHED_COSTS = 1 << 21  # a longer history is written past the processor's caches
 
@@ -104,22 +104,30 @@ def align_stems(pair: Pair, options: Options, pull: Pull | None) -> Mapping:
     def attempt(bits: int) -> bool:
         costs = volume(*pair.pixels, pair.metric(options), bits=bits, pull=pull)
         steps = steps_over(costs, step_limits(options), pair.penalty(options))
-        return trace_stems(costs, steps, forest(costs), mapping)
+        trees = forest(costs)
+        return all(
+            trace_stems(costs, steps, trees, stretch, mapping) for stretch in row_stretches(costs, steps)
+        )
 
     in_narrowest_lanes(attempt)
     return mapping
 
 
 @kernel
-def trace_stems(costs: Volume, s: Steps, trees: Forest, mapping: Mapping) -> bool:
-    """Write every stem's best path to `mapping`. Return whether they all escaped saturation."""
-    fill(rows(trees.work), len(trees.work), -1)
-    fill(rows(trees.stems), len(trees.stems), -1)
-    for j in range(mapping.shape[0]):
+def trace_stems(costs: Volume, s: Steps, trees: Forest, stretch: tuple[int, int], mapping: Mapping) -> bool:
+    """Grow the stems by some rows, and after the last write their best paths to `mapping`.
+
+    Return False if one of those met a saturated cost.
+    """
+    start, stop = stretch
+    if start == 0:
+        fill(rows(trees.work), len(trees.work), -1)
+        fill(rows(trees.stems), len(trees.stems), -1)
+    for j in range(start, stop):
         cost_row(costs, j)
         _forward(costs, s, trees, j)
         _backward(costs, s, trees, j)
-    return _trace_back(costs, s, trees, mapping)
+    return stop < mapping.shape[0] or _trace_back(costs, s, trees, mapping)
 
 
 @inline

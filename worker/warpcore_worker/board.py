@@ -8,17 +8,17 @@ While only one board is up, a worker goes on to the next shard without waiting f
 import contextlib
 import math
 import time
+import uuid
 from collections.abc import Mapping
 from typing import Any, NamedTuple, cast
 
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from warpcore.search.ranking import Hit
+from warpcore.search.work import Lane
 
 LEASE = 1.5  # seconds
-RENEWAL = 0.3
+RENEWAL = 0.2
 MAX_TRIES = 5  # a shard that keeps killing its worker must not kill them all
 _IDLE_LIFE = 30  # seconds that a probe outlives a coordinator that died
 _BOUND_AGES = 0.02, 0.25  # seconds between readings, at first and once the bound has settled
@@ -39,11 +39,15 @@ local shard = ARGV[1]
 local lease = redis.call('ZSCORE', KEYS[2], shard)
 if not lease or tonumber(lease) > now then return nil end
 {_LEASE}"""
-_CLAIM_NEXT = f"""{_IF_OPEN}{NOW}
+_CLAIM_FREE = f"""{_IF_OPEN}{NOW}
 local shard = redis.call('ZRANGEBYSCORE', KEYS[2], 0, now, 'LIMIT', 0, 1)[1]
-if not shard or redis.call('ZCOUNT', KEYS[5], now, '+inf') > 1 then return nil end
+if not shard or (ARGV[1] == 'alone' and redis.call('ZCOUNT', KEYS[5], now, '+inf') > 1) then return nil end
 {_LEASE}"""
-_RENEW = f"{NOW} redis.call('ZADD', KEYS[2], 'XX', now + {LEASE}, ARGV[1])"
+_RENEW = f"""{NOW}
+redis.call('ZADD', KEYS[2], 'XX', now + {LEASE}, ARGV[1])
+return redis.call('ZSCORE', KEYS[2], ARGV[1])
+"""
+_LIVE_BOARDS = f"{NOW} return redis.call('ZRANGEBYSCORE', KEYS[1], now, '+inf')"
 _DELIVER = f"""{_IF_OPEN}{_LIKE_RUN}
 if redis.call('ZREM', KEYS[2], ARGV[1]) == 1 then redis.call('RPUSH', KEYS[4], ARGV[2]); expire(KEYS[4]) end
 """
@@ -55,13 +59,6 @@ redis.call('ZADD', KEYS[5], now + {LEASE}, ARGV[1])
 for _, key in ipairs(KEYS) do redis.call('EXPIRE', key, {_IDLE_LIFE}) end
 return redis.call('ZRANGEBYSCORE', KEYS[2], now, '+inf')
 """
-
-
-def connect(url: str) -> redis.Redis:
-    """Return a client that fails at once, since its callers have their own ways to recover."""
-    return redis.Redis.from_url(
-        url, socket_timeout=3, socket_connect_timeout=2, max_connections=10_000, retry=Retry(NoBackoff(), 1)
-    )
 
 
 class Claim(NamedTuple):
@@ -79,6 +76,16 @@ class Board:
         self._client, self.run = client, run
         self._keys = [f"warpcore:{{{run}}}:{part}" for part in ("run", "leases", "bound", "results")]
         self._keys.append(_BOARDS)
+
+    @classmethod
+    def new(cls, client: redis.Redis, lane: Lane) -> "Board":
+        """Return a board that is not up yet. Its name begins with its lane."""
+        return cls(client, f"{lane}-{uuid.uuid4().hex}")
+
+    @property
+    def lane(self) -> str:
+        """The lane of its shards."""
+        return self.run.partition("-")[0]
 
     def post(self, work: str, shards: Mapping[int, str]) -> None:
         """Put up shards, by their indices."""
@@ -115,12 +122,17 @@ class Board:
 
     def claim_next(self) -> Claim | None:
         """Lease the first free shard, unless another search is waiting its turn."""
-        claimed = self._script(_CLAIM_NEXT)
+        claimed = self._script(_CLAIM_FREE, "alone")
         return Claim(*claimed) if claimed else None
 
-    def renew(self, index: int) -> None:
-        """Extend a lease."""
-        self._script(_RENEW, index)
+    def claim_any(self) -> Claim | None:
+        """Lease the first free shard."""
+        claimed = self._script(_CLAIM_FREE)
+        return Claim(*claimed) if claimed else None
+
+    def renew(self, index: int) -> bool:
+        """Extend a lease. Return False if the shard has been delivered or the board is gone."""
+        return self._script(_RENEW, index) is not None
 
     def deliver(self, index: int, delivery: str) -> None:
         """Hand in a shard's outcome, unless another worker already has."""
@@ -137,6 +149,12 @@ class Board:
 
     def _script(self, script: str, *arguments: str | int) -> Any:
         return self._client.eval(script, len(self._keys), *self._keys, *map(str, arguments))
+
+
+def boards_in(client: redis.Redis, lane: Lane) -> list[Board]:
+    """Return a lane's boards whose coordinators are alive."""
+    runs: Any = client.eval(_LIVE_BOARDS, 1, _BOARDS)
+    return [board for run in runs if (board := Board(client, run.decode())).lane == lane]
 
 
 class RedisBound:

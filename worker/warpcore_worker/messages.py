@@ -6,6 +6,7 @@ from celery import Celery
 from pydantic import BaseModel, ConfigDict
 
 from warpcore.results import Failure
+from warpcore_worker.connection import verified
 
 TASK = "warpcore.take_shard"
 QUEUE = "warpcore"
@@ -40,7 +41,7 @@ class Delivery(BaseModel):
 
 def celery_app(url: str, **transport: object) -> Any:
     """Return a Celery application on a Redis server, with further options for its transport."""
-    app = Celery("warpcore", broker=url, set_as_current=False)
+    app = Celery("warpcore", broker=verified(url), set_as_current=False)
     app.conf.update(
         accept_content=["json"],
         task_serializer="json",

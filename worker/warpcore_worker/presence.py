@@ -9,7 +9,8 @@ from typing import Any
 import redis
 
 from warpcore.settings import Settings
-from warpcore_worker.board import LEASE, NOW, connect
+from warpcore_worker.board import LEASE, NOW
+from warpcore_worker.connection import connect
 
 _WORKERS = "warpcore:workers"
 _ANNOUNCE = f"""{NOW}

@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import time
-import uuid
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,9 +11,10 @@ from kombu.exceptions import OperationalError
 
 from warpcore.errors import InputError, UnavailableError
 from warpcore.results import Failure
-from warpcore.search.tasks import TASKS
-from warpcore.search.work import Control, Finished, Work
-from warpcore_worker.board import Board, connect
+from warpcore.search.tasks import TASKS, lane_of
+from warpcore.search.work import Control, Finished, Lane, Work
+from warpcore_worker.board import Board
+from warpcore_worker.connection import check_server, connect
 from warpcore_worker.messages import QUEUE, TASK, Delivery, Posting, celery_app
 from warpcore_worker.presence import live_workers
 
@@ -29,6 +29,7 @@ class CeleryRunner:
     """The cluster's `Runner`."""
 
     def __init__(self, url: str) -> None:
+        check_server(url)
         self._client, self._app = connect(url), celery_app(url, max_retries=0)
 
     def workers(self) -> int:
@@ -47,7 +48,7 @@ class CeleryRunner:
         give_up = time.monotonic() + (_PATIENCE if control.workers else _FIRST_PATIENCE)
         while waiting:
             try:
-                for delivery in self._attempt(posting, waiting, control):
+                for delivery in self._attempt(posting, lane_of(work), waiting, control):
                     give_up = time.monotonic() + _PATIENCE
                     if delivery is None:
                         continue
@@ -65,12 +66,12 @@ class CeleryRunner:
                 time.sleep(0.1)
 
     def _attempt(
-        self, posting: Posting, waiting: dict[int, str], control: Control
+        self, posting: Posting, lane: Lane, waiting: dict[int, str], control: Control
     ) -> Iterator[Delivery | None]:
         """Post the waiting shards; yield deliveries, or None as a sign of life, while there are workers."""
         if not (workers := live_workers(self._client)):
             return
-        board, review = Board(self._client, uuid.uuid4().hex), time.monotonic() + _REVIEW
+        board, review = Board.new(self._client, lane), time.monotonic() + _REVIEW
         invited: dict[int, float] = {}  # when, for each shard that is out
         spare = 1  # an invitation that waits for the first worker to end its task
         try:
@@ -85,8 +86,8 @@ class CeleryRunner:
                     age = _REMINDER if self.queue_depth() > workers else _REVIEW
                     invited = {n: t for n, t in invited.items() if n in leased or time.monotonic() < t + age}
                     review = time.monotonic() + _REVIEW
-                # Few shards are out at once, so that searches take turns.
-                for shard in itertools.islice(waiting, workers + spare):
+                # Few shards are out at once, so that searches take turns. Workers find costly ones unasked.
+                for shard in itertools.islice(waiting, 0 if lane == "costly" else workers + spare):
                     if shard not in invited:
                         self._app.send_task(TASK, (board.run, shard), ignore_result=True)
                         invited[shard] = time.monotonic()

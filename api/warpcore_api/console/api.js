@@ -11,7 +11,7 @@ export const readyCrops = document.getElementById("ready-crops");
 /** The `detect` field of any request that sends an image. */
 export const detect = () => !readyCrops.checked;
 
-export const galleryPath = (id) => `/v1/galleries/${encodeURIComponent(id)}`;
+export const galleryPath = (id) => `v1/galleries/${encodeURIComponent(id)}`;
 
 const given = (fields) => Object.entries(fields).filter(([, value]) => value != null);
 
@@ -55,7 +55,7 @@ export const post = async (...request) => (await send("POST", ...request)).json(
 
 /** Poll a job until it ends, and return it. Aborting `signal` cancels the job. */
 export async function follow(job, report, signal) {
-  const path = `/v1/jobs/${job.id}`;
+  const path = `v1/jobs/${job.id}`;
   for (;;) {
     report(job);
     if (job.state === "failed") throw new Error(job.error.detail);

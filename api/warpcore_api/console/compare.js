@@ -11,7 +11,7 @@ import { photoSlot } from "./slot.js";
 const BASELINES = ["rigid", "p2dw", "ctsdp"]; // no warping, warping by columns, and warping in two dimensions
 
 export async function compareView(_, signal) {
-  const offer = await get("/v1/algorithms", {}, signal);
+  const offer = await get("v1/algorithms", {}, signal);
   const slots = ["First photo", "Second photo"].map((label) => {
     const slot = photoSlot(label, () => choose(slot, null));
     return slot;
@@ -94,7 +94,7 @@ export async function compareView(_, signal) {
 }
 
 async function outcome(algorithm, fields, signal) {
-  const { decision, score, energy, threshold } = await post("/v1/verify", fields, signal);
+  const { decision, score, energy, threshold } = await post("v1/verify", fields, signal);
   const verdict = [
     h("div.verdict", h("strong", { title: "Score" }, figure(score)), badge(decision)),
     scoreBar(score, threshold),

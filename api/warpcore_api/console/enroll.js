@@ -191,7 +191,7 @@ async function importZip(batch, archive) {
   }
   const job = await follow(accepted, report, batch.signal);
   for (let offset = 0; batch.tally.failed && offset < job.progress.total; offset += REPORT_PAGE) {
-    const { result } = await get(`/v1/jobs/${job.id}`, { offset, limit: REPORT_PAGE });
+    const { result } = await get(`v1/jobs/${job.id}`, { offset, limit: REPORT_PAGE });
     for (const { file, error } of result.files.filter(({ error }) => error)) {
       const advice =
         error.code === "several_faces" && `${SEVERAL_FACES} Add it outside the zip to choose one.`;

@@ -10,7 +10,7 @@ import { figure } from "./scores.js";
 
 /** Fetch the alignment for the fields of an explain request, with `motion` if it can be animated. */
 export async function align(fields, signal) {
-  const alignment = await post("/v1/explain", { ...fields, format: "json" }, signal);
+  const alignment = await post("v1/explain", { ...fields, format: "json" }, signal);
   const { probe, reference, mapping } = alignment;
   const moving = fields.reverse ? "probe" : "reference";
   // With `reverse` and `halves`, the reply does not say which half the mapping starts from.
@@ -45,7 +45,7 @@ function player({ algorithm, energy, probe, reference, moving, motion }) {
 }
 
 async function picture(fields, signal) {
-  const blob = await (await send("POST", "/v1/explain", fields, signal)).blob();
+  const blob = await (await send("POST", "v1/explain", fields, signal)).blob();
   const image = h("img", {
     alt: "Probe, warped reference, deformation grid, local similarity and reference",
   });

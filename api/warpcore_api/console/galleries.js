@@ -10,7 +10,7 @@ export const size = ({ identities, faces }) =>
   `${count(identities, "person", "people")} · ${count(faces, "face")}`;
 
 export async function galleriesView(signal) {
-  const { galleries } = await get("/v1/galleries", {}, signal);
+  const { galleries } = await get("v1/galleries", {}, signal);
   const status = new Outlet(signal);
   const name = h("input", {
     required: true,

@@ -13,8 +13,8 @@ const WAIT_SECONDS = 1; // after which a search becomes a job, which reports pro
 export async function identifyView(chosen, signal) {
   const title = heading("Identify", "Find who is in a photo, then choose a candidate to see why.");
   const [{ galleries }, offer] = await Promise.all([
-    get("/v1/galleries", {}, signal),
-    get("/v1/algorithms", {}, signal),
+    get("v1/galleries", {}, signal),
+    get("v1/algorithms", {}, signal),
   ]);
   if (!galleries.length) {
     return [

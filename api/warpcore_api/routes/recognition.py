@@ -1,7 +1,7 @@
 """Identify, verify and explain."""
 
 import base64
-import time
+import functools
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Response
@@ -40,9 +40,8 @@ async def identify(
     service: ServiceDep,
 ) -> Response:
     """Rank the gallery's identities for every face in the images. Nothing checks liveness."""
-    query, started = parse_query(body.options, IdentifyFields), time.monotonic()
-    probes = await service.call(gallery.find_probes, body.image, query, detect=body.detect)
-    reply = await service.search(gallery, probes, query, body.wait, started)
+    query = parse_query(body.options, IdentifyFields)
+    reply = await service.identify(gallery, body.image, query, detect=body.detect, wait=body.wait)
     if isinstance(reply, Job):
         return Response(
             reply.model_dump_json(), 202, {"location": f"/v1/jobs/{reply.id}"}, "application/json"
@@ -62,7 +61,7 @@ async def verify(
         faces = load_pair(images, boxes, detect=body.detect, detector=service.catalog.detector())
         return verify_pair(faces, pair_method(query, service.settings.model_dir, body.recogniser), query)
 
-    return await service.compute(run)
+    return await service.compute_for(_purpose(query), run)
 
 
 @router.post(
@@ -74,9 +73,12 @@ async def verify_identity(
     service: ServiceDep,
 ) -> Verdict:
     """Say whether an image shows an enrolled identity."""
-    return await service.compute(
+    query = parse_query(body.options, VerifyFields)
+    run = functools.partial(
         gallery.verify, body.image, body.identity, detect=body.detect, box=body.box, **body.options
     )
+    # An identity may have many faces, so even a cheap algorithm can take long.
+    return await service.compute_for(_purpose(query, "long" if query.warping else None), run)
 
 
 @router.post(
@@ -102,7 +104,13 @@ async def explain(
             return Response(draw(why), media_type="image/png")
         return Response(_as_data(why, faces).model_dump_json(), media_type="application/json")
 
-    return await service.compute(run)
+    return await service.compute_for(_purpose(query, "pictures"), run)
+
+
+def _purpose(query: Query, otherwise: str | None = None) -> str | None:
+    """Choose the pool for comparing faces. Costly options have one to themselves."""
+    costly = query.warping and query.warping.algorithm.is_costly(query.warping.options)
+    return "costly" if costly else otherwise
 
 
 def _explained(

@@ -1,0 +1,22 @@
+"""The client behind the request in hand."""
+
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from starlette.types import Receive
+
+
+@dataclass
+class Caller:
+    """What the gate knows of a request, for the code that serves it."""
+
+    receive: Receive
+    large_images: bool = False  # whether decoding and searching them may take seconds
+
+    async def departure(self) -> None:
+        """Return when the client hangs up. What is left of the body is dropped."""
+        while (await self.receive())["type"] != "http.disconnect":
+            pass
+
+
+caller: ContextVar[Caller] = ContextVar("caller")

@@ -1,0 +1,127 @@
+"""Costly requests stop when nobody waits for them, and hold up no default request.
+
+Left alone, each would compute for far longer than these tests wait.
+"""
+
+import contextlib
+import time
+
+import pytest
+
+from tests import rest, servers
+from tests.cluster.rig import huge_search
+from tests.photos import encode
+from tests.servers import until
+
+pytestmark = pytest.mark.slow
+
+CTRWS = {"algorithm": "ctrws", "iterations": 1000, "halves": True}
+BEAM = {"algorithm": "beam-2dw", "beam_width": 10_000, "grid": 32, "halves": True}
+ITSDP = {"algorithm": "itsdp", "iterations": 1000, "halves": True, "top_k": 100}
+IDENTIFY = "/v1/galleries/staff/identify"
+
+
+class Service:
+    """An API and the workers that it uses."""
+
+    def __init__(self, api, workers, orl):
+        self.api, self.client, self._processes, self._orl = api, api.client, (api, *workers), orl
+
+    def request(self, path, options):
+        names = ("image",) if "galleries" in path else ("image_a", "image_b")
+        files = [(name, encode(self._orl[number, 9])) for number, name in enumerate(names)]
+        return self.client.build_request("POST", path, files=files, data={"detect": False} | options)
+
+    def _seconds(self):
+        return sum(process.processor_seconds() for process in self._processes)
+
+    def await_work(self):
+        before = self._seconds()
+        until(lambda: self._seconds() > before + 0.4)
+
+    def await_rest(self):
+        def resting():
+            before = self._seconds()
+            time.sleep(0.5)
+            return self._seconds() < before + 0.06
+
+        until(resting, 10)
+
+
+@pytest.fixture(scope="module")
+def embedded(running_cluster, orl):
+    running_cluster.fill("staff", orl, people=40, photos=2)
+    with servers.Api(**running_cluster.options | {"redis_url": None}, threads=2) as api:
+        yield Service(api, [], orl)
+
+
+@pytest.fixture(scope="module")
+def celery(running_cluster, embedded, orl):
+    return Service(running_cluster.api, running_cluster.workers, orl)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _compiled(embedded, celery):
+    """Compiling cannot be stopped, so it is done first."""
+    for service in (embedded, celery):
+        for options in ({"algorithm": "ctrws"}, {"algorithm": "beam-2dw", "grid": 32}):
+            service.client.send(service.request(IDENTIFY, options | {"search": "fast", "wait": 300}))
+
+
+@pytest.fixture(params=["embedded", "celery"])
+def service(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.mark.parametrize(
+    ("path", "options"),
+    [
+        ("/v1/verify", CTRWS),
+        ("/v1/explain", BEAM),
+        ("/v1/galleries/staff/verify", CTRWS | {"identity": "person 5"}),
+    ],
+)
+def test_a_comparison_stops_when_its_client_leaves(embedded, path, options):
+    with contextlib.closing(embedded.api.begin(embedded.request(path, options))):
+        embedded.await_work()
+    embedded.await_rest()
+    assert embedded.api.metric("requests_in_progress") == 0
+
+
+@pytest.mark.parametrize("options", [CTRWS, ITSDP])
+def test_a_search_stops_when_its_client_leaves(service, options):
+    with contextlib.closing(service.api.begin(service.request(IDENTIFY, options | {"wait": 3600}))):
+        service.await_work()
+    service.await_rest()
+    assert service.api.metric("requests_in_progress") == 0
+
+
+def test_a_cancelled_search_stops(service):
+    job = service.client.send(service.request(IDENTIFY, BEAM | {"wait": 0})).headers["location"]
+    service.await_work()
+    assert service.client.delete(job).json()["state"] == "cancelled"
+    service.await_rest()
+
+
+def test_running_and_queued_work_stops_at_the_deadline(running_cluster, orl, background):
+    with servers.Api(**running_cluster.options, deadline_seconds=1, threads=1) as api:
+        service = Service(api, running_cluster.workers, orl)
+        requests = [service.request(path, CTRWS) for path in ("/v1/verify", "/v1/explain", IDENTIFY)]
+        replies = background.map(api.client.send, requests)
+        assert [rest.problem(reply) for reply in replies] == [(503, "deadline_exceeded")] * 3
+        service.await_rest()
+
+
+def test_default_requests_overtake_costly_and_long_ones(service, orl):
+    client, costly = service.client, [(IDENTIFY, CTRWS | {"wait": 3600}), *[("/v1/verify", CTRWS)] * 3]
+    with contextlib.ExitStack() as stack:
+        for path, options in costly:
+            stack.enter_context(contextlib.closing(service.api.begin(service.request(path, options))))
+        stack.callback(client.delete, huge_search(client, orl, wait=0).headers["location"])
+        service.await_work()
+        assert rest.ranking(rest.identify(client, "staff", orl[3, 0]))[0][0] == "person 3"
+        assert rest.enroll(client, "staff", orl[3, 0], "person 3").status_code == 200
+        for path in ("/v1/verify", "/v1/explain"):
+            assert client.send(service.request(path, {})).status_code == 200
+        assert service.api.metric("requests_in_progress") == len(costly)
+    service.await_rest()
