@@ -4,9 +4,9 @@ from fastapi.routing import APIRoute
 from starlette.routing import Match
 from starlette.types import Scope
 
-from warpcore_api.routes import faces, galleries, jobs, recognition, system
+from warpcore_api.routes import detection, faces, galleries, jobs, recognition, system
 
-ROUTERS = [module.router for module in (recognition, faces, galleries, jobs, system)]
+ROUTERS = [module.router for module in (recognition, detection, faces, galleries, jobs, system)]
 _ROUTES = [route for router in ROUTERS for route in router.routes if isinstance(route, APIRoute)]
 
 

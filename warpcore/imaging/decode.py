@@ -84,6 +84,12 @@ def pixel_count(data: bytes) -> int:
     return 0
 
 
+def check_format(data: bytes) -> None:
+    """Refuse a file whose header is not that of an image within the limits."""
+    with _damage_reported():
+        _open(_content(data)).close()
+
+
 def encode_png(pixels: Pixels) -> bytes:
     """Encode pixels without loss."""
     ordered = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
