@@ -77,6 +77,13 @@ def decoded(source: Source) -> Iterator[Photo]:
         yield photo._replace(finer=finer) if photo.scale > detail else photo
 
 
+def pixel_count(data: bytes) -> int:
+    """Return the number of pixels that a file's header declares, or 0 if it cannot be decoded."""
+    with contextlib.suppress(InputError), _damage_reported():
+        return math.prod(_open(data).size)
+    return 0
+
+
 def check_format(data: bytes) -> None:
     """Refuse a file whose header is not that of an image within the limits."""
     with _damage_reported():
