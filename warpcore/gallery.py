@@ -13,6 +13,7 @@ from warpcore.imaging.load import load_face
 from warpcore.imaging.subject import Pick
 from warpcore.jobs import bulk
 from warpcore.jobs.rebuild import rebuild, up_to_date
+from warpcore.jobs.spreading import Crew
 from warpcore.results import (
     AddedIdentity,
     Enrollment,
@@ -118,7 +119,7 @@ class Gallery:
     ) -> list[FileReport]:
         """Enroll a folder per person, a flat folder, a zip or a CSV file, and report on each file."""
         with open_source(Path(source)) as entries:
-            return list(bulk.enroll_all(self.catalog, self.newest(), entries, bulk.Framing(detect, pick)))
+            return list(bulk.enroll_all(self._crew(), self.newest(), entries, bulk.Framing(detect, pick)))
 
     def identify(self, *images: Source | Face, detect: bool = True, **options: Any) -> Identification:
         """Rank the identities for every face in some images.
@@ -290,7 +291,7 @@ class Gallery:
         """
         recipe = self.catalog.newest_recipe(detector, recogniser)
         with self.catalog.upgrade_lock:
-            return rows.info(rebuild(self.catalog, self.catalog.find(self.serial), recipe, progress))
+            return rows.info(rebuild(self._crew(), self.catalog.find(self.serial), recipe, progress))
 
     def export_part(self, after: str | None = None) -> ExportPart:
         """Return a zip of up to 10,000 faces; its `next` is the `after` of the following one."""
@@ -305,6 +306,9 @@ class Gallery:
     def newest(self) -> GalleryRow:
         """Return the newest version, first rebuilding a gallery that an upgrade has outdated."""
         return up_to_date(self.catalog, self.serial)
+
+    def _crew(self) -> Crew:
+        return Crew.of(self.catalog, self._runner)
 
     def _detector(self, row: GalleryRow) -> Detector:
         return self.catalog.detector(row.detector)

@@ -39,6 +39,11 @@ class Failure(Value):
     code: str
     detail: str
 
+    @classmethod
+    def of(cls, error: WarpcoreError) -> "Failure":
+        """Record an error."""
+        return cls(code=error.code, detail=printable(error.message))
+
 
 class Verdict(Value):
     """Whether two faces show the same person."""
@@ -197,9 +202,8 @@ class FileReport(Value):
     notice: str | None = Field(None, description="Why the identity should be checked.")
 
     @classmethod
-    def refusal(cls, file: str, identity: str, error: WarpcoreError) -> "FileReport":
+    def refusal(cls, file: str, identity: str, failure: Failure) -> "FileReport":
         """Report a file that could not be enrolled."""
-        failure = Failure(code=error.code, detail=printable(error.message))
         return cls(file=printable(file), identity=printable(identity), status="failed", error=failure)
 
 
@@ -224,13 +228,26 @@ class Progress(Value):
     total: int
 
 
-class Job(Value):
-    """A long search or an import."""
+class JobSummary(Value):
+    """Work that outlasts a request."""
 
     id: str
     kind: Literal["identify", "import"]
+    gallery: str | None = None
     state: JobState
     progress: Progress
-    result: Identification | ImportReport | None
     error: Failure | None
+    created_at: datetime | None = None
     expires_at: datetime
+
+
+class Job(JobSummary):
+    """A job with its result, or with a page of it."""
+
+    result: Identification | ImportReport | None
+
+
+class JobList(Value):
+    """The jobs that are running or recent, newest first."""
+
+    jobs: list[JobSummary]

@@ -15,7 +15,7 @@ from starlette.requests import ClientDisconnect
 
 from warpcore.errors import UnavailableError, WarpcoreError
 from warpcore.gallery import Gallery
-from warpcore.jobs import imports
+from warpcore.jobs import queue
 from warpcore.jobs.records import Jobs
 from warpcore.results import Identification, Job
 from warpcore.search.query import Query
@@ -150,7 +150,7 @@ class Service:
         await asyncio.wait([asyncio.ensure_future(asyncio.to_thread(self._waiters.shutdown))], timeout=5)
 
     def _run_imports(self) -> None:
-        while not self._stop.is_set() and imports.run_next(self.catalog, self._stop):
+        while not self._stop.is_set() and queue.run_next(self.catalog, self._stop, self.runner):
             pass
 
     def _tidy(self) -> None:

@@ -59,8 +59,9 @@ class Local:
         self, gallery: str, entries: Sequence[Entry], detect: bool, pick: Literal["largest"] | None
     ) -> Iterator[FileReport]:
         from warpcore.jobs.bulk import Framing, enroll_all
+        from warpcore.jobs.spreading import Crew
 
-        return enroll_all(_catalog(), _open(gallery).newest(), entries, Framing(detect, pick))
+        return enroll_all(Crew.of(_catalog()), _open(gallery).newest(), entries, Framing(detect, pick))
 
     def detect(self, image: bytes, options: dict[str, Any]) -> Detections:
         return warpcore.detect(image, **options)

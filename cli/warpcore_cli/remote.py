@@ -99,7 +99,7 @@ class Remote:
                             entry.sidecar() if entry.sidecar else json.dumps({"identity": entry.identity})
                         )
                     except InputError as error:
-                        yield FileReport.refusal(entry.file, entry.identity, error)
+                        yield FileReport.refusal(entry.file, entry.identity, Failure.of(error))
                         continue
                     archive.writestr(str(number), data)
                     archive.writestr(f"{number}{SIDECAR}", sidecar)

@@ -13,7 +13,7 @@ import warpcore
 from tests import rest, servers
 from tests.photos import encode, people_zip, zipped
 from warpcore.features.table import describe
-from warpcore.jobs import imports
+from warpcore.jobs import imports, queue
 from warpcore.store import schema
 from warpcore.store.derived import read_crop
 from warpcore.transfer.sources import Entry, open_source
@@ -155,7 +155,7 @@ def test_a_name_that_is_given_up_and_replaced_metadata_leave_no_trace(data_dir, 
     (path := tmp_path / "in.zip").write_bytes(zipped({f"{NAME}/{FILE}.png": encode(orl[0, 0])}))
     with open_source(path) as entries:
         imports.stage(gallery.catalog, gallery.serial, entries, detect=False)
-    imports.run_next(gallery.catalog, threading.Event())
+    queue.run_next(gallery.catalog, threading.Event())
     (face,) = gallery.faces().faces
     gallery.edit_face(face.face_id, metadata={"note": NOTE})
     gallery.add_identity("Ada", metadata={"note": NOTE})

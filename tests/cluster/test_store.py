@@ -13,7 +13,7 @@ from alembic.migration import MigrationContext
 import warpcore
 from tests.servers import free_port
 from warpcore.errors import NotFoundError, UnavailableError
-from warpcore.jobs import imports
+from warpcore.jobs import imports, queue
 from warpcore.jobs.records import Jobs
 from warpcore.store import schema
 from warpcore.store.catalog import Catalog
@@ -88,7 +88,7 @@ def test_faces_survive_an_export_an_import_and_a_rebuild(gallery, settings, orl)
     job = imports.stage(
         copy.catalog, copy.serial, zip_entries(io.BytesIO(b"".join(gallery.export_part()))), detect=True
     )
-    assert imports.run_next(copy.catalog, threading.Event())
+    assert queue.run_next(copy.catalog, threading.Event())
     assert Jobs(copy.catalog).get(job).result.enrolled == 6
     copy.rebuild()
 
@@ -126,7 +126,7 @@ def test_a_cancelled_import_enrolls_nothing_more_and_then_expires(gallery, datab
     hasty.expire()
     assert jobs.get(job).state == "queued"
     assert jobs.cancel(job).state == "cancelled"
-    assert not imports.run_next(gallery.catalog, threading.Event())
+    assert not queue.run_next(gallery.catalog, threading.Event())
     hasty.expire()
     with pytest.raises(NotFoundError):
         jobs.get(job)

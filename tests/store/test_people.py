@@ -10,7 +10,7 @@ import warpcore
 from tests.photos import encode
 from tests.variety import NAMES
 from warpcore.errors import ConflictError, InputError, NotFoundError
-from warpcore.jobs import bulk, imports
+from warpcore.jobs import bulk, imports, queue, staging
 from warpcore.jobs.records import Jobs
 from warpcore.store import name_index
 from warpcore.transfer.sources import Entry, zip_entries
@@ -29,7 +29,7 @@ def candidates(gallery, photo):
 
 
 def run_imports(gallery):
-    while imports.run_next(gallery.catalog, threading.Event()):
+    while queue.run_next(gallery.catalog, threading.Event()):
         pass
 
 
@@ -148,8 +148,8 @@ CHANGES = {
 @pytest.mark.parametrize("moment", ["staging", "enrolling"])
 @pytest.mark.parametrize("change", CHANGES)
 def test_an_import_does_not_bring_back_an_erased_name(gallery, orl, monkeypatch, moment, change):
-    monkeypatch.setattr(imports, "_STAGED_BYTES", 0)
-    (event, expected), prepare_batches = CHANGES[change], bulk.prepare_batches
+    monkeypatch.setattr(staging, "_STAGED_BYTES", 0)
+    (event, expected), prepare = CHANGES[change], bulk.prepare
     gallery.enroll(orl[0, 0], "Ada", detect=False)
     gallery.enroll(orl[1, 0], "Bob", detect=False)
 
@@ -158,13 +158,13 @@ def test_an_import_does_not_bring_back_an_erased_name(gallery, orl, monkeypatch,
             event(gallery)
         return encode(orl[1, 1])
 
-    def batches(*arguments):
-        for batch in prepare_batches(*arguments):
-            if moment == "enrolling":
-                event(gallery)
-            yield batch
+    def prepared(*arguments):
+        files = list(prepare(*arguments))
+        if moment == "enrolling":
+            event(gallery)
+        yield from files
 
-    monkeypatch.setattr(bulk, "prepare_batches", batches)
+    monkeypatch.setattr(bulk, "prepare", prepared)
     entries = [
         Entry("Ada/1.png", "Ada", lambda: encode(orl[0, 1])),
         Entry("Bob/1.png", "Bob", bob),

@@ -15,7 +15,7 @@ import pytest
 import warpcore
 from tests.photos import portrait
 from tests.variety import NAMES
-from warpcore.jobs import imports
+from warpcore.jobs import queue
 from warpcore.jobs.records import Jobs
 
 pytestmark = pytest.mark.slow
@@ -89,7 +89,7 @@ def test_a_released_gallery_opens_whole(release, database, request, orl, monkeyp
 
     (export := tmp_path / "export.zip").write_bytes(bytes.fromhex(stored["export"]))
     assert {report.status for report in gallery.enroll_from(export)} == {"duplicate"}
-    assert imports.run_next(gallery.catalog, threading.Event())
+    assert queue.run_next(gallery.catalog, threading.Event())
     assert Jobs(gallery.catalog).get(stored["job"]).result.enrolled == 1
 
     by_name = gallery.identities(order="name").identities

@@ -1,28 +1,27 @@
-"""Enrolling many files: prepared on all cores, stored a batch to a transaction."""
+"""Enrolling many files: prepared by workers or threads, stored a batch to a transaction."""
 
 import functools
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
 from warpcore.errors import InputError
-from warpcore.imaging.geometry import Box
 from warpcore.imaging.load import load_face
 from warpcore.imaging.subject import Pick
+from warpcore.jobs.spreading import Crew, batches
 from warpcore.recognisers import scores
 from warpcore.recognisers.protocol import Signatures
-from warpcore.results import FileReport, printable
-from warpcore.search.threads import compute_pool
+from warpcore.results import Failure, FileReport, printable
+from warpcore.search.photo_tasks import EnrollWork, Staged, Upload
 from warpcore.store import names, people, writing
 from warpcore.store.catalog import Catalog
 from warpcore.store.gallery_row import GalleryRow
 from warpcore.transfer import folders
-from warpcore.transfer.archive import Sidecar, read_sidecar, restore
+from warpcore.transfer.archive import Sidecar, read_sidecar
 from warpcore.transfer.sources import Entry
 
-BATCH = 32
+T = TypeVar("T")
 
 
 class Framing(NamedTuple):
@@ -60,39 +59,42 @@ def settle(catalog: Catalog, gallery: GalleryRow, entries: Sequence[Entry], fram
     return folders.settle(entries, score, gallery.recogniser)
 
 
-def prepare_batches(
-    catalog: Catalog, gallery: GalleryRow, entries: Iterable[Entry], framing: Framing
-) -> Iterator[list[Prepared]]:
-    """Yield the entries in batches. The next batch is prepared while the caller stores one."""
-    recipe, detector = catalog.matching_recipe(gallery), catalog.detector(gallery.detector)
+def prepare(
+    crew: Crew, gallery: GalleryRow, files: Iterable[tuple[T, Entry, Staged | None]], framing: Framing
+) -> Iterator[tuple[T, Prepared]]:
+    """Describe files in order. Each comes with a label, and with its place in SQL if it waits there."""
+    crew.catalog.matching_recipe(gallery)
+    work = EnrollWork(database=crew.catalog.database.id, gallery=gallery, **framing._asdict())
 
-    def describe(entry: Entry, saved: Sidecar) -> writing.NewFace:
-        if saved.box:
-            face = restore(entry.read(), Box(*saved.box), saved.place)
+    def uploads() -> Iterator[tuple[tuple[T, Entry, Sidecar | None], Upload | Failure | None]]:
+        for label, entry, staged in files:
+            try:
+                saved = _checked_sidecar(entry)
+                framed = saved.model_dump(include={"face_at", "box", "place"})
+                upload = None if saved.faceless else Upload(source=staged or entry.read(), **framed)
+            except InputError as error:
+                yield (label, entry, None), Failure.of(error)
+            else:
+                yield (label, entry, saved), upload
+
+    for (label, entry, saved), outcome in crew.each(lambda: work, uploads()):
+        if saved is None or isinstance(outcome, Failure):
+            yield label, Prepared(entry, FileReport.refusal(entry.file, entry.identity, outcome), {})
         else:
-            face = load_face(
-                entry.read(), detect=framing.detect, box=saved.face_at, pick=framing.pick, detector=detector
-            )
-        return writing.prepare(face, saved.identity, saved.metadata, recipe)
+            new = outcome and outcome.named(saved.identity, saved.metadata)
+            yield label, Prepared(entry._replace(identity=saved.identity), new, saved.identity_metadata)
 
-    def prepare(entry: Entry) -> Prepared:
-        try:
-            saved = (
-                read_sidecar(entry.sidecar())
-                if entry.sidecar
-                else Sidecar.model_construct(identity=entry.identity)
-            )
-            new = None if saved.faceless else describe(entry, saved)
-            named = entry._replace(identity=names.clean_identity(saved.identity))
-            return Prepared(named, new, names.clean_metadata(saved.identity_metadata))
-        except InputError as error:
-            return Prepared(entry, FileReport.refusal(entry.file, entry.identity, error), {})
 
-    pool, waiting = compute_pool(catalog.settings.threads, "bulk"), iter(entries)
-    ahead = [pool.submit(prepare, entry) for entry in itertools.islice(waiting, BATCH)]
-    while batch := ahead:
-        ahead = [pool.submit(prepare, entry) for entry in itertools.islice(waiting, BATCH)]
-        yield [future.result() for future in batch]
+def _checked_sidecar(entry: Entry) -> Sidecar:
+    saved = (
+        read_sidecar(entry.sidecar()) if entry.sidecar else Sidecar.model_construct(identity=entry.identity)
+    )
+    cleaned = {
+        "identity": names.clean_identity(saved.identity),
+        "metadata": names.clean_metadata(saved.metadata),
+        "identity_metadata": names.clean_metadata(saved.identity_metadata),
+    }
+    return saved.model_copy(update=cleaned)
 
 
 def store(catalog: Catalog, connection: sa.Connection, gallery: GalleryRow, prepared: Prepared) -> FileReport:
@@ -112,10 +114,13 @@ def store(catalog: Catalog, connection: sa.Connection, gallery: GalleryRow, prep
 
 
 def enroll_all(
-    catalog: Catalog, gallery: GalleryRow, entries: Sequence[Entry], framing: Framing
+    crew: Crew, gallery: GalleryRow, entries: Sequence[Entry], framing: Framing
 ) -> Iterator[FileReport]:
     """Enroll files and report on each, carrying on past bad ones."""
-    for batch in prepare_batches(catalog, gallery, settle(catalog, gallery, entries, framing), framing):
-        with catalog.change(gallery.serial) as (connection, current):
-            reports = [store(catalog, connection, current, prepared) for prepared in batch]
-        yield from reports
+    catalog = crew.catalog
+    files = ((None, entry, None) for entry in settle(catalog, gallery, entries, framing))
+    with batches(prepare(crew, gallery, files, framing)) as prepared:
+        for batch in prepared:
+            with catalog.change(gallery.serial) as (connection, current):
+                reports = [store(catalog, connection, current, file) for _, file in batch]
+            yield from reports

@@ -1,4 +1,4 @@
-"""Long searches and imports, recorded in SQL so that any replica can answer for them."""
+"""Jobs, recorded in SQL so that any replica can answer for them."""
 
 import contextlib
 import re
@@ -10,16 +10,25 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from warpcore.errors import NotFoundError, WarpcoreError
-from warpcore.results import Failure, FileReport, Identification, ImportReport, Job, Progress
-from warpcore.store import names, reading, rows
+from warpcore.errors import ConflictError, NotFoundError, UnavailableError, WarpcoreError
+from warpcore.jobs import reports
+from warpcore.results import Failure, Identification, Job, JobSummary, Progress
+from warpcore.search.work import Control
+from warpcore.store import reading, rows
 from warpcore.store.catalog import Catalog
-from warpcore.store.schema import job_files, jobs
+from warpcore.store.schema import galleries, job_files, jobs
 
 LEASE = 5.0
 """Seconds without a sign of life, after which a job's process counts as dead."""
 
 ACTIVE = ("staging", "queued", "running")
+_DURABLE = jobs.c.kind != "identify"  # all that the job needs is in SQL, so any process can carry on with it
+_SUMMARY = sa.select(
+    *jobs.c["id", "kind", "gallery", "state", "done", "total", "unlisted", "created", "touched", "error"],
+    galleries.c.id.label("gallery_id"),
+).outerjoin_from(jobs, galleries)
+_LISTED = 1000  # jobs
+_LOOK = 0.1  # seconds between looks at whether the process is stopping
 _DISCARDED = 200  # files in one transaction
 _PAUSE = 0.02  # seconds between the transactions of a long chore, in which other writers get their turn
 _INTERRUPTED = Failure(code="interrupted", detail="The process that ran the search stopped. Send it again.")
@@ -30,22 +39,15 @@ class Jobs:
 
     def __init__(self, catalog: Catalog) -> None:
         self._database, self._kept = catalog.database, catalog.settings.job_seconds
+        self._room = catalog.settings.max_imports
 
-    def create(
-        self,
-        gallery: int,
-        kind: str,
-        state: str,
-        *,
-        total: int,
-        detect: bool = False,
-        pick: str | None = None,
-    ) -> str:
-        """Record a job and return its id."""
+    def create(self, gallery: int | None, kind: str, state: str, **columns: Any) -> str:
+        """Record a job and return its id. `columns` has at least the `total` of its progress."""
         job, now = uuid.uuid4().hex, time.time()
-        values = {"kind": kind, "state": state, "detect": detect, "pick": pick, "done": 0, "total": total}
+        values = {"kind": kind, "state": state, "detect": False, "done": 0} | columns
         with self._database.write() as connection:
-            rows.change(connection, gallery)
+            if gallery:
+                rows.change(connection, gallery)
             connection.execute(
                 sa.insert(jobs).values(id=job, gallery=gallery, created=now, touched=now, **values)
             )
@@ -57,29 +59,36 @@ class Jobs:
             return touch(connection, job, **values)
 
     @contextlib.contextmanager
-    def kept_alive(self, job: str) -> Iterator[None]:
-        """Renew a job's lease while a block runs."""
-        ended = threading.Event()
+    def kept_alive(self, job: str, stop: threading.Event | None = None) -> Iterator[Control]:
+        """Renew a job's lease while a block runs. The control is cancelled with the job, or by `stop`."""
+        ended, control = threading.Event(), Control()
 
         def renew() -> None:
-            while not ended.wait(LEASE):
-                with contextlib.suppress(WarpcoreError):
-                    self.touch(job)
+            due = time.monotonic() + LEASE / 5
+            while not ended.wait(_LOOK):
+                control.cancelled |= bool(stop and stop.is_set())
+                if time.monotonic() > due:
+                    with contextlib.suppress(WarpcoreError):
+                        control.cancelled |= not self.touch(job)
+                    due = time.monotonic() + LEASE / 5
 
         threading.Thread(target=renew, name="warpcore-lease", daemon=True).start()
         try:
-            yield
+            yield control
         finally:
             ended.set()
+            control.cancelled = True
 
     def finish(self, job: str, outcome: Identification | WarpcoreError) -> None:
-        """Record how a job ended. Names are left out, so that erasing a person erases them here too."""
+        """Record how a job ended."""
         if isinstance(outcome, WarpcoreError):
-            self._end(job, state="failed", error={"code": outcome.code, "detail": outcome.message})
-            return
-        personal = {"match": True, "candidates": {"__all__": {"identity", "metadata"}}}
-        nameless: Any = {"results": {"__all__": personal}}
-        self.touch(job, state="done", done=jobs.c.total, result=outcome.model_dump(exclude=nameless))
+            self._end(job, state="failed", error=dict(Failure.of(outcome)))
+        else:
+            self.complete(job, outcome.model_dump() | {"results": reports.nameless(outcome.results)})
+
+    def complete(self, job: str, result: Any = None) -> None:
+        """Mark a job as done."""
+        self.touch(job, state="done", done=jobs.c.total, result=result)
 
     def cancel(self, job: str) -> Job:
         """Stop a job, if it has not ended. What an import has enrolled stays."""
@@ -88,31 +97,39 @@ class Jobs:
         return self.get(job)
 
     def get(self, job: str, offset: int = 0, limit: int = 1000) -> Job:
-        """Return a job; for an import, with `limit` of its files' reports from position `offset`."""
+        """Return a job, with `limit` entries of its result's lists from `offset`."""
         with self._database.read() as connection:
-            row = (
-                re.fullmatch("[0-9a-f]{32}", job)
-                and connection.execute(sa.select(jobs).where(jobs.c.id == job)).first()
-            )
-            if not row or (row.state not in ACTIVE and time.time() > row.touched + self._kept):
+            query = _SUMMARY.add_columns(jobs.c.result).where(jobs.c.id == job, self._unexpired())
+            if not (row := re.fullmatch("[0-9a-f]{32}", job) and connection.execute(query).first()):
                 raise NotFoundError("unknown_job", "There is no such job, or it has expired.")
-            result = (
-                _report(connection, row, offset, limit) if row.kind == "import" else _named(connection, row)
-            )
+            result = reports.READERS[row.kind](connection, row, slice(offset, offset + limit))
+        return Job(**dict(self._summary(row)), result=result)
+
+    def recent(self, *which: sa.ColumnElement[bool]) -> list[JobSummary]:
+        """Return the newest jobs that meet some conditions on `jobs` and `galleries`."""
+        query = _SUMMARY.where(self._unexpired(), *which).order_by(jobs.c.created.desc()).limit(_LISTED)
+        with self._database.connect() as connection:
+            return [self._summary(row) for row in connection.execute(query)]
+
+    def _unexpired(self) -> sa.ColumnElement[bool]:
+        return jobs.c.state.in_(ACTIVE) | (jobs.c.touched >= time.time() - self._kept)
+
+    def _summary(self, row: reading.Row) -> JobSummary:
         dead = row.kind == "identify" and row.state == "running" and time.time() > row.touched + 4 * LEASE
-        return Job(
-            id=job,
+        return JobSummary(
+            id=row.id,
             kind=row.kind,
+            gallery=row.gallery_id,
             state="failed" if dead else "queued" if row.state == "staging" else row.state,
             progress=Progress(done=min(row.done, row.total), total=row.total),
-            result=result,
             error=_INTERRUPTED if dead else row.error,
+            created_at=rows.moment(row.created),
             expires_at=rows.moment(row.touched + self._kept),
         )
 
     def expire(self) -> None:
-        """Forget old jobs. An import that was accepted waits for a process, however long that takes."""
-        waiting = (jobs.c.kind == "import") & jobs.c.state.in_(("queued", "running"))
+        """Forget old jobs. One that was accepted into SQL waits for a process, however long that takes."""
+        waiting = _DURABLE & jobs.c.state.in_(("queued", "running"))
         alive = jobs.c.state.in_(ACTIVE) & (jobs.c.touched > time.time() - 12 * LEASE)
         old = (jobs.c.touched < time.time() - self._kept) | (jobs.c.state == "staging")
         expired = old & ~waiting & ~alive
@@ -131,11 +148,14 @@ class Jobs:
             time.sleep(_PAUSE)
         self._database.wipe()
 
-    def active_imports(self) -> int:
-        """Return how many imports are queued or running."""
+    def check_room(self) -> None:
+        """Refuse a further job if too many wait in SQL."""
         with self._database.read() as connection:
-            query = sa.select(sa.func.count()).where(jobs.c.kind == "import", jobs.c.state.in_(ACTIVE))
-            return connection.execute(query).scalar_one()
+            query = sa.select(sa.func.count()).where(_DURABLE, jobs.c.state.in_(ACTIVE))
+            if connection.execute(query).scalar_one() >= self._room:
+                raise UnavailableError(
+                    "overloaded", "Too many jobs are waiting. Try again when one has finished."
+                )
 
     def _end(self, job: str, **values: Any) -> None:
         self.touch(job, **values)
@@ -153,53 +173,10 @@ class Jobs:
             time.sleep(_PAUSE)
 
 
-def touch(connection: sa.Connection, job: str, **values: Any) -> bool:
+def touch(connection: sa.Connection, job: str, *, or_raise: bool = False, **values: Any) -> bool:
     """`Jobs.touch` inside a transaction."""
     update = sa.update(jobs).where(jobs.c.id == job, jobs.c.state.in_(ACTIVE))
-    return bool(connection.execute(update.values({"touched": time.time()} | values)).rowcount)
-
-
-def _named(connection: sa.Connection, job: reading.Row) -> Identification | None:
-    """Put the names back into a search's result, as they are now: erased, renamed or merged."""
-    if job.result is None:
-        return None
-    gallery = rows.find(connection, job.gallery)
-    for result in job.result["results"]:
-        serials = [names.serial_of(candidate["face_id"]) for candidate in result["candidates"]]
-        found = reading.by_serial(connection, gallery, serials, "name", "identity_metadata")
-        best: dict[str, dict[str, Any]] = {}
-        for serial, candidate in zip(serials, result["candidates"], strict=True):
-            if row := found.get(serial):
-                best.setdefault(
-                    row.name, candidate | {"identity": row.name, "metadata": row.identity_metadata}
-                )
-        kept = list(best.values())
-        if result["decision"] == "match" and serials[0] not in found:
-            result["decision"] = "no_match"
-        result |= {
-            "candidates": kept,
-            "match": kept[0]["identity"] if result["decision"] == "match" else None,
-        }
-    return Identification(**job.result)
-
-
-def _report(connection: sa.Connection, job: reading.Row, offset: int, limit: int) -> ImportReport:
-    column, own = job_files.c, job_files.c.job == job.id
-    by_status = sa.select(column.status, sa.func.count()).where(own).group_by(column.status)
-    counts = dict(connection.execute(by_status).all())
-    page = sa.select(*column["file", "identity", "status", "face", "error", "other_faces", "notice"]).where(
-        own, column.status != "pending", column.position.between(offset, offset + limit - 1)
-    )
-    files = [
-        FileReport(
-            **row._asdict() | {"other_faces": row.other_faces or []},
-            face_id=names.face_id(row.face) if row.face else None,
-        )
-        for row in connection.execute(page.order_by(column.position))
-    ]
-    return ImportReport(
-        enrolled=counts.get("enrolled", 0),
-        duplicates=counts.get("duplicate", 0),
-        failed=counts.get("failed", 0) + job.unlisted,
-        files=files,
-    )
+    active = bool(connection.execute(update.values({"touched": time.time()} | values)).rowcount)
+    if or_raise and not active:
+        raise ConflictError("cancelled", "The job has ended.")
+    return active

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter
 
 from warpcore.errors import UnavailableError
-from warpcore.search import scans
+from warpcore.results import Failure
+from warpcore.search import photo_tasks, scans
+from warpcore.search.photo_tasks import Derived, Enrollable, EnrollWork, RebuildWork, Upload
 from warpcore.search.scans import Context
 from warpcore.search.work import CoarseWork, Lane, ShardResult, SignatureWork, Span, WarpWork, Work
 from warpcore.stopping import checkpoint
@@ -31,6 +33,7 @@ def _warp_lane(work: WarpWork) -> Lane:
 
 
 _SPAN, _SERIALS, _HITS = TypeAdapter(Span), TypeAdapter(list[int]), TypeAdapter(ShardResult)
+_UPLOADS = TypeAdapter(list[Upload])
 
 TASKS = {
     row.work.task: row
@@ -38,6 +41,8 @@ TASKS = {
         Task(scans.scan_signatures, SignatureWork, _SPAN, _HITS, lambda work: "brief"),
         Task(scans.scan_coarse_grids, CoarseWork, _SPAN, _HITS),
         Task(scans.warp_faces, WarpWork, _SERIALS, _HITS, _warp_lane),
+        Task(photo_tasks.prepare_faces, EnrollWork, _UPLOADS, TypeAdapter(list[Enrollable | Failure])),
+        Task(photo_tasks.derive_faces, RebuildWork, _SERIALS, TypeAdapter(list[Derived | None])),
     )
 }
 

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from warpcore.imaging.decode import encode_png
+from warpcore.imaging.decode import decode, encode_png
 from warpcore.imaging.face import Face
+from warpcore.imaging.geometry import Box
 from warpcore.results import Enrollment, Rectangle
 from warpcore.store import change_log, import_names, names, people, reading, rows
-from warpcore.store.derived import Recipe
+from warpcore.store.derived import Recipe, read_place
 from warpcore.store.gallery_row import GalleryRow
 from warpcore.store.schema import derived, faces
 
@@ -24,10 +25,16 @@ _ADD_FACE = sa.insert(faces).returning(faces.c.serial)
 class NewFace(NamedTuple):
     """A face with all its slow work done, so that the transaction is short."""
 
-    face: Face
     identity: str
     columns: dict[str, Any]
     derived: dict[str, Any]
+    others: list[Rectangle]  # the faces that were passed over for this one
+
+    @property
+    def face(self) -> Face:
+        """The face as it will read back."""
+        pixels = decode(self.columns["pixels"]).pixels
+        return Face(pixels, Box(*self.columns["box"]), read_place(self.derived["place"]))
 
     def derived_by(self, recipe: Recipe) -> dict[str, Any]:
         """Return the derived data, computed again if the gallery has been rebuilt meanwhile."""
@@ -36,28 +43,32 @@ class NewFace(NamedTuple):
 
 def prepare(face: Face, identity: str, metadata: Mapping[str, Any] | None, recipe: Recipe) -> NewFace:
     """Check, encode and describe a face."""
+    columns = face_columns(face, recipe) | {"metadata": names.clean_metadata(metadata)}
+    return NewFace(names.clean_identity(identity), columns, recipe.derive(face), passed_over(face))
+
+
+def face_columns(face: Face, recipe: Recipe) -> dict[str, Any]:
+    """Return the columns that hold a face itself, or raise the recogniser's refusal of it."""
     if refusal := recipe.recogniser.refusal(face):
         raise refusal
-    identity, box = names.clean_identity(identity), face.box.rounded()
+    box = face.box.rounded()
     digest = hashlib.sha256(f"{box} {face.pixels.shape}".encode() + face.pixels.tobytes()).hexdigest()[:32]
-    columns = {
-        "digest": digest,
-        "box": box,
-        "metadata": names.clean_metadata(metadata),
-        "pixels": encode_png(face.pixels),
-    }
-    return NewFace(face, identity, columns, recipe.derive(face))
+    return {"digest": digest, "box": box, "pixels": encode_png(face.pixels)}
+
+
+def passed_over(face: Face) -> list[Rectangle]:
+    """Return the boxes of the other faces in a face's photo."""
+    return [Rectangle.around(box) for box in face.others]
 
 
 def add(connection: sa.Connection, gallery: GalleryRow, recipe: Recipe, new: NewFace) -> Enrollment:
     """Store a face, unless its identity already has the same one."""
     owner, newcomer = people.ensure(connection, gallery, new.identity)
-    others = [Rectangle.around(box) for box in new.face.others]
     if not newcomer and (
         twin := connection.scalar(_TWIN, {"identity": owner, "digest": new.columns["digest"]})
     ):
         stored = reading.stored_face(connection, gallery, twin)
-        return Enrollment(**dict(stored), created=False, other_faces=others)
+        return Enrollment(**dict(stored), created=False, other_faces=new.others)
     now = time.time()
     serial = connection.scalar(
         _ADD_FACE, new.columns | {"gallery": gallery.serial, "identity": owner, "created": now}
@@ -67,11 +78,11 @@ def add(connection: sa.Connection, gallery: GalleryRow, recipe: Recipe, new: New
     return Enrollment(
         face_id=names.face_id(serial),
         identity=new.identity,
-        box=Rectangle.around(new.face.box),
+        box=Rectangle.around(new.columns["box"]),
         metadata=new.columns["metadata"],
         created_at=rows.moment(now),
         created=True,
-        other_faces=others,
+        other_faces=new.others,
     )
 
 

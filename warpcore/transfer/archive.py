@@ -10,14 +10,10 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 
 from warpcore.errors import InputError
-from warpcore.imaging import quality
-from warpcore.imaging.decode import decode
-from warpcore.imaging.face import STORED_SIDE, Face
+from warpcore.imaging.face import STORED_SIDE
 from warpcore.imaging.files import is_clutter
-from warpcore.imaging.geometry import Box
 from warpcore.store import names, reading
 from warpcore.store.catalog import Catalog
-from warpcore.store.derived import read_place
 from warpcore.transfer.sources import FACELESS, SIDECAR
 
 PART_FACES = 10_000  # even the largest faces then stay within an archive's limits
@@ -47,25 +43,7 @@ def read_sidecar(data: bytes) -> Sidecar:
         # Pydantic's own parser stops at the depth that metadata may have, and here it lies one deeper.
         return Sidecar.model_validate(json.loads(data))
     except (ValueError, RecursionError):
-        raise _damaged() from None
-
-
-def restore(image: bytes, box: Box, place: Any) -> Face:
-    """Return an exported face exactly as it was stored."""
-    face = Face(decode(image).pixels, box, read_place(place))
-    if max(face.pixels.shape[:2]) > STORED_SIDE or (
-        face.place and len(face.place.landmarks) not in (0, 2, 5)
-    ):
-        raise _damaged()
-    if problem := quality.problem(face):
-        raise problem
-    return face
-
-
-def _damaged() -> InputError:
-    return InputError(
-        "invalid_sidecar", f"The {SIDECAR} file beside the image is damaged or belongs to another."
-    )
+        raise InputError("invalid_sidecar", f"The {SIDECAR} file beside the image is damaged.") from None
 
 
 class _Person(NamedTuple):

@@ -1,14 +1,25 @@
-"""Long searches and imports."""
+"""Listing, following and cancelling jobs."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 
 from warpcore import limits
-from warpcore.results import Job
+from warpcore.results import Job, JobList
+from warpcore.store.names import GALLERY_ID
+from warpcore.store.schema import galleries
 from warpcore_api.service import ServiceDep
 
 router = APIRouter(tags=["jobs"])
+
+
+@router.get("/v1/jobs")
+def list_jobs(
+    service: ServiceDep,
+    gallery: Annotated[str | None, Query(pattern=GALLERY_ID, description="Only this gallery's jobs.")] = None,
+) -> JobList:
+    """The jobs that are running or recent, newest first and without their results."""
+    return JobList(jobs=service.jobs.recent(*([galleries.c.id == gallery] if gallery else [])))
 
 
 @router.get("/v1/jobs/{id}")
@@ -16,10 +27,10 @@ def show_job(
     id: str,
     service: ServiceDep,
     offset: Annotated[
-        int, Query(ge=0, le=limits.ARCHIVE_FILES, description="The first file to report on.")
+        int, Query(ge=0, le=limits.ARCHIVE_FILES, description="The first entry of the result's lists.")
     ] = 0,
     limit: Annotated[
-        int, Query(ge=0, le=10_000, description="How many of an import's files to report on.")
+        int, Query(ge=0, le=10_000, description="How many files, groups or findings to give.")
     ] = 10_000,
 ) -> Job:
     return service.jobs.get(id, offset, limit)

@@ -1,0 +1,80 @@
+"""Jobs on Celery give what threads give, whatever befalls the workers."""
+
+import pytest
+
+import warpcore
+from tests import rest, servers
+from tests.cluster import rig
+from tests.photos import encode, people_zip, zipped
+from warpcore.store import reading
+
+
+def stored(gallery):
+    """All that is kept of each face, in order."""
+    with gallery.catalog.snapshot(gallery.serial) as (connection, row):
+        columns = ("name", "box", "place", "pixels", "signature", "crop", "coarse")
+        return [tuple(face)[1:] for face in reading.after(connection, row, 0, None, *columns)]
+
+
+def embedded(archive, tmp_path):
+    (path := tmp_path / "people.zip").write_bytes(archive)
+    gallery = warpcore.Gallery.open("embedded")
+    gallery.enroll_from(path, detect=False)
+    return gallery
+
+
+def deliveries(cluster):
+    """How many results workers have handed in since Redis started."""
+    return cluster.redis.client.info("commandstats").get("cmdstat_rpush", {"calls": 0})["calls"]
+
+
+def test_workers_import_and_rebuild_as_threads_do_and_leave_nothing_in_redis(cluster, orl, tmp_path):
+    files = {f"Zoë {p}/{k}.png": encode(orl[p, k]) for p in range(8) for k in range(2)}
+    archive, before = zipped(files | {"Zoë 0/bad.png": bytes(5000)}), deliveries(cluster)
+    report = rest.fill(cluster.client, "spread", archive)
+    assert (report["enrolled"], report["files"][-1]["error"]["code"]) == (16, "unreadable_image")
+    assert deliveries(cluster) >= before + 5
+    gallery, expected = (
+        warpcore.Gallery.open("spread", settings=cluster.settings),
+        embedded(archive, tmp_path),
+    )
+    assert stored(gallery) == stored(expected)
+
+    with gallery.catalog.database.write() as connection:
+        connection.exec_driver_sql("UPDATE derived SET recipe = 'old', signature = x''")
+        connection.exec_driver_sql("UPDATE galleries SET recipe = 'old'")
+    before = deliveries(cluster)
+    cluster.client.post("/v1/galleries/spread/rebuild").raise_for_status()
+    assert deliveries(cluster) >= before + 4
+    assert stored(gallery) == stored(expected)
+    assert (cluster.boards(), "Zoë".encode() in cluster.redis.dump()) == ([], False)
+
+    (job,) = cluster.client.get("/v1/jobs", params={"gallery": "spread"}).json()["jobs"]
+    assert (job["kind"], job["state"], job["progress"]) == ("import", "done", {"done": 17, "total": 17})
+    assert cluster.client.get("/v1/jobs", params={"gallery": "other"}).json() == {"jobs": []}
+
+
+def kill_every_worker(cluster):
+    for worker in cluster.workers:
+        worker.kill()
+
+
+def kill_the_api(cluster):
+    cluster.api.kill()
+    cluster.api.start()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "fault", [rig.kill_a_worker, rig.kill_and_empty_redis, kill_the_api, kill_every_worker]
+)
+def test_an_import_survives_a_fault(cluster, orl, tmp_path, fault):
+    archive, name = people_zip(orl, range(40), range(3)), fault.__name__
+    cluster.client.put(f"/v1/galleries/{name}").raise_for_status()
+    before, reply = deliveries(cluster), rest.start_import(cluster.client, name, archive)
+    servers.until(lambda: deliveries(cluster) > before + 2, pause=0.005)
+    fault(cluster)
+    assert rest.finished(cluster.client, reply)["result"]["enrolled"] == 120
+    assert stored(warpcore.Gallery.open(name, settings=cluster.settings)) == stored(
+        embedded(archive, tmp_path)
+    )

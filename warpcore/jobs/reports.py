@@ -1,0 +1,96 @@
+"""Reading a job's result. Findings are stored without names, so erasing a person erases them here too."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from warpcore.results import FileReport, Identification, ImportReport, Result
+from warpcore.store import names, reading, rows
+from warpcore.store.gallery_row import GalleryRow
+from warpcore.store.reading import Row
+from warpcore.store.schema import job_files
+
+_PERSONAL: Any = {"match": True, "candidates": {"__all__": {"identity", "metadata"}}}
+_LOOKED_UP = 10_000  # faces in one statement
+
+
+def nameless(results: Sequence[Result]) -> list[dict[str, Any]]:
+    """Return a search's results as they are stored."""
+    return [result.model_dump(exclude=_PERSONAL) for result in results]
+
+
+def _owners(connection: sa.Connection, gallery: GalleryRow, face_ids: set[str]) -> dict[str, Row]:
+    """Return the name and the identity's metadata of each face that still exists."""
+    serials, found = sorted(map(names.serial_of, face_ids)), dict[int, Row]()
+    for at in range(0, len(serials), _LOOKED_UP):
+        found |= reading.by_serial(
+            connection, gallery, serials[at : at + _LOOKED_UP], "name", "identity_metadata"
+        )
+    return {names.face_id(serial): row for serial, row in found.items()}
+
+
+def _name(connection: sa.Connection, job: Row, results: list[dict[str, Any]]) -> None:
+    """Put the names back into stored results, as they are now: erased, renamed or merged."""
+    face_ids = {candidate["face_id"] for result in results for candidate in result["candidates"]}
+    owners = _owners(connection, rows.find(connection, job.gallery), face_ids)
+    for result in results:
+        best: dict[str, dict[str, Any]] = {}
+        for candidate in result["candidates"]:
+            if row := owners.get(candidate["face_id"]):
+                best.setdefault(
+                    row.name, candidate | {"identity": row.name, "metadata": row.identity_metadata}
+                )
+        if result["decision"] == "match" and result["candidates"][0]["face_id"] not in owners:
+            result["decision"] = "no_match"
+        match = next(iter(best)) if result["decision"] == "match" else None
+        result |= {"candidates": list(best.values()), "match": match}
+
+
+def _counts(connection: sa.Connection, job: Row) -> dict[str, int]:
+    by_status = sa.select(job_files.c.status, sa.func.count()).where(job_files.c.job == job.id)
+    counts: dict[str, int] = dict(connection.execute(by_status.group_by(job_files.c.status)).all())
+    return counts | {"failed": counts.get("failed", 0) + job.unlisted}
+
+
+def _files(connection: sa.Connection, job: Row, page: slice, *columns: str) -> Sequence[Row]:
+    """Return the files that are no longer pending, among a page of the archive's."""
+    column = job_files.c
+    query = sa.select(*column[columns]).where(
+        column.job == job.id, column.status != "pending", column.position.between(page.start, page.stop - 1)
+    )
+    return connection.execute(query.order_by(column.position)).all()
+
+
+def _identification(connection: sa.Connection, job: Row, _: slice) -> Identification | None:
+    if job.result is None:
+        return None
+    _name(connection, job, job.result["results"])
+    return Identification(**job.result)
+
+
+def _import(connection: sa.Connection, job: Row, page: slice) -> ImportReport:
+    columns, counts = (
+        ("file", "identity", "status", "face", "error", "other_faces", "notice"),
+        _counts(connection, job),
+    )
+    files = [
+        FileReport(
+            **row._asdict() | {"other_faces": row.other_faces or []},
+            face_id=names.face_id(row.face) if row.face else None,
+        )
+        for row in _files(connection, job, page, *columns)
+    ]
+    return ImportReport(
+        enrolled=counts.get("enrolled", 0),
+        duplicates=counts.get("duplicate", 0),
+        failed=counts["failed"],
+        files=files,
+    )
+
+
+READERS: dict[str, Callable[[sa.Connection, Row, slice], Any]] = {
+    "identify": _identification,
+    "import": _import,
+}
+"""For each kind of job, the function that reads a page of its result."""

@@ -1,0 +1,131 @@
+"""A job's files in SQL: putting them there, and working them off."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from warpcore import limits
+from warpcore.errors import InputError, WarpcoreError
+from warpcore.imaging.decode import check_format
+from warpcore.jobs.records import Jobs, touch
+from warpcore.results import Failure, printable
+from warpcore.store import import_names, names, rows
+from warpcore.store.catalog import Catalog
+from warpcore.store.reading import Row
+from warpcore.store.schema import job_files, jobs
+from warpcore.transfer import archive
+from warpcore.transfer.sources import Entry
+
+_STAGED_BYTES = 16 * limits.MB  # in one transaction
+_ROW_BYTES = 4096  # what a file's row takes in SQLite, besides its data
+_LISTED_REFUSALS = 1000  # further files that staging refuses are only counted
+_PAGE = 200  # rows that are read at once
+_PENDING = (job_files.c.job == sa.bindparam("own_job")) & (job_files.c.status == "pending")
+_SETTLE = sa.update(job_files).where(_PENDING, job_files.c.position == sa.bindparam("at"))
+
+
+def stage(
+    catalog: Catalog,
+    gallery: int | None,
+    kind: str,
+    entries: Sequence[Entry],
+    settle: Callable[[Sequence[Entry]], Sequence[Entry]] = list,
+    **columns: Any,
+) -> str:
+    """Store files as a job and return its id. From then on the job survives any restart.
+
+    `settle` may rename the entries first. `columns` are those of the job's own row.
+    """
+    if not entries:
+        raise InputError("empty_archive", "The archive holds no files.")
+    records = Jobs(catalog)
+    records.check_room()
+    job = records.create(gallery, kind, "staging", total=len(entries), **columns)
+    try:
+        with records.kept_alive(job):
+            _store(catalog, gallery, job, settle(entries))
+    except WarpcoreError:
+        with contextlib.suppress(WarpcoreError):  # otherwise it expires
+            records.cancel(job)
+        raise
+    return job
+
+
+def files(catalog: Catalog, job: str, status: str, *columns: str) -> Iterator[Row]:
+    """Yield the position and some columns of a job's files with a status, in order."""
+    own = (job_files.c.job == job) & (job_files.c.status == status)
+    query = sa.select(*job_files.c["position", *columns]).order_by(job_files.c.position).limit(_PAGE)
+    last = -1
+    while True:
+        with catalog.database.connect() as connection:
+            page = connection.execute(query.where(own, job_files.c.position > last)).all()
+        if not page:
+            return
+        yield from page
+        last = page[-1].position
+
+
+def claim(connection: sa.Connection, job: str, positions: Sequence[int]) -> dict[int, str]:
+    """Count some files as done, and return the present identity of each that was still pending.
+
+    A file stops being pending if its person is erased, or another process has taken over.
+    """
+    touch(connection, job, or_raise=True)  # locks the job, so that two processes count in turn
+    among = sa.select(job_files.c.position, job_files.c.identity).where(
+        _PENDING, job_files.c.position.in_(positions)
+    )
+    left: dict[int, str] = dict(connection.execute(among, {"own_job": job}).all())
+    touch(connection, job, done=jobs.c.done + len(left))
+    return left
+
+
+def record(connection: sa.Connection, job: str, outcomes: dict[int, dict[str, Any]]) -> None:
+    """Replace the data of pending files by the same columns for each, given by position."""
+    emptied = {"own_job": job, "data": None, "sidecar": None}
+    if outcomes:
+        connection.execute(_SETTLE, [values | emptied | {"at": at} for at, values in outcomes.items()])
+
+
+def _store(catalog: Catalog, gallery: int | None, job: str, entries: Sequence[Entry]) -> None:
+    batch, size, refused = list[dict[str, Any]](), 0, 0
+    for position, entry in enumerate(entries):
+        row = _pending(gallery or 0, entry)
+        refused += row["status"] == "failed"
+        if row["status"] == "pending" or refused <= _LISTED_REFUSALS:
+            batch.append(row | {"job": job, "position": position})
+            size += _ROW_BYTES + len(row["data"] or b"") + len(row["sidecar"] or b"")
+        if (last := position == len(entries) - 1) or size > _STAGED_BYTES:
+            unlisted = max(0, refused - _LISTED_REFUSALS)
+            with catalog.database.write() as connection:
+                if gallery:
+                    batch = import_names.without_retired(
+                        connection, rows.change(connection, gallery), job, batch
+                    )
+                if not touch(
+                    connection, job, state="queued" if last else "staging", done=refused, unlisted=unlisted
+                ):
+                    return
+                if batch:
+                    connection.execute(sa.insert(job_files), batch)
+            batch, size = [], 0
+
+
+def _pending(gallery: int, entry: Entry) -> dict[str, Any]:
+    identity, faceless = entry.identity, False
+    row = dict[str, Any](status="pending", error=None, sidecar=None, data=None, notice=entry.notice)
+    try:
+        if entry.sidecar:
+            row["sidecar"] = entry.sidecar()
+            saved = archive.read_sidecar(row["sidecar"])
+            identity, faceless = saved.identity, saved.faceless
+        data = entry.read()
+        if len(data) < _ROW_BYTES and not faceless:  # junk must not cost more here than it did its sender
+            check_format(data)
+        row["data"] = data
+    except InputError as error:
+        row |= {"status": "failed", "error": dict(Failure.of(error)), "sidecar": None}
+    shown = printable(identity).replace("\0", "\ufffd")  # PostgreSQL's text has no NUL
+    name_hash = names.name_hash(gallery, identity)
+    return row | {"file": printable(entry.file), "identity": shown, "name_hash": name_hash}

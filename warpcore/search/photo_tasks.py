@@ -1,0 +1,144 @@
+"""Describing photos and stored faces: the functions behind the rows of `tasks.TASKS` that jobs run.
+
+No name and no metadata goes in or comes out.
+"""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import sqlalchemy as sa
+
+from warpcore.errors import InputError
+from warpcore.imaging import quality
+from warpcore.imaging.decode import decode
+from warpcore.imaging.face import STORED_SIDE, Face
+from warpcore.imaging.geometry import Box
+from warpcore.imaging.load import load_face, nearest
+from warpcore.imaging.subject import Pick
+from warpcore.results import Failure, Rectangle
+from warpcore.search.scans import Context
+from warpcore.search.work import Message, Work
+from warpcore.stopping import checkpoint
+from warpcore.store import reading, writing
+from warpcore.store.derived import read_place
+from warpcore.store.schema import job_files
+
+T = TypeVar("T")
+
+_STAGED = sa.select(job_files.c.data).where(
+    job_files.c.job == sa.bindparam("job"), job_files.c.position == sa.bindparam("position")
+)
+
+
+class Staged(NamedTuple):
+    """A file that waits in SQL, where any worker can read it."""
+
+    job: str
+    position: int
+
+
+class Upload(Message):
+    """An image file. With a `box`, it is a face as an export holds it."""
+
+    source: bytes | Staged
+    face_at: Box | None = None  # picks the face in a photo
+    box: Box | None = None
+    place: Any = None
+
+
+class EnrollWork(Work):
+    """Find the one face in each photo, and compute all that is stored of it."""
+
+    task = "enroll"
+
+    detect: bool
+    pick: Pick | None
+
+
+class RebuildWork(Work):
+    """Describe stored faces anew. `gallery` is pinned to the recipe that they move to."""
+
+    task = "rebuild"
+
+    redetect: bool
+
+
+class Derived(Message):
+    """What `Recipe.derive` returns."""
+
+    recipe: str
+    place: Any
+    signature: bytes
+    crop: bytes
+    coarse: bytes
+
+
+class Enrollable(Message):
+    """A `NewFace` without its identity and metadata."""
+
+    digest: str
+    box: tuple[int, int, int, int]
+    pixels: bytes
+    derived: Derived
+    others: list[Rectangle]
+
+    def named(self, identity: str, metadata: dict[str, Any]) -> writing.NewFace:
+        """Return the face to store, given a clean identity and clean metadata."""
+        columns = {"digest": self.digest, "box": self.box, "pixels": self.pixels, "metadata": metadata}
+        return writing.NewFace(identity, columns, dict(self.derived), self.others)
+
+
+def prepare_faces(context: Context, work: EnrollWork, shard: list[Upload]) -> list[Enrollable | Failure]:
+    """Return each photo's face, or why it cannot be enrolled."""
+    recipe, detector = context.catalog.recipe(work.gallery), context.catalog.detector(work.gallery.detector)
+
+    def prepare(upload: Upload, data: bytes) -> Enrollable:
+        if upload.box:
+            face = _restore(data, upload.box, upload.place)
+        else:
+            face = load_face(data, detect=work.detect, box=upload.face_at, pick=work.pick, detector=detector)
+        columns, others = writing.face_columns(face, recipe), writing.passed_over(face)
+        return Enrollable(**columns, derived=Derived(**recipe.derive(face)), others=others)
+
+    return [_outcome(context, upload, prepare) for upload in shard]
+
+
+def derive_faces(context: Context, work: RebuildWork, shard: list[int]) -> list[Derived | None]:
+    """Return the derived data of the faces with these serials; None for one that has been erased."""
+    catalog = context.catalog
+    recipe = catalog.recipe(work.gallery)
+    with catalog.snapshot(work.gallery.serial) as (connection, current):
+        stored = reading.by_serial(connection, current, shard, "box", "place", "pixels")
+
+    def derive(face: Face) -> Derived:
+        checkpoint()
+        if work.redetect and face.place and len(face.place.landmarks) != 2:  # two are eyes that the user gave
+            found = catalog.detector(recipe.detector)(face.pixels)
+            face = dataclasses.replace(face, place=nearest(found, face.place))
+        return Derived(**recipe.derive(face))
+
+    return [derive(reading.as_face(stored[serial])) if serial in stored else None for serial in shard]
+
+
+def _outcome(context: Context, upload: Upload, describe: Callable[[Upload, bytes], T]) -> T | Failure:
+    checkpoint()
+    if isinstance(data := upload.source, Staged):
+        with context.catalog.database.connect() as connection:
+            data = connection.scalar(_STAGED, data._asdict()) or b""  # it may have been erased meanwhile
+    try:
+        return describe(upload, data)
+    except InputError as error:
+        return Failure.of(error)
+
+
+def _restore(image: bytes, box: Box, place: Any) -> Face:
+    """Return an exported face exactly as it was stored."""
+    face = Face(decode(image).pixels, box, read_place(place))
+    if max(face.pixels.shape[:2]) > STORED_SIDE or (
+        face.place and len(face.place.landmarks) not in (0, 2, 5)
+    ):
+        raise InputError("invalid_sidecar", "The sidecar file beside the image belongs to another.")
+    if problem := quality.problem(face):
+        raise problem
+    return face
