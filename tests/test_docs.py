@@ -35,6 +35,11 @@ def test_the_python_examples_recognise_ada(page, capsys):
     assert "True" in printed
 
 
+def test_the_example_of_keys_runs(capsys):
+    exec("\n".join(blocks("docs/access.md", "python")), {})
+    assert "['create_key', 'revoke_key']" in capsys.readouterr().out
+
+
 def test_the_curl_examples_recognise_ada(api):
     (script,) = [block for block in blocks("README.md", "sh") if "curl" in block]
     script = script.replace("http://127.0.0.1:8000", api.url).replace("curl ", "curl -sS --fail -w '\\n' ")

@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from warpcore.access.audit import AuditTrail
+    from warpcore.access.keys import Keys
     from warpcore.errors import WarpcoreError
     from warpcore.evaluation.protocols import evaluate
     from warpcore.explanation import explain
@@ -17,8 +19,10 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Alignment",
+    "AuditTrail",
     "Face",
     "Gallery",
+    "Keys",
     "Settings",
     "WarpcoreError",
     "detect",
@@ -33,8 +37,10 @@ __all__ = [
 # Imported on first use, so that `warpcore --help` does not wait for Numba.
 _HOMES = {
     "Alignment": "warping.alignment",
+    "AuditTrail": "access.audit",
     "Face": "imaging.face",
     "Gallery": "gallery",
+    "Keys": "access.keys",
     "Settings": "settings",
     "WarpcoreError": "errors",
     "detect": "search.detect",

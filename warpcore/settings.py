@@ -42,6 +42,7 @@ class Settings(BaseSettings):
     deadline_seconds: float = Field(3600, gt=0)
     silence_seconds: float = Field(20, gt=0)
     job_seconds: float = Field(3600, gt=0)
+    audit_days: float = Field(365, gt=0)
     shutdown_seconds: int = Field(20, ge=0)
 
     def __init__(self, **values: Any) -> None:

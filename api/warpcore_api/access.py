@@ -1,4 +1,4 @@
-"""Who may use the service."""
+"""Who is calling, and whether they may."""
 
 import hmac
 import ipaddress
@@ -6,8 +6,17 @@ import re
 
 from starlette.datastructures import Headers
 
-from warpcore.errors import WarpcoreError
+from warpcore.access.grants import LOCAL, Grant, forbidden
+from warpcore.access.jobs import check_job
+from warpcore.access.keys import PREFIX, Keys, Presented
+from warpcore.errors import NotFoundError, WarpcoreError
 from warpcore.settings import Settings
+from warpcore_api.callers import Caller
+from warpcore_api.routing import Target
+from warpcore_api.rules import OPEN
+from warpcore_api.service import Service
+
+_MAIN_KEY = Grant("(WARPCORE_API_KEY)")
 
 
 def is_loopback(host: str) -> bool:
@@ -18,29 +27,49 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def touches_data(path: str) -> bool:
-    """Say whether a path reads, changes or is sent faces."""
-    return path.startswith("/v1/") and path != "/v1/algorithms"
-
-
-def check_access(settings: Settings, path: str, headers: Headers) -> None:
-    """Refuse a request without the key or, if there is no key, one that a foreign web page sent."""
-    if settings.api_key:
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        matches = hmac.compare_digest(
-            token.strip().encode("latin-1"), settings.api_key.get_secret_value().encode()
-        )
-        if touches_data(path) and not (matches and scheme.lower() == "bearer"):
-            raise WarpcoreError("unauthorized", "Send the API key as `Authorization: Bearer KEY`.")
+async def check_access(service: Service, headers: Headers, target: Target, caller: Caller) -> None:
+    """Give `caller` its grant, and refuse a request that the grant does not cover."""
+    if not service.settings.api_key:
+        _check_local(service.settings, headers, any_origin=target.rule is OPEN)
+    if target.rule is OPEN:
         return
+    if not (presented := await _presented(service, _secret(headers))):
+        raise WarpcoreError("unauthorized", "Send an API key as `Authorization: Bearer KEY`.")
+    caller.grant = grant = presented.grant
+    if not presented.valid:
+        raise WarpcoreError("unauthorized", "The key has expired or was revoked.")
+    if target.rule:
+        grant.require(*target.rule.scopes, gallery=target.gallery)
+    elif target.route:
+        raise forbidden("This route declares no scope.")
+    elif grant.key_id:  # for the others, the application tells a wrong path from a wrong method
+        raise NotFoundError("not_found", "There is no such route.")
+    if target.job:
+        caller.gallery = await service.call(check_job, service.catalog.database, grant, target.job)
+
+
+def _secret(headers: Headers) -> str:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    return (token if scheme.lower() == "bearer" else headers.get("x-api-key", "")).strip()
+
+
+async def _presented(service: Service, secret: str) -> Presented | None:
+    main = service.settings.api_key
+    if main and hmac.compare_digest(secret.encode("latin-1"), main.get_secret_value().encode()):
+        return Presented(_MAIN_KEY, True)
+    if secret.startswith(PREFIX):  # never cached, so that a revocation holds on every replica at once
+        return await service.call(Keys(service.catalog).look_up, secret)
+    return None if main else Presented(LOCAL, True)
+
+
+def _check_local(settings: Settings, headers: Headers, *, any_origin: bool) -> None:
+    """Refuse a request that a foreign web page sent."""
     host = headers.get("host", "localhost")
     # A page can point its own host name at this machine, and is then of the same origin.
     if not is_loopback(re.sub(r":\d+$", "", host)):
-        raise WarpcoreError("forbidden", "Without WARPCORE_API_KEY, the service answers only as localhost.")
-    if headers.get("origin") in settings.allowed_origins:
+        raise forbidden("Without WARPCORE_API_KEY, the service answers only as localhost.")
+    if any_origin or headers.get("origin") in settings.allowed_origins:
         return
     foreign = headers.get("origin", f"http://{host}").partition("://")[2] != host
-    if touches_data(path) and (
-        foreign or headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
-    ):
-        raise WarpcoreError("forbidden", "Without WARPCORE_API_KEY, pages from other origins are refused.")
+    if foreign or headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
+        raise forbidden("Without WARPCORE_API_KEY, pages from other origins are refused.")

@@ -9,6 +9,7 @@ import contextlib
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
@@ -24,10 +25,19 @@ _SLOWEST = 1000  # bytes a second; a slower body falls behind until it counts as
 _STALLED = 1.0  # seconds behind, after which a body's memory goes to another
 
 
+class Allowance(NamedTuple):
+    """What a request may take."""
+
+    body_bytes: int
+    spooled: bool = False  # whether its body goes to disk
+    counts: bool = True  # against `max_requests`
+
+
 @dataclass(eq=False)
 class _Transfer:
     """One request's traffic with its client."""
 
+    counts: bool
     received: int = 0
     held: int = 0  # of those bytes, in memory
     complete: bool = False
@@ -48,16 +58,21 @@ class Admission:
 
     def working(self) -> int:
         """Return how many requests count against `max_requests`."""
-        return len(self._open) - len(self._waiting)
+        return sum(transfer.counts and transfer not in self._waiting for transfer in self._open)
 
     def waiting(self) -> int:
         """Return how many requests wait for their clients to send or to read."""
         return len(self._waiting)
 
-    async def serve(self, app: ASGIApp, scope: Scope, receive: Receive, send: Send, *, spooled: bool) -> None:
-        """Serve a request if there is room for it. A `spooled` body goes to disk and may be larger."""
-        transfer, limit = _Transfer(), limits.ARCHIVE_BYTES + limits.MB if spooled else limits.REQUEST_BYTES
-        refusal = too_large("The request", "4 GB" if spooled else f"{limit // limits.MB} MB")
+    async def serve(
+        self, app: ASGIApp, scope: Scope, receive: Receive, send: Send, allowance: Allowance
+    ) -> None:
+        """Serve a request if there is room for it, counting its body as it arrives."""
+        limit, spooled, counts = allowance
+        transfer, refusal = (
+            _Transfer(counts),
+            too_large("The request", "4 GB" if spooled else f"{limit // limits.MB} MB"),
+        )
 
         async def counted() -> Message:
             if transfer.complete:
@@ -72,7 +87,7 @@ class Admission:
                 raise refusal
             if transfer.held > limits.MB:
                 self._make_room()
-            if transfer.complete and transfer.received and self.working() > self._most:
+            if transfer.complete and transfer.received and counts and self.working() > self._most:
                 raise _busy()
             return message
 
@@ -85,7 +100,7 @@ class Admission:
         headers = Headers(scope=scope)
         if (declared := int(headers.get("content-length", 0))) > limit:
             raise refusal
-        if self.working() >= self._most:
+        if counts and self.working() >= self._most:
             raise _busy()
         transfer.complete = not declared and "transfer-encoding" not in headers
         self._open.add(transfer)

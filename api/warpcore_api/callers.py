@@ -5,12 +5,19 @@ from dataclasses import dataclass
 
 from starlette.types import Receive
 
+from warpcore.access.grants import Grant
+
+_NOBODY = Grant("", scopes=(), galleries=())
+
 
 @dataclass
 class Caller:
     """What the gate knows of a request, for the code that serves it."""
 
     receive: Receive
+    gallery: str | None  # this and `face_ids` go on the audit trail
+    face_ids: list[str]
+    grant: Grant = _NOBODY
     large_images: bool = False  # whether decoding and searching them may take seconds
 
     async def departure(self) -> None:

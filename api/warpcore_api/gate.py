@@ -1,4 +1,4 @@
-"""What every request passes through: access, load limits, logging and metrics."""
+"""What every request passes through: access, load limits, the audit trail, logging and metrics."""
 
 import logging
 import re
@@ -9,12 +9,17 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from warpcore import limits
 from warpcore.errors import WarpcoreError
+from warpcore.store.touched import collecting
 from warpcore_api import problems, proxy
-from warpcore_api.access import check_access, touches_data
+from warpcore_api.access import check_access
+from warpcore_api.admission import Allowance
+from warpcore_api.auditing import audit
 from warpcore_api.callers import Caller, caller
 from warpcore_api.parameters import documented_fields
-from warpcore_api.routing import find_route
+from warpcore_api.routing import Target, find_target
+from warpcore_api.rules import OPEN
 from warpcore_api.service import Service
 from warpcore_worker.logs import log_failure
 
@@ -27,9 +32,8 @@ _HEADERS = {
     "referrer-policy": "no-referrer",
 }
 _POLICY = "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'; base-uri 'none'"
-_DOCS_POLICY = _POLICY.replace(
-    "'self';", "'self' 'unsafe-inline';", 1
-)  # Swagger UI starts from an inline script
+# Swagger UI starts from an inline script.
+_DOCS_POLICY = _POLICY.replace("'self';", "'self' 'unsafe-inline';", 1)
 
 
 class Gate:
@@ -42,13 +46,13 @@ class Gate:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        headers, started, status = Headers(scope=scope), time.perf_counter(), 0
+        service, headers, started, status = self._service, Headers(scope=scope), time.perf_counter(), 0
         given = headers.get("x-request-id", "")
         request_id = given if re.fullmatch(r"[\w-]{8,64}", given, re.ASCII) else uuid.uuid4().hex
-        path, prefix = scope["path"], proxy.path_prefix(self._service.settings, headers)
-        policy = _DOCS_POLICY if path == "/docs" else _POLICY
+        target, prefix = find_target(scope), proxy.path_prefix(service.settings, headers)
+        policy = _DOCS_POLICY if scope["path"] == "/docs" else _POLICY
         proxy.mount(scope, prefix)
-        caller.set(Caller(receive))
+        caller.set(client := Caller(receive, target.gallery, [target.face_id] if target.face_id else []))
 
         async def label(message: Message) -> None:
             nonlocal status
@@ -57,13 +61,15 @@ class Gate:
                 reply = MutableHeaders(scope=message)
                 reply.update(_HEADERS | {"content-security-policy": policy, "x-request-id": request_id})
                 proxy.prefix_addresses(reply, prefix)
+                await audit(service, target.rule, client, status)
             await send(message)
 
         try:
-            check_access(self._service.settings, path, headers)
-            await (self._admit if path.startswith("/v1/") else self._app)(scope, receive, label)
+            await check_access(service, headers, target, client)
+            with collecting(client.face_ids):
+                await service.admission.serve(self._app, scope, receive, label, _allowance(target, headers))
         except ClientDisconnect:
-            status = 499
+            await audit(service, target.rule, client, status := 499)
         except Exception as error:
             if status:
                 raise  # the reply has begun; a broken connection tells the client that it is not whole
@@ -75,18 +81,23 @@ class Gate:
                     scope, receive, label
                 )
         finally:
-            self._record(scope, path, status, time.perf_counter() - started, request_id)
+            self._report(scope["method"], target, status, time.perf_counter() - started, request_id)
 
-    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
-        route, kind = find_route(scope)[0], Headers(scope=scope).get("content-type", "")
-        spooled = bool(route and "archive" in documented_fields(route)) and kind.startswith("multipart/")
-        await self._service.admission.serve(self._app, scope, receive, send, spooled=spooled)
-
-    def _record(self, scope: Scope, path: str, status: int, seconds: float, request_id: str) -> None:
+    def _report(self, method: str, target: Target, status: int, seconds: float, request_id: str) -> None:
         # The route's pattern, never the URL, which may hold a name.
-        route = getattr(scope.get("route"), "path", "other")
-        method = scope["method"] if scope["method"] in _METHODS else "other"
+        route = target.route.path if target.route else "other"
+        method = method if method in _METHODS else "other"
         self._service.metrics.latency.labels(method, route, status).observe(seconds)
-        if touches_data(path) or status >= 400:
+        if target.rule is not OPEN or status >= 400:
             fields = {"request_id": request_id, "method": method, "route": route, "status": status}
             _log.info("request", extra={"fields": fields | {"ms": round(seconds * 1000, 1)}})
+
+
+def _allowance(target: Target, headers: Headers) -> Allowance:
+    if target.rule is OPEN or not target.route:  # a health check is answered under any load
+        return Allowance(limits.MB, counts=False)
+    if "archive" in documented_fields(target.route) and headers.get("content-type", "").startswith(
+        "multipart/"
+    ):
+        return Allowance(limits.ARCHIVE_BYTES + limits.MB, spooled=True)
+    return Allowance(limits.REQUEST_BYTES)

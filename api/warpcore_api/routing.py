@@ -1,19 +1,41 @@
-"""The routers, and finding a request's route before the application sees it."""
+"""The routers, and finding out what a request is for before the application sees it."""
+
+import re
+from typing import NamedTuple
 
 from fastapi.routing import APIRoute
 from starlette.routing import Match
 from starlette.types import Scope
 
-from warpcore_api.routes import detection, faces, galleries, jobs, recognition, system
+from warpcore_api.routes import access, detection, faces, galleries, jobs, recognition, system
+from warpcore_api.rules import OPEN, RULES, Rule
 
-ROUTERS = [module.router for module in (recognition, detection, faces, galleries, jobs, system)]
+ROUTERS = [module.router for module in (recognition, detection, faces, galleries, jobs, access, system)]
 _ROUTES = [route for router in ROUTERS for route in router.routes if isinstance(route, APIRoute)]
+_PAGES = re.compile(r"/(docs|openapi\.json|(console|static-offline-docs)/[\w.-]+)?")
 
 
-def find_route(scope: Scope) -> tuple[APIRoute | None, dict[str, str]]:
-    """Return the route that will answer a request, and the parameters in its path."""
+class Target(NamedTuple):
+    """What a request asks for. A page has no route, and an unknown path has no rule either."""
+
+    route: APIRoute | None = None
+    rule: Rule | None = None
+    gallery: str | None = None
+    face_id: str | None = None
+    job: str | None = None
+
+
+def find_target(scope: Scope) -> Target:
+    """Return what a request asks for, by its method and its path without any prefix."""
+    method = "GET" if scope["method"] == "HEAD" else scope["method"]
+    asked = {"type": "http", "method": method, "path": scope["path"]}
     for route in _ROUTES:
-        match, found = route.matches(scope)
+        match, found = route.matches(asked)
         if match == Match.FULL:
-            return route, found["path_params"]
-    return None, {}
+            given = found["path_params"]
+            gallery, job = (
+                given["id"] if route.path.startswith(f"/v1/{kind}/{{id}}") else None
+                for kind in ("galleries", "jobs")
+            )
+            return Target(route, RULES.get((method, route.path)), gallery, given.get("face_id"), job)
+    return Target(rule=OPEN if method == "GET" and _PAGES.fullmatch(scope["path"]) else None)

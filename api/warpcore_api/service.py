@@ -13,6 +13,8 @@ from typing import Annotated, Any, ParamSpec, TypeVar
 from fastapi import Depends, Request
 from starlette.requests import ClientDisconnect
 
+from warpcore.access.audit import AuditTrail
+from warpcore.access.recorder import Recorder
 from warpcore.errors import UnavailableError, WarpcoreError
 from warpcore.gallery import Gallery
 from warpcore.jobs import imports
@@ -35,6 +37,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _log = logging.getLogger("warpcore.api")
+_AUDIT_PAUSE = 0.5  # seconds for which searches and refusals wait to be written
 _HEARTBEAT = 0.2  # seconds between a search job's progress reports
 
 
@@ -44,7 +47,7 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.catalog = settings, Catalog.open(settings)
         self.runner, self.jobs, self.metrics = choose_runner(self.catalog), Jobs(self.catalog), Metrics()
-        self.admission = Admission(settings)
+        self.admission, self.recorder = Admission(settings), Recorder(self.catalog.database)
         self._followed: set[asyncio.Task[None]] = set()
         self._stop = threading.Event()
         # These threads mostly wait; `compute` has one for each core.
@@ -142,10 +145,17 @@ class Service:
     async def running(self) -> AsyncIterator[None]:
         """Run imports and upkeep for as long as the service is up."""
         threading.Thread(target=self._recover, daemon=True).start()
-        chores = [repeat(self._run_imports, 0.1, self._stop), repeat(self._tidy, 1.0, self._stop)]
+        chores = [
+            repeat(self._run_imports, 0.1, self._stop),
+            repeat(self._tidy, 1.0, self._stop),
+            repeat(self.recorder.flush, _AUDIT_PAUSE, self._stop),
+            repeat(AuditTrail(self.catalog).expire, 30.0, self._stop),
+        ]
         yield
         self._stop.set()
         await asyncio.gather(*self._followed, *(self.call(functools.partial(t.join, 10)) for t in chores))
+        with _logged():
+            await self.call(self.recorder.flush)
         # Searches that were cut off need a moment to take their probes out of Redis.
         await asyncio.wait([asyncio.ensure_future(asyncio.to_thread(self._waiters.shutdown))], timeout=5)
 
@@ -190,7 +200,7 @@ async def _outcome(queued: "concurrent.futures.Future[T]", control: Control) -> 
     running = _quiet(asyncio.wrap_future(queued))
     try:
         while not await _attend(running, max(control.deadline, time.monotonic() + _HEARTBEAT)):
-            if queued.cancel():
+            if time.monotonic() > control.deadline and queued.cancel():
                 control.check()
     except ClientDisconnect:
         control.cancelled = True

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from warpcore.errors import UnavailableError, WarpcoreError
-from warpcore_cli import evaluate, faces, galleries, models, people, services
+from warpcore_cli import access, evaluate, faces, galleries, models, people, services
 from warpcore_cli.common import EXTRA_OPTIONS
 
 # Plain help text: rich alone would take most of the time allowed for `--help`.
@@ -54,6 +54,8 @@ app.command(context_settings=EXTRA_OPTIONS)(evaluate.evaluate)
 app.command()(models.train)
 app.add_typer(galleries.app, name="gallery")
 app.add_typer(people.app, name="people")
+app.add_typer(access.app, name="keys")
+app.command()(access.audit)
 _models = typer.Typer(help="Download or rebuild models.", no_args_is_help=True)
 _models.command()(models.fetch)
 _models.command("fit-papers")(evaluate.fit)

@@ -12,6 +12,7 @@ from alembic.migration import MigrationContext
 
 import warpcore
 from tests.servers import free_port
+from warpcore.access import tables
 from warpcore.errors import NotFoundError, UnavailableError
 from warpcore.jobs import imports
 from warpcore.jobs.records import Jobs
@@ -41,7 +42,7 @@ def test_hosts_that_start_together_migrate_once_to_the_declared_schema(database_
     databases = list(background.map(Database, settings))
     assert len({database.id for database in databases}) == 1
     with databases[0].read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+        assert compare_metadata(MigrationContext.configure(connection), tables.keys.metadata) == []
 
 
 def test_a_database_from_a_newer_version_is_refused(settings):

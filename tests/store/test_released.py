@@ -103,6 +103,9 @@ def test_a_released_gallery_opens_whole(release, database, request, orl, monkeyp
     best = gallery.identify(orl[1, 0], detect=False).results[0].candidates[0]
     assert (best.identity, best.face_id, best.metadata) == ("Zoe B", faces[1]["face_id"], {"desk": 4})
 
+    made = warpcore.Keys.open().create("kiosk", ["identify"], galleries=["people"])
+    assert [event.subject for event in warpcore.AuditTrail.open().events().events] == [made.id]
+
     adapted = warpcore.Gallery.open("adapted", create=False)
     assert adapted.identify(orl[25, 0], detect=False).results[0].match == "Ada"
     assert adapted.info().model == stored["model"]

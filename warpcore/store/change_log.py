@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from warpcore.store import rows
 from warpcore.store.gallery_row import GalleryRow
 from warpcore.store.schema import changes
+from warpcore.store.touched import touched
 
 ERASED = 0
 """Stands for the identity of an erased face."""
@@ -31,6 +32,7 @@ def record(
     connection: sa.Connection, gallery: GalleryRow, faces: Sequence[int], owner: int, *, new: bool = False
 ) -> None:
     """Log that faces belong to `owner` now, and count them. `gallery` is what `rows.change` returned."""
+    touched(faces)
     if faces:
         entry = {"gallery": gallery.serial, "version": gallery.version, "follows": gallery.stamp}
         connection.execute(_ADD, [entry | {"face": face, "identity": owner} for face in faces])

@@ -8,6 +8,7 @@ from warpcore.errors import ConflictError
 from warpcore.store import change_log, import_names, name_index, names, reading, rows
 from warpcore.store.gallery_row import GalleryRow
 from warpcore.store.schema import faces, identities
+from warpcore.store.touched import touched
 
 _ADD = sa.insert(identities).returning(identities.c.serial)
 
@@ -45,6 +46,7 @@ def edit(
     """Rename an identity or merge it into another, and replace the metadata. Return the resulting serial."""
     if not (serial := reading.identity_serial(connection, gallery, name)):
         raise reading.unknown_identity()
+    touched(connection.scalars(sa.select(faces.c.serial).where(faces.c.identity == serial)).all())
     target = serial if new_name is None else reading.identity_serial(connection, gallery, new_name)
     if new_name is not None and target != serial:
         if target and not merge:

@@ -44,7 +44,7 @@ class Child:
         self._leases: dict[tuple[Board, int], Control] = {}
         self._in_long_task, self._stop = False, threading.Event()
         repeat(self._beat, RENEWAL, self._stop)
-        repeat(lambda: self._in_long_task and self._look("brief"), _BRIEF_LOOK, self._stop)
+        repeat(lambda: self._look("brief") if self._in_long_task else None, _BRIEF_LOOK, self._stop)
         repeat(lambda: self._look("costly"), _COSTLY_LOOK, self._stop)
         repeat(lambda: Catalog.open(settings).caches.purge(), 1.0, self._stop)
 

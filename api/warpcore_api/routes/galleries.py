@@ -12,6 +12,7 @@ from warpcore.store import rows
 from warpcore.transfer.sources import zip_entries
 from warpcore_api import schemas
 from warpcore_api.bodies import documented, reader
+from warpcore_api.callers import caller
 from warpcore_api.service import GalleryDep, ServiceDep
 
 router = APIRouter(tags=["galleries"])
@@ -21,7 +22,9 @@ After = Annotated[str | None, Query(pattern="^[0-9a-f]{12}$", description="The `
 
 @router.get("/v1/galleries")
 def list_galleries(service: ServiceDep) -> schemas.Galleries:
-    return schemas.Galleries(galleries=service.catalog.galleries())
+    return schemas.Galleries(
+        galleries=[g for g in service.catalog.galleries() if caller.get().grant.sees(g.id)]
+    )
 
 
 @router.put(

@@ -20,6 +20,7 @@ from warpcore.warping.alignment import Alignment, warp
 from warpcore.warping.options import Options
 from warpcore_api import schemas
 from warpcore_api.bodies import documented, reader
+from warpcore_api.callers import caller
 from warpcore_api.service import GalleryDep, Service, ServiceDep
 
 router = APIRouter(tags=["recognition"])
@@ -46,6 +47,7 @@ async def identify(
         return Response(
             reply.model_dump_json(), 202, {"location": f"/v1/jobs/{reply.id}"}, "application/json"
         )
+    caller.get().face_ids += [result.candidates[0].face_id for result in reply.results if result.match]
     return Response(reply.model_dump_json(), media_type="application/json")
 
 
@@ -91,6 +93,9 @@ async def explain(
     body: Annotated[schemas.Explain, Depends(reader(schemas.Explain))], service: ServiceDep
 ) -> Response:
     """Draw the warp, with the local similarity or, for `cascade`, what the score rests on."""
+    client = caller.get()
+    client.gallery, client.face_ids = body.gallery, [body.face_id] if body.face_id else []
+    client.grant.require("read" if body.gallery else "identify", gallery=body.gallery)
     query = parse_query(body.options | {"algorithm": body.algorithm}, VerifyFields)
 
     def run() -> Response:

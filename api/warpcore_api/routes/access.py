@@ -1,0 +1,57 @@
+"""Keys and the audit trail."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends
+from pydantic import BaseModel
+
+from warpcore.access.audit import AuditTrail, EventPage
+from warpcore.access.keys import KeyInfo, KeyRequest, Keys, NewKey
+from warpcore_api.bodies import Body, documented, reader
+from warpcore_api.callers import caller
+from warpcore_api.routes.faces import Limit
+from warpcore_api.routes.galleries import After
+from warpcore_api.service import ServiceDep
+
+router = APIRouter(tags=["access"])
+
+
+class CreateKey(KeyRequest, Body):
+    pass
+
+
+class KeyList(BaseModel):
+    keys: list[KeyInfo]
+
+
+async def _keys(service: ServiceDep) -> Keys:
+    return Keys(service.catalog, caller.get().grant)
+
+
+KeysDep = Annotated[Keys, Depends(_keys)]
+
+
+@router.post("/v1/keys", status_code=201, openapi_extra=documented(CreateKey))
+def create_key(body: Annotated[CreateKey, Depends(reader(CreateKey))], keys: KeysDep) -> NewKey:
+    """Make a key. This reply is the only time that it is shown."""
+    return keys.create(body.name, body.scopes, galleries=body.galleries, expires=body.expires)
+
+
+@router.get("/v1/keys")
+def list_keys(keys: KeysDep) -> KeyList:
+    return KeyList(keys=keys.list())
+
+
+@router.delete("/v1/keys/{id}", status_code=204)
+def revoke_key(id: str, keys: KeysDep) -> None:
+    """End a key, on every replica at once."""
+    keys.revoke(id)
+
+
+@router.get("/v1/audit")
+def list_events(
+    service: ServiceDep, after: After = None, limit: Limit = 100, gallery: str | None = None
+) -> EventPage:
+    """Changes, exports, searches and refusals, oldest first."""
+    service.recorder.flush()
+    return AuditTrail(service.catalog, caller.get().grant).events(after=after, limit=limit, gallery=gallery)

@@ -1,0 +1,164 @@
+"""Named API keys. Only a hash of each is stored."""
+
+import hashlib
+import secrets
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Annotated, Any, NamedTuple
+
+import sqlalchemy as sa
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from warpcore.access.audit import Entry, append
+from warpcore.access.grants import LOCAL, SCOPES, Grant, Scope, forbidden
+from warpcore.access.tables import keys
+from warpcore.errors import NotFoundError, explain_invalid, invalid_option
+from warpcore.results import Value
+from warpcore.settings import Settings
+from warpcore.store.catalog import Catalog
+from warpcore.store.names import GALLERY_ID
+from warpcore.store.rows import moment
+
+PREFIX = "wck_"
+_BY_DIGEST = sa.select(keys).where(keys.c.digest == sa.bindparam("digest"))
+
+
+def _listed(value: Any) -> Any:
+    return value.split(",") if isinstance(value, str) else value
+
+
+def _with_zone(when: datetime) -> datetime:
+    if not 1971 <= when.year <= 9998:
+        raise ValueError("must lie between the years 1971 and 9998")
+    return when if when.tzinfo else when.replace(tzinfo=UTC)
+
+
+class KeyRequest(BaseModel):
+    """What a new key is to allow."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+    name: str = Field(
+        max_length=100,
+        pattern=r"^[^(\x00-\x1f\x7f][^\x00-\x1f\x7f]*$",
+        description="Shown in the audit trail. Names that begin with a bracket are the service's own.",
+    )
+    scopes: list[Scope] = Field(min_length=1)
+    galleries: Annotated[
+        Annotated[list[Annotated[str, Field(pattern=GALLERY_ID)]], Field(min_length=1, max_length=1000)]
+        | None,
+        BeforeValidator(_listed),
+    ] = Field(None, description="By default all, also future ones.")
+    expires: Annotated[datetime, AfterValidator(_with_zone)] | None = Field(
+        None, description="In UTC unless it names a zone. By default never."
+    )
+
+
+class KeyInfo(Value):
+    """A key, without its secret."""
+
+    id: str
+    name: str
+    scopes: list[Scope]
+    galleries: list[str] | None = Field(description="Null stands for all.")
+    expires: datetime | None
+    created_at: datetime
+
+
+class NewKey(KeyInfo):
+    """A key with its secret, which is never shown again."""
+
+    key: str = Field(repr=False)
+
+
+class Presented(NamedTuple):
+    """A key that somebody has sent."""
+
+    grant: Grant
+    valid: bool  # neither revoked nor expired
+
+
+class Keys:
+    """The keys of a database, as far as the grant `by` may manage them."""
+
+    def __init__(self, catalog: Catalog, by: Grant = LOCAL) -> None:
+        self._database, self._by = catalog.database, by
+
+    @classmethod
+    def open(cls, settings: Settings | None = None) -> "Keys":
+        """Open the keys in the database that the settings name, by default those of the environment."""
+        return cls(Catalog.open(settings))
+
+    def create(
+        self,
+        name: str,
+        scopes: Sequence[Scope],
+        *,
+        galleries: Sequence[str] | None = None,
+        expires: datetime | str | None = None,
+    ) -> NewKey:
+        """Make a key. It cannot have more galleries, or live longer, than the key that makes it.
+
+        Example:
+            >>> warpcore.Keys.open().create("kiosk", ["identify"], galleries=["staff"]).key  # doctest: +SKIP
+        """
+        try:
+            given = {"name": name, "scopes": scopes, "galleries": galleries, "expires": expires}
+            asked = KeyRequest.model_validate(given)
+        except ValidationError as error:
+            raise invalid_option(explain_invalid(error.errors())) from None
+        if not self._by.covers(asked.galleries):
+            raise forbidden("A key can make keys only for its own galleries.")
+        secret = PREFIX + secrets.token_urlsafe(32)
+        ends = [when.timestamp() for when in (asked.expires, self._by.expires) if when]
+        insert = sa.insert(keys).values(
+            id=secrets.token_hex(8),
+            digest=_digest(secret),
+            name=asked.name,
+            scopes=[scope for scope in SCOPES if scope in asked.scopes],
+            galleries=asked.galleries and sorted(set(asked.galleries)),
+            created=time.time(),
+            expires=min(ends, default=None),
+            revoked=False,
+        )
+        with self._database.write() as connection:
+            info = _info(connection.execute(insert.returning(keys)).one())
+            self._record(connection, "create_key", info.id)
+        return NewKey(**dict(info), key=secret)
+
+    def list(self) -> list[KeyInfo]:
+        """Describe the keys that have not been revoked, oldest first."""
+        with self._database.connect() as connection:
+            found = connection.execute(sa.select(keys).where(~keys.c.revoked).order_by(keys.c.created))
+            return [_info(row) for row in found if self._by.covers(row.galleries)]
+
+    def revoke(self, key_id: str) -> None:
+        """End a key. Every process refuses it from its next request on."""
+        if key_id not in {key.id for key in self.list()}:
+            raise NotFoundError("unknown_key", "There is no key with that id.")
+        with self._database.write() as connection:
+            connection.execute(sa.update(keys).where(keys.c.id == key_id).values(revoked=True))
+            self._record(connection, "revoke_key", key_id)
+
+    def look_up(self, secret: str) -> Presented | None:
+        """Return the key with this secret, if there ever was one."""
+        with self._database.connect() as connection:
+            row = connection.execute(_BY_DIGEST, {"digest": _digest(secret)}).first()
+        if row is None:
+            return None
+        grant = Grant(row.name, row.id, row.scopes, row.galleries, row.expires and moment(row.expires))
+        return Presented(grant, not row.revoked and (row.expires is None or time.time() < row.expires))
+
+    def _record(self, connection: sa.Connection, action: str, key_id: str) -> None:
+        append(connection, [Entry(time.time(), self._by.name, self._by.key_id, action, subject=key_id)])
+
+
+def _digest(secret: str) -> str:
+    """A secret has 256 random bits, so it needs neither a salt nor a slow hash."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def _info(row: Any) -> KeyInfo:
+    times = {"expires": row.expires and moment(row.expires), "created_at": moment(row.created)}
+    return KeyInfo(**row._asdict() | times)

@@ -1,0 +1,51 @@
+"""Gathering a process's events, so that a search does not wait for the disk."""
+
+import itertools
+import threading
+
+from warpcore.access.audit import Entry, append
+from warpcore.store.database import Database
+
+_MOST_REFUSALS = 500  # different ones that wait; further ones are counted without their gallery
+_MOST_WAITING = 100_000  # while the database takes no writes; then the oldest are lost
+
+
+class Recorder:
+    """Events that wait to be written. It may be used from any thread."""
+
+    def __init__(self, database: Database) -> None:
+        self._database, self._numbers = database, itertools.count()
+        self._waiting: dict[object, Entry] = {}  # equal refusals share a place
+        self._changing, self._writing = threading.Lock(), threading.Lock()
+
+    def add(self, entry: Entry) -> None:
+        """Keep an event for the next `flush`."""
+        with self._changing:
+            self._keep(entry)
+
+    def flush(self) -> None:
+        """Write all that waits. If that fails, it goes on waiting."""
+        with self._writing:
+            with self._changing:
+                taken, self._waiting = list(self._waiting.values()), {}
+            if not taken:
+                return
+            try:
+                with self._database.write() as connection:
+                    append(connection, taken)
+            except BaseException:
+                with self._changing:
+                    newer, self._waiting = self._waiting.values(), {}
+                    for entry in [*taken, *newer][-_MOST_WAITING:]:
+                        self._keep(entry)
+                raise
+
+    def _keep(self, entry: Entry) -> None:
+        if entry.outcome == "ok":
+            self._waiting[next(self._numbers)] = entry
+            return
+        if len(self._waiting) >= _MOST_REFUSALS:
+            entry = entry._replace(gallery=None)
+        place = entry._replace(time=0, times=0)
+        first = self._waiting.get(place, entry._replace(times=0))
+        self._waiting[place] = first._replace(times=first.times + entry.times)
