@@ -6,7 +6,7 @@ import pytest
 from examples.orl import orl_faces
 from warpcore import load_face, verify
 from warpcore.evaluation.fitting import fit_tail
-from warpcore.warping.calibration import Tail, energy_score, energy_threshold
+from warpcore.warping.calibration import ONE_CAMERA, Tail, energy_score, energy_threshold
 from warpcore.warping.conditions import WIDENING
 from warpcore.warping.table import ALGORITHMS
 
@@ -46,11 +46,16 @@ def test_the_fitted_tail_gives_the_rate_on_fresh_strangers(rate, faces):
     centre, spread = random.normal(size=8), np.array([0.05, 0.1, 0.02])
     skewed = np.where(errors > 0, errors * 1.3, errors)[: len(terms)]  # the upper half must not matter
     tail = Tail(
-        *fit_tail(terms, np.exp(terms @ centre + terms[:, WIDENING] @ spread * skewed)), len(terms), {}
+        (1e9, 1),
+        *fit_tail(terms, np.exp(terms @ centre + terms[:, WIDENING] @ spread * skewed)),
+        len(terms),
+        {},
     )
     for pair in terms[:3]:
         energies = np.exp(pair @ centre + pair[WIDENING] @ spread * errors).reshape(-1, faces)
-        assert (energies.min(1) <= tail.energy(pair, rate, faces)).mean() == pytest.approx(rate, rel=0.2)
+        assert (energies.min(1) <= tail.energy(pair, rate, faces) / ONE_CAMERA).mean() == pytest.approx(
+            rate, rel=0.2
+        )
 
 
 @pytest.mark.parametrize("name", ["rigid", "zow", "ctsdp"])

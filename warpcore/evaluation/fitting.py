@@ -25,7 +25,7 @@ from warpcore.warping.compare import face_grid, least_energy
 from warpcore.warping.table import ALGORITHMS, Algorithm
 
 _FEWEST_PEOPLE = 20
-_TAIL = 0.1  # the share of the energies that is fitted
+_TAIL, _CLEAN_TAIL = 0.1, 0.2  # the shares of the energies that are fitted
 _PAIRS_OF_A_KIND = 10
 
 
@@ -49,10 +49,12 @@ def fit_thresholds(faces: list[Face], stages: Stages, pairs: int) -> dict[str, T
     conditions.shipped_average.cache_clear()
     strangers = stages.map("pairs", functools.partial(_strangers, faces), range(pairs))
     terms = np.array([conditions.pair_conditions(*map(conditions.Conditions.of, pair)) for pair in strangers])
-    tails = {
-        name: Tail(*fit_tail(terms, _energies(row, strangers, stages)), pairs, row.defaults)
-        for name, row in ALGORITHMS.items()
-    }
+    tails, clean = {}, np.arange(pairs) % 6 < 2
+    for name, row in ALGORITHMS.items():
+        energies = _energies(row, strangers, stages)
+        tails[name] = Tail(
+            _normal(energies[clean], _CLEAN_TAIL), *fit_tail(terms, energies), pairs, row.defaults
+        )
     calibration.save(tails, calibration.SHIPPED_CALIBRATION)
     return tails
 
@@ -66,10 +68,16 @@ def fit_tail(terms: Floats, energies: NDArray[np.float64]) -> tuple[list[float],
         spread = nnls(widening / widths[:, None], abs(errors) / widths)[0]
         spread[0] = max(spread[0], 0.1 * abs(errors).mean())
         widths = widening @ spread
-    lowest = np.sort(errors / widths)[: round(_TAIL * len(energies))]
-    factor, offset = np.polyfit(ndtri((np.arange(len(lowest)) + 0.5) / len(energies)), lowest, 1)
+    offset, factor = _normal(errors / widths, _TAIL)
     centre[conditions.WIDENING] += offset * spread
     return centre.round(5).tolist(), (factor * spread).round(5).tolist()
+
+
+def _normal(values: NDArray[np.float64], share: float) -> tuple[float, float]:
+    """Return the centre and the spread of the normal distribution that fits the lowest values."""
+    lowest = np.sort(values)[: round(share * len(values))]
+    spread, centre = np.polyfit(ndtri((np.arange(len(lowest)) + 0.5) / len(values)), lowest, 1)
+    return round(float(centre), 4), round(float(spread), 4)
 
 
 def _strangers(faces: list[Face], number: int) -> tuple[Pixels, Pixels]:

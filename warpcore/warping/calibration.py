@@ -1,7 +1,8 @@
 """From energies to scores, and from a false-match rate to the threshold of one pair of faces.
 
-The logarithm of the energy between strangers is predicted from the pair's `conditions`. Its low values
-then follow a normal distribution's tail closely, which reaches rates far below any that can be counted.
+The low energies of strangers follow a normal distribution's tail closely, which reaches rates far below
+any that can be counted. One tail is that of clean photos. Another, of the energy's logarithm, is predicted
+from the pair's `conditions`, such as a cover on both faces. The stricter one holds.
 `warpcore models fit-papers` measures this for each algorithm.
 """
 
@@ -17,20 +18,22 @@ import numpy as np
 from warpcore.imaging.geometry import Pixels
 from warpcore.kernels.floats import Floats
 from warpcore.rates import per_try
-from warpcore.warping.conditions import WIDENING, Conditions, pair_conditions, shared_look
+from warpcore.warping.conditions import WIDENING, Conditions, pair_conditions
 from warpcore.warping.options import Options
 
 SHIPPED_CALIBRATION = Path(__file__).with_name("calibration.json")
 
-# Strangers before one laboratory camera have energies this much lower than predicted, and lower still
-# where their crops share a look. Both were chosen on the first people of ORL and Pointing'04.
-_ONE_CAMERA, _ONE_LOOK = 0.12, 0.05
+ONE_CAMERA = 0.87
+"""Strangers before one camera have about this share of the energy of strangers in press photos."""
+
+_LEAST_ENERGY = 0.01  # of the centre; identical images match however large the gallery is
 
 
 class Tail(NamedTuple):
-    """The normal distribution that fits the logarithms of strangers' lowest energies under some options."""
+    """The normal distributions that fit strangers' lowest energies under some options."""
 
-    centre: list[float]  # a weight for each of the `pair_conditions`
+    clean: tuple[float, float]  # the centre and the spread
+    centre: list[float]  # of the logarithm: a weight for each of the `pair_conditions`
     spread: list[float]  # and for each of those that are `WIDENING`
     pairs: int  # that were measured
     options: dict[str, Any]  # every option that the algorithm takes
@@ -38,8 +41,10 @@ class Tail(NamedTuple):
     def energy(self, conditions: Floats, false_match_rate: float, faces: int) -> float:
         """Return the energy that a stranger undercuts at this rate, given `faces` independent tries."""
         deviations = NormalDist().inv_cdf(per_try(false_match_rate, faces))
-        return math.exp(
-            np.dot(conditions, self.centre) + deviations * np.dot(conditions[WIDENING], self.spread)
+        predicted = np.dot(conditions, self.centre) + deviations * np.dot(conditions[WIDENING], self.spread)
+        centre, spread = self.clean
+        return ONE_CAMERA * min(
+            math.exp(predicted), max(centre + deviations * spread, _LEAST_ENERGY * centre)
         )
 
 
@@ -58,9 +63,7 @@ def energy_threshold(
     tail = _shipped().get(algorithm)
     if tail is None or any(getattr(options, name) != value for name, value in tail.options.items()):
         return None
-    probe, reference = map(Conditions.of, crops)
-    energy = tail.energy(pair_conditions(probe, reference), false_match_rate, faces)
-    return energy_score(energy * math.exp(-_ONE_CAMERA - _ONE_LOOK * shared_look(probe, reference)))
+    return energy_score(tail.energy(pair_conditions(*map(Conditions.of, crops)), false_match_rate, faces))
 
 
 def save(tails: dict[str, Tail], path: Path) -> None:

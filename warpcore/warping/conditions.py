@@ -71,25 +71,14 @@ class Conditions(NamedTuple):
 
 def pair_conditions(probe: Conditions, reference: Conditions) -> Floats:
     """Return the terms that predict strangers' energy. The ramps were chosen on training people."""
-    cosine, distance = _looks(probe, reference)
+    first, second = (float(np.linalg.norm(crop.look)) + 1e-9 for crop in (probe, reference))
+    cosine, distance = float(probe.look @ reference.look) / (first * second), min(first, second)
     common = [
         max(distance - 1, 0),
         np.interp(cosine, (0.3, 0.65), (0, 1)) * max(distance - 1.2, 0),
         10 * np.minimum(probe.flat, reference.flat).mean(),
     ]
     return np.array([1, *probe.own, *reference.own, *common], np.float32)
-
-
-def shared_look(probe: Conditions, reference: Conditions) -> float:
-    """Return how far two crops share an unusual look, from 0 to 1."""
-    cosine, distance = _looks(probe, reference)
-    return float(np.interp(cosine, (0.1, 0.4), (0, 1)) * np.interp(distance, (0.85, 1.1), (0, 1)))
-
-
-def _looks(probe: Conditions, reference: Conditions) -> tuple[float, float]:
-    """The cosine between two looks, and the lesser of their distances from the ordinary."""
-    first, second = (float(np.linalg.norm(crop.look)) + 1e-9 for crop in (probe, reference))
-    return float(probe.look @ reference.look) / (first * second), min(first, second)
 
 
 def _grid(crop: Pixels) -> Floats:
