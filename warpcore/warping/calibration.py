@@ -23,7 +23,7 @@ from warpcore.warping.options import Options
 
 SHIPPED_CALIBRATION = Path(__file__).with_name("calibration.json")
 
-ONE_CAMERA = 0.87
+ONE_CAMERA = 0.85
 """Strangers before one camera have about this share of the energy of strangers in press photos."""
 
 _LEAST_ENERGY = 0.01  # of the centre; identical images match however large the gallery is
