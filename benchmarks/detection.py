@@ -193,13 +193,13 @@ def load_at_once(paths):
     return ", ".join(sorted(outcomes)), round(int(peak.split()[1]) * 1024 / 1e6)
 
 
-def memory():
-    """The peak of a fresh process whose eight threads load one kind of file, or every kind. Linux only."""
+def worst_images():
+    """Functions that make the files within the limits that take the most memory, by name."""
 
     def photo(width, height, mode="RGB"):
         return Image.open(io.BytesIO(scene(width, height, [100], people(1))[0])).convert(mode)
 
-    kinds = {
+    return {
         "JPEG, 108 MP": lambda: saved(photo(12000, 9000), "JPEG"),
         "Progressive JPEG, 108 MP": lambda: saved(photo(12000, 9000), "JPEG", progressive=True),
         "HEIC, 48 MP": lambda: saved(photo(8064, 6048), "HEIF", enc_params={"preset": "ultrafast"}),
@@ -207,6 +207,11 @@ def memory():
         "PNG, 3999x3999": lambda: saved(photo(3999, 3999), "PNG", compress_level=1),
         "WebP, 29 MP": lambda: saved(Image.new("RGB", (6000, 4900), "tan"), "WEBP", lossless=True, method=0),
     }
+
+
+def memory():
+    """The peak of a fresh process whose eight threads load one kind of file, or every kind. Linux only."""
+    kinds = worst_images()
     heading("Files", "Outcome", "Peak, MB")
     with tempfile.TemporaryDirectory() as folder:
         runs = {name: [Path(folder, name)] * 8 for name in kinds}

@@ -4,6 +4,7 @@ import hmac
 import ipaddress
 import re
 
+from fastapi import Request
 from starlette.datastructures import Headers
 
 from warpcore.access.grants import LOCAL, Grant, forbidden
@@ -11,10 +12,10 @@ from warpcore.access.jobs import check_job
 from warpcore.access.keys import PREFIX, Keys, Presented
 from warpcore.errors import NotFoundError, WarpcoreError
 from warpcore.settings import Settings
-from warpcore_api.callers import Caller
+from warpcore_api.callers import Caller, caller
 from warpcore_api.routing import Target
 from warpcore_api.rules import OPEN
-from warpcore_api.service import Service
+from warpcore_api.service import Service, ServiceDep
 
 _MAIN_KEY = Grant("(WARPCORE_API_KEY)")
 
@@ -27,15 +28,15 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-async def check_access(service: Service, headers: Headers, target: Target, caller: Caller) -> None:
-    """Give `caller` its grant, and refuse a request that the grant does not cover."""
+async def check_access(service: Service, headers: Headers, target: Target, client: Caller) -> None:
+    """Give `client` its grant, and refuse a request that the grant does not cover."""
     if not service.settings.api_key:
         _check_local(service.settings, headers, any_origin=target.rule is OPEN)
     if target.rule is OPEN:
         return
     if not (presented := await _presented(service, _secret(headers))):
         raise WarpcoreError("unauthorized", "Send an API key as `Authorization: Bearer KEY`.")
-    caller.grant = grant = presented.grant
+    client.grant = grant = presented.grant
     if not presented.valid:
         raise WarpcoreError("unauthorized", "The key has expired or was revoked.")
     if target.rule:
@@ -44,8 +45,13 @@ async def check_access(service: Service, headers: Headers, target: Target, calle
         raise forbidden("This route declares no scope.")
     elif grant.key_id:  # for the others, the application tells a wrong path from a wrong method
         raise NotFoundError("not_found", "There is no such route.")
-    if target.job:
-        caller.gallery = await service.call(check_job, service.catalog.database, grant, target.job)
+
+
+async def check_job_access(request: Request, service: ServiceDep) -> None:
+    """A dependency that refuses a job which the caller may not see, on any route below a job's path."""
+    if request.scope["route"].path.startswith("/v1/jobs/{id}"):
+        client, job = caller.get(), request.path_params["id"]
+        client.gallery = await service.call(check_job, service.catalog.database, client.grant, job)
 
 
 def _secret(headers: Headers) -> str:

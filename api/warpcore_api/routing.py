@@ -22,7 +22,6 @@ class Target(NamedTuple):
     rule: Rule | None = None
     gallery: str | None = None
     face_id: str | None = None
-    job: str | None = None
 
 
 def find_target(scope: Scope) -> Target:
@@ -33,9 +32,6 @@ def find_target(scope: Scope) -> Target:
         match, found = route.matches(asked)
         if match == Match.FULL:
             given = found["path_params"]
-            gallery, job = (
-                given["id"] if route.path.startswith(f"/v1/{kind}/{{id}}") else None
-                for kind in ("galleries", "jobs")
-            )
-            return Target(route, RULES.get((method, route.path)), gallery, given.get("face_id"), job)
+            gallery = given["id"] if route.path.startswith("/v1/galleries/{id}") else None
+            return Target(route, RULES.get((method, route.path)), gallery, given.get("face_id"))
     return Target(rule=OPEN if method == "GET" and _PAGES.fullmatch(scope["path"]) else None)

@@ -81,9 +81,8 @@ def test_every_route_needs_its_scope_its_gallery_and_a_living_key(api, client, g
                 url += "?harmless="  # a request that gets past the gate is refused for this
                 assert {rest.problem(one.request(method, url)) for one in outsiders} == {UNAUTHORIZED}, path
                 statuses = {scope: one.request(method, url).status_code for scope, one in single.items()}
-                passed = 404 if "/jobs/" in path else 422
-                assert statuses == {scope: passed if scope in needs else 403 for scope in SCOPES}, path
-                own = 403 if path.startswith("/v1/galleries/") else passed
+                assert statuses == {scope: 422 if scope in needs else 403 for scope in SCOPES}, path
+                own = 403 if path.startswith("/v1/galleries/") else 422
                 assert elsewhere.request(method, url).status_code == own, path
 
 

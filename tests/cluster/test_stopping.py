@@ -4,48 +4,14 @@ Left alone, each would compute for far longer than these tests wait.
 """
 
 import contextlib
-import time
 
 import pytest
 
 from tests import rest, servers
 from tests.cluster.rig import huge_search
-from tests.photos import encode
-from tests.servers import until
+from tests.cluster.watching import BEAM, CTRWS, IDENTIFY, ITSDP, Service
 
 pytestmark = pytest.mark.slow
-
-CTRWS = {"algorithm": "ctrws", "iterations": 1000, "halves": True}
-BEAM = {"algorithm": "beam-2dw", "beam_width": 10_000, "grid": 32, "halves": True}
-ITSDP = {"algorithm": "itsdp", "iterations": 1000, "halves": True, "top_k": 100}
-IDENTIFY = "/v1/galleries/staff/identify"
-
-
-class Service:
-    """An API and the workers that it uses."""
-
-    def __init__(self, api, workers, orl):
-        self.api, self.client, self._processes, self._orl = api, api.client, (api, *workers), orl
-
-    def request(self, path, options):
-        names = ("image",) if "galleries" in path else ("image_a", "image_b")
-        files = [(name, encode(self._orl[number, 9])) for number, name in enumerate(names)]
-        return self.client.build_request("POST", path, files=files, data={"detect": False} | options)
-
-    def _seconds(self):
-        return sum(process.processor_seconds() for process in self._processes)
-
-    def await_work(self):
-        before = self._seconds()
-        until(lambda: self._seconds() > before + 0.4)
-
-    def await_rest(self):
-        def resting():
-            before = self._seconds()
-            time.sleep(0.5)
-            return self._seconds() < before + 0.06
-
-        until(resting, 10)
 
 
 @pytest.fixture(scope="module")
@@ -62,10 +28,8 @@ def celery(running_cluster, embedded, orl):
 
 @pytest.fixture(scope="module", autouse=True)
 def _compiled(embedded, celery):
-    """Compiling cannot be stopped, so it is done first."""
-    for service in (embedded, celery):
-        for options in ({"algorithm": "ctrws"}, {"algorithm": "beam-2dw", "grid": 32}):
-            service.client.send(service.request(IDENTIFY, options | {"search": "fast", "wait": 300}))
+    embedded.compile()
+    celery.compile()
 
 
 @pytest.fixture(params=["embedded", "celery"])
