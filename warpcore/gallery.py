@@ -11,11 +11,12 @@ from warpcore.imaging.detect import Detector, DetectorName
 from warpcore.imaging.face import Face
 from warpcore.imaging.load import load_face
 from warpcore.imaging.subject import Pick
-from warpcore.jobs import bulk
+from warpcore.jobs import bulk, searches
 from warpcore.jobs.rebuild import rebuild, up_to_date
 from warpcore.jobs.spreading import Crew
 from warpcore.results import (
     AddedIdentity,
+    Appearance,
     Enrollment,
     FacePage,
     FileReport,
@@ -23,6 +24,7 @@ from warpcore.results import (
     Identification,
     IdentityInfo,
     IdentityPage,
+    SearchedFile,
     StoredFace,
     Verdict,
 )
@@ -37,7 +39,7 @@ from warpcore.store.catalog import Catalog
 from warpcore.store.gallery_row import GalleryRow
 from warpcore.store.name_index import Order
 from warpcore.transfer.archive import ExportPart
-from warpcore.transfer.sources import open_source
+from warpcore.transfer.sources import open_source, photos_only
 
 
 class Gallery:
@@ -136,6 +138,26 @@ class Gallery:
         """
         query, control = parse_query(options, IdentifyFields), Control()
         return self.search(self.find_probes(images, query, detect=detect), query, control)
+
+    def identify_from(
+        self, source: str | os.PathLike[str], *, detect: bool = True, **options: Any
+    ) -> Iterator[SearchedFile]:
+        """Yield who is in each photo of a folder or a zip. `options` are as for `identify`.
+
+        Example:
+            >>> [found.file for found in gallery.identify_from("party/") if found.results]  # doctest: +SKIP
+            ['1.jpg', '3.jpg']
+        """
+        with open_source(Path(source)) as entries:
+            yield from searches.search_entries(
+                self._crew(), self.serial, photos_only(entries), detect, options
+            )
+
+    def identify_video(
+        self, video: str | os.PathLike[str], *, every: float = 0.5, **options: Any
+    ) -> list[Appearance]:
+        """Say who appears in a video file from when to when, from one frame in `every` seconds."""
+        return searches.search_video(self._crew(), self.serial, Path(video), every, options)
 
     def find_probes(self, images: Sequence[Source | Face], query: Query, *, detect: bool) -> Probes:
         """The first half of `identify`."""

@@ -221,8 +221,33 @@ class ImportReport(Value):
     files: list[FileReport]
 
 
+class SearchedFile(Value):
+    """Who is in one file of a batch search."""
+
+    file: str
+    results: list[Result] = Field(description="One for each face, largest first.")
+    error: Failure | None = Field(None, description="Why the file has no usable face.")
+
+
+class SearchReport(Value):
+    """Who is in the files of a batch search so far."""
+
+    searched: int
+    skipped: int = Field(description="Files without a usable face.")
+    files: list[SearchedFile]
+
+
+class Appearance(Value):
+    """A stretch of a video in which someone is seen."""
+
+    identity: str
+    start: float = Field(description="Seconds to the first sampled frame that shows them.")
+    end: float = Field(description="Seconds to the last one.")
+    score: float = Field(description="The best in that stretch.")
+
+
 class Progress(Value):
-    """Files of an import, or faces compared in a search."""
+    """Files of an archive, or faces compared."""
 
     done: int
     total: int
@@ -232,7 +257,7 @@ class JobSummary(Value):
     """Work that outlasts a request."""
 
     id: str
-    kind: Literal["identify", "import"]
+    kind: Literal["identify", "import", "search"]
     gallery: str | None = None
     state: JobState
     progress: Progress
@@ -244,7 +269,7 @@ class JobSummary(Value):
 class Job(JobSummary):
     """A job with its result, or with a page of it."""
 
-    result: Identification | ImportReport | None
+    result: Identification | ImportReport | SearchReport | None
 
 
 class JobList(Value):

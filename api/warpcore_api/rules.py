@@ -19,7 +19,7 @@ class Rule(NamedTuple):
 
 OPEN = Rule("open", ())
 _GALLERY, _JOB = "/v1/galleries/{id}", "/v1/jobs/{id}"
-_FACE, _FOLLOW = f"{_GALLERY}/faces/{{face_id}}", tuple(JOB_SCOPES.values())
+_FACE, _FOLLOW = f"{_GALLERY}/faces/{{face_id}}", tuple(dict.fromkeys(JOB_SCOPES.values()))
 
 RULES = {
     ("GET", "/healthz"): OPEN,
@@ -28,6 +28,7 @@ RULES = {
     ("GET", "/v1/algorithms"): OPEN,
     ("POST", f"{_GALLERY}/identify"): Rule("identify", ("identify",), "soon"),
     ("POST", f"{_GALLERY}/verify"): Rule("verify", ("identify",), "soon"),
+    ("POST", f"{_GALLERY}/searches"): Rule("search", ("identify",), "soon"),
     ("POST", "/v1/verify"): Rule("verify", ("identify",), "soon"),
     ("POST", "/v1/detect"): Rule("detect", ("identify",), "soon"),
     # The route itself asks for `read` if a stored face is named, and otherwise for `identify`.
@@ -48,6 +49,7 @@ RULES = {
     ("DELETE", _GALLERY): Rule("delete_gallery", ("delete",), "before_reply"),
     ("DELETE", f"{_GALLERY}/faces"): Rule("delete_identity", ("delete",), "before_reply"),
     ("DELETE", _FACE): Rule("delete_face", ("delete",), "before_reply"),
+    ("GET", "/v1/jobs"): Rule("list_jobs", _FOLLOW),
     ("GET", _JOB): Rule("show_job", _FOLLOW),
     ("DELETE", _JOB): Rule("cancel_job", _FOLLOW, "before_reply"),
     ("POST", f"{_GALLERY}/rebuild"): Rule("rebuild", ("admin",), "before_reply"),

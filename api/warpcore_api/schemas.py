@@ -94,6 +94,10 @@ class Identify(WithOptions):
     wait: float = Field(30, ge=0, le=3600, description="Seconds after which the search continues as a job.")
 
 
+class Search(WithOptions):
+    archive: Archive
+
+
 class VerifyPair(WithOptions):
     image_a: Image
     image_b: Image

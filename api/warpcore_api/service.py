@@ -143,10 +143,10 @@ class Service:
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        """Run imports and upkeep for as long as the service is up."""
+        """Run jobs and upkeep for as long as the service is up."""
         threading.Thread(target=self._recover, daemon=True).start()
         chores = [
-            repeat(self._run_imports, 0.1, self._stop),
+            *(repeat(functools.partial(self._run_jobs, kinds), 0.1, self._stop) for kinds in queue.LINES),
             repeat(self._tidy, 1.0, self._stop),
             repeat(self.recorder.flush, _AUDIT_PAUSE, self._stop),
             repeat(AuditTrail(self.catalog).expire, 30.0, self._stop),
@@ -159,8 +159,8 @@ class Service:
         # Searches that were cut off need a moment to take their probes out of Redis.
         await asyncio.wait([asyncio.ensure_future(asyncio.to_thread(self._waiters.shutdown))], timeout=5)
 
-    def _run_imports(self) -> None:
-        while not self._stop.is_set() and queue.run_next(self.catalog, self._stop, self.runner):
+    def _run_jobs(self, kinds: Sequence[str]) -> None:
+        while not self._stop.is_set() and queue.run_next(self.catalog, self._stop, self.runner, kinds):
             pass
 
     def _tidy(self) -> None:

@@ -12,6 +12,7 @@ from warpcore.results import (
     Identification,
     IdentityInfo,
     IdentityPage,
+    SearchedFile,
     StoredFace,
     Verdict,
 )
@@ -57,6 +58,10 @@ class Backend(Protocol):
     def identify(
         self, gallery: str, request: Request, progress: Callable[[int, int], object]
     ) -> Identification: ...
+
+    def search(
+        self, gallery: str, entries: Sequence[Entry], detect: bool, options: dict[str, Any]
+    ) -> Iterator[SearchedFile]: ...
 
     def verify(self, request: Request) -> Verdict: ...
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from warpcore.errors import InputError, WarpcoreError
-from warpcore_cli import output
+from warpcore_cli import batch, output
 from warpcore_cli.common import Detect, Json, Recogniser, Server, open_backend, split_options
 
 if TYPE_CHECKING:
-    from warpcore.results import FileReport, Rectangle
+    from warpcore.results import FileReport
 
 Algorithm = Annotated[
     str, typer.Option(help="Its own options follow as further arguments, such as --context 3 --tau 0.9.")
@@ -94,11 +94,13 @@ def detect(
     if as_json:
         output.show_json(found)
     else:
-        output.show_table(("Box", "Confidence"), ((_box(face.box), face.confidence) for face in found.faces))
+        output.show_table(
+            ("Box", "Confidence"), ((output.box(face.box), face.confidence) for face in found.faces)
+        )
 
 
 def identify(
-    arguments: Annotated[list[str], typer.Argument(metavar="GALLERY IMAGE...")],
+    arguments: Annotated[list[str], typer.Argument(metavar="GALLERY IMAGE...|FOLDER|ZIP|VIDEO")],
     algorithm: Algorithm = "cascade",
     search: Annotated[str | None, typer.Option(help="exact or fast, for the papers' algorithms.")] = None,
     top_k: Annotated[int, typer.Option(help="How many identities to rank.")] = 5,
@@ -106,12 +108,19 @@ def identify(
     threshold: Threshold = None,
     detect: Detect = True,
     check: Check = False,
+    person: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Keep only the photos or appearances of this identity.")
+    ] = None,
+    every: Annotated[float, typer.Option(help="Seconds between the frames taken from a video.")] = 0.5,
     server: Server = None,
     as_json: Json = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV instead of a table.")] = False,
 ) -> None:
-    """Rank a gallery's identities for every face in some images.
+    """Rank a gallery's identities for every face in some images, or say who is in a folder, zip or video.
 
     Example: warpcore identify staff door.jpg
+
+    Example: warpcore identify staff party/ --person Ada --csv
 
     Example: warpcore identify staff door.jpg --algorithm ctsdp --search fast --json
     """
@@ -120,7 +129,17 @@ def identify(
         raise typer.BadParameter("Give a gallery and at least one image.")
     gallery, *images = plain
     chosen = {"search": search, "top_k": top_k, "false_match_rate": false_match_rate, "threshold": threshold}
-    request = _request(images, detect, options | chosen | {"algorithm": algorithm})
+    if as_json and as_csv:
+        raise typer.BadParameter("Choose --json or --csv.")
+    request = _request([], detect, options | chosen | {"algorithm": algorithm})
+    if person is not None or as_csv or any(map(batch.is_collection, images)):
+        view = batch.View(person, as_json, as_csv)
+        if batch.is_video(images, server):
+            matched = batch.show_video(gallery, images[0], every, request.options, view)
+        else:
+            matched = batch.show_photos(backend, gallery, images, request, view)
+        raise typer.Exit(1 if check and not matched else 0)
+    request = _request(images, detect, request.options)
     with output.progress_bar("Searching") as update:
         try:
             found = backend.identify(
@@ -137,7 +156,7 @@ def identify(
         output.say(f"{images[skipped.image]}: {skipped.detail}", aside=True)
     for result in [] if as_json else found.results:
         outcome = f"match, {result.match}" if result.match else _DECISIONS[result.decision]
-        output.say(f"{images[result.image]}, face at {_box(result.box)}: {outcome}")
+        output.say(f"{images[result.image]}, face at {output.box(result.box)}: {outcome}")
         if result.reason:
             output.say(result.reason.detail)
         ranks = (
@@ -200,12 +219,8 @@ def explain(
 _DECISIONS = {"match": "match", "no_match": "no match", "uncalibrated": "uncalibrated; give a --threshold"}
 
 
-def _box(box: "Rectangle") -> str:
-    return ",".join(str(value) for _, value in box)
-
-
 def _remark(report: "FileReport") -> str:
-    others = "; ".join(map(_box, report.other_faces))
+    others = "; ".join(map(output.box, report.other_faces))
     remarks = (report.notice, others and f"Other faces were passed over, at {others}.")
     return "" if report.error else " ".join(filter(None, remarks))
 

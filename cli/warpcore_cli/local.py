@@ -17,6 +17,7 @@ from warpcore.results import (
     Identification,
     IdentityInfo,
     IdentityPage,
+    SearchedFile,
     StoredFace,
     Verdict,
 )
@@ -84,6 +85,14 @@ class Local:
                 return search.result()
             finally:
                 control.cancelled = True
+
+    def search(
+        self, gallery: str, entries: Sequence[Entry], detect: bool, options: dict[str, Any]
+    ) -> Iterator[SearchedFile]:
+        from warpcore.jobs.searches import search_entries
+        from warpcore.jobs.spreading import Crew
+
+        return search_entries(Crew.of(_catalog()), _open(gallery).serial, entries, detect, options)
 
     def verify(self, request: Request) -> Verdict:
         verdict = warpcore.verify(*request.images, detect=request.detect, **_pair_options(request))

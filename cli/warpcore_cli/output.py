@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
+    from warpcore.results import Rectangle
+
 
 def _console(**options: Any) -> "Console":
     from rich.console import Console
@@ -37,6 +39,11 @@ def say(message: str, *, aside: bool = False) -> None:
     _console(stderr=aside, soft_wrap=True).print(_plain(message))
 
 
+def box(place: "Rectangle") -> str:
+    """Return a box as options take it."""
+    return ",".join(str(value) for _, value in place)
+
+
 def show_json(value: Any) -> None:
     """Print results, or anything that holds them, as JSON."""
     print(json.dumps(value, indent=2, default=lambda result: result.model_dump(mode="json")))
@@ -44,10 +51,10 @@ def show_json(value: Any) -> None:
 
 def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a table."""
-    from rich import box
+    from rich.box import SIMPLE_HEAD
     from rich.table import Table
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = Table(box=SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for header in headers:
         table.add_column(header, overflow="fold")
     for row in rows:

@@ -1,13 +1,14 @@
 """The `Backend` on a server."""
 
+import collections
 import contextlib
-import io
 import json
+import tempfile
 import time
 import urllib.request
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 import httpx
 
@@ -25,6 +26,8 @@ from warpcore.results import (
     IdentityPage,
     ImportReport,
     Job,
+    SearchedFile,
+    SearchReport,
     StoredFace,
     Verdict,
     printable,
@@ -88,35 +91,28 @@ class Remote:
     ) -> Iterator[FileReport]:
         """Send the files as a series of imports, each numbered and with a sidecar for its identity."""
         entries = self._settled(gallery, entries, detect)
-        waiting = list(enumerate(entries))[::-1]
-        while waiting:
-            with zipfile.ZipFile(upload := io.BytesIO(), "w") as archive:
-                while waiting and upload.tell() < _UPLOAD_BYTES and len(archive.filelist) < 2 * _UPLOAD_FILES:
-                    number, entry = waiting.pop()
-                    try:
-                        data = entry.read()
-                        sidecar = (
-                            entry.sidecar() if entry.sidecar else json.dumps({"identity": entry.identity})
-                        )
-                    except InputError as error:
-                        yield FileReport.refusal(entry.file, entry.identity, Failure.of(error))
-                        continue
-                    archive.writestr(str(number), data)
-                    archive.writestr(f"{number}{SIDECAR}", sidecar)
-            if archive.filelist:
-                form = {
-                    "files": {"archive": upload.getvalue()},
-                    "data": _given({"detect": detect, "pick": pick}),
-                }
-                reported = set[str]()
-                for job in self._follow(Job(**self._json("POST", f"{_path(gallery)}/imports", **form))):
-                    assert isinstance(job.result, ImportReport)
-                    for report in (report for report in job.result.files if report.file not in reported):
-                        reported.add(report.file)
-                        entry = entries[int(report.file)]
-                        yield report.model_copy(
-                            update={"file": printable(entry.file), "notice": entry.notice}
-                        )
+        for archive, unreadable in _archives(entries, _UPLOAD_BYTES, _UPLOAD_FILES, sidecars=True):
+            for number, failure in unreadable.items():
+                yield FileReport.refusal(entries[number].file, entries[number].identity, failure)
+            reported, fields = set[str](), {"detect": detect, "pick": pick}
+            for job in self._upload(f"{_path(gallery)}/imports", archive, fields):
+                assert isinstance(job.result, ImportReport)
+                for report in (report for report in job.result.files if report.file not in reported):
+                    reported.add(report.file)
+                    entry = entries[int(report.file)]
+                    yield report.model_copy(update={"file": printable(entry.file), "notice": entry.notice})
+
+    def search(
+        self, gallery: str, entries: Sequence[Entry], detect: bool, options: dict[str, Any]
+    ) -> Iterator[SearchedFile]:
+        """Send the files as a series of batch searches."""
+        for archive, unreadable in _archives(entries, _UPLOAD_BYTES, _UPLOAD_FILES):
+            found = {n: SearchedFile(file="", results=[], error=error) for n, error in unreadable.items()}
+            for job in self._upload(f"{_path(gallery)}/searches", archive, options | {"detect": detect}):
+                assert isinstance(job.result, SearchReport)
+                found |= {int(searched.file): searched for searched in job.result.files}
+            for number in sorted(found):
+                yield found[number].model_copy(update={"file": printable(entries[number].file)})
 
     def identify(
         self, gallery: str, request: Request, progress: Callable[[int, int], object]
@@ -178,6 +174,14 @@ class Remote:
         with self._reaching():
             yield from reply.iter_bytes()
 
+    def _upload(self, path: str, archive: IO[bytes] | None, fields: dict[str, Any]) -> Iterator[Job]:
+        """Start a job on an archive, if there is one, and follow it."""
+        if archive:
+            started = self._json(
+                "POST", path, files={"archive": ("photos.zip", archive)}, data=_given(fields)
+            )
+            yield from self._follow(Job(**started))
+
     def _follow(self, job: Job) -> Iterator[Job]:
         """Yield a job's states until it is done; cancel it if the user gives up."""
         try:
@@ -210,6 +214,32 @@ class Remote:
             raise UnavailableError(
                 "unreachable", f"No warpcore server answers at {self._url}: {reason}"
             ) from None
+
+
+def _archives(
+    entries: Sequence[Entry], most_bytes: float, most_files: int, *, sidecars: bool = False
+) -> Iterator[tuple[IO[bytes] | None, dict[int, Failure]]]:
+    """Pack files under their numbers. Yield each zip, None if it is empty, and the files left out of it."""
+    waiting = collections.deque(enumerate(entries))
+    while waiting:
+        with tempfile.TemporaryFile() as file:
+            packed, unreadable = 0, dict[int, Failure]()
+            with zipfile.ZipFile(file, "w") as archive:
+                while waiting and file.tell() < most_bytes and packed < most_files:
+                    number, entry = waiting.popleft()
+                    try:
+                        data = entry.read()
+                        sidecar = (
+                            entry.sidecar() if entry.sidecar else json.dumps({"identity": entry.identity})
+                        )
+                    except InputError as error:
+                        unreadable[number] = Failure.of(error)
+                        continue
+                    archive.writestr(str(number), data)
+                    if sidecars:
+                        archive.writestr(f"{number}{SIDECAR}", sidecar)
+                    packed += 1
+            yield file if packed else None, unreadable
 
 
 def _transport(server: httpx.URL) -> httpx.HTTPTransport:

@@ -21,8 +21,10 @@ FORBIDDEN, UNAUTHORIZED = (403, "forbidden"), (401, "unauthorized")
 # By operation, and apart from the service's own table. A new route fails the walk until it is listed.
 NEEDS = {
     "": "health readiness metrics list_algorithms",
-    "identify": "identify verify verify_identity detect_faces explain show_job cancel_job",
-    "enroll": "enroll import_archive add_identity edit_identity edit_face create_gallery show_job cancel_job",
+    "identify": "identify verify verify_identity detect_faces explain show_job cancel_job"
+    " list_jobs search_archive",
+    "enroll": "enroll import_archive add_identity edit_identity edit_face create_gallery show_job cancel_job"
+    " list_jobs",
     "read": "list_galleries show_gallery list_faces list_identities show_face face_image "
     "export_gallery explain",
     "delete": "delete_gallery delete_identity delete_face",

@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 import shutil
@@ -218,3 +219,20 @@ def test_a_socks_proxy_is_passed_by_for_this_host_and_explained_for_others(comma
     assert command("gallery", "list", "--server", api.url)[0] == 0
     code, printed = command("gallery", "list", "--server", "faces.invalid")
     assert (code, "NO_PROXY=faces.invalid" in printed, printed.count("\n")) == (3, True, 1)
+
+
+def test_identify_searches_a_folder_and_keeps_names_as_text(warpcore, gallery, photos):
+    warpcore("enroll", gallery, photos)
+    warpcore("people", "edit", gallery, "person 4", "--name", "=1+1")
+    (photos / "notes.txt").write_text("hello")
+    code, found = warpcore("identify", gallery, photos, "--json", "--check")
+    assert (code, found["skipped"]) == (1, 1)
+    assert {file["file"]: [result["match"] for result in file["results"]] for file in found["files"]} == {
+        "notes.txt": [],
+        "person 20/1.jpg": ["person 20"],
+        "person 4/1.jpg": ["=1+1"],
+    }
+    code, printed = warpcore("identify", gallery, photos, "--person", "=1+1", "--csv", "--check")
+    (row,) = csv.DictReader(printed.splitlines()[:-1])
+    assert (code, row["file"], row["identity"]) == (0, "person 4/1.jpg", "'=1+1")
+    assert warpcore("identify", gallery, photos, "--person", "nobody")[0] == 2

@@ -9,16 +9,30 @@ from warpcore.errors import NotFoundError
 from warpcore.store.database import Database
 from warpcore.store.schema import galleries, jobs
 
-JOB_SCOPES: dict[str, Scope] = {"identify": "identify", "import": "enroll"}
+JOB_SCOPES: dict[str, Scope] = {"identify": "identify", "import": "enroll", "search": "identify"}
 """The scope that starts each kind of job. The same one follows and cancels it."""
+
+
+def visible(grant: Grant) -> sa.ColumnElement[bool]:
+    """Return the condition on `jobs` and `galleries` for the jobs that a grant may know of."""
+    return sa.true() if grant.galleries is None else galleries.c.id.in_(list(grant.galleries))
+
+
+def followable(grant: Grant) -> sa.ColumnElement[bool]:
+    """Return the same for the jobs that it may follow."""
+    return visible(grant) & jobs.c.kind.in_([kind for kind in JOB_SCOPES if JOB_SCOPES[kind] in grant.scopes])
 
 
 def check_job(database: Database, grant: Grant, job: str) -> str:
     """Return a job's gallery, or refuse. A job in another gallery is as good as missing."""
-    query = sa.select(jobs.c.kind, galleries.c.id).join_from(jobs, galleries).where(jobs.c.id == job)
+    query = (
+        sa.select(jobs.c.kind, galleries.c.id)
+        .join_from(jobs, galleries)
+        .where(jobs.c.id == job, visible(grant))
+    )
     with database.connect() as connection:
         row = connection.execute(query).first() if re.fullmatch("[0-9a-f]{32}", job) else None
-    if row is None or not grant.sees(row.id):
+    if row is None:
         raise NotFoundError("unknown_job", "There is no such job, or it has expired.")
     grant.require(JOB_SCOPES[row.kind])
     return str(row.id)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 import sqlalchemy as sa
 
 from warpcore.errors import NotFoundError, WarpcoreError
-from warpcore.jobs import imports
+from warpcore.jobs import imports, searches
 from warpcore.jobs.records import LEASE, Jobs
 from warpcore.jobs.spreading import Crew
 from warpcore.search.work import Runner
@@ -17,8 +17,12 @@ from warpcore.store.schema import jobs
 
 KINDS: dict[str, Callable[[Crew, Row], None]] = {
     "import": imports.run,
+    "search": searches.run,
 }
 """For each kind, the function that carries on with a job from wherever it stands, and marks it done."""
+
+LINES = (["import"], [kind for kind in KINDS if kind != "import"])
+"""A process runs one job of each line at a time, so that a long import holds up no search."""
 
 
 def run_next(

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from warpcore.results import FileReport, Identification, ImportReport, Result
+from warpcore.results import FileReport, Identification, ImportReport, Result, SearchedFile, SearchReport
 from warpcore.store import names, reading, rows
 from warpcore.store.gallery_row import GalleryRow
 from warpcore.store.reading import Row
@@ -89,8 +89,16 @@ def _import(connection: sa.Connection, job: Row, page: slice) -> ImportReport:
     )
 
 
+def _search(connection: sa.Connection, job: Row, page: slice) -> SearchReport:
+    listed, counts = _files(connection, job, page, "file", "error", "found"), _counts(connection, job)
+    _name(connection, job, [result for row in listed for result in row.found or []])
+    files = [SearchedFile(file=row.file, results=row.found or [], error=row.error) for row in listed]
+    return SearchReport(searched=counts.get("searched", 0), skipped=counts["failed"], files=files)
+
+
 READERS: dict[str, Callable[[sa.Connection, Row, slice], Any]] = {
     "identify": _identification,
     "import": _import,
+    "search": _search,
 }
 """For each kind of job, the function that reads a page of its result."""

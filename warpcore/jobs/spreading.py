@@ -8,12 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
 from warpcore import limits
-from warpcore.errors import UnavailableError
-from warpcore.results import Failure
+from warpcore.errors import InputError, UnavailableError
+from warpcore.results import Failure, printable
 from warpcore.search.photo_tasks import Upload
 from warpcore.search.threads import ThreadRunner
 from warpcore.search.work import Control, Finished, Runner, Work
 from warpcore.store.catalog import Catalog
+from warpcore.transfer.sources import Entry
 
 T = TypeVar("T")
 
@@ -113,6 +114,15 @@ def batches(items: Iterator[T]) -> Iterator[Iterator[list[T]]]:
     finally:
         if isinstance(items, Generator):
             items.close()
+
+
+def read_all(entries: Iterable[Entry]) -> Iterator[tuple[str, Upload | Failure]]:
+    """Yield each local file's name with its content, or with the reason why it cannot be read."""
+    for entry in entries:
+        try:
+            yield printable(entry.file), Upload(source=entry.read())
+        except InputError as error:
+            yield printable(entry.file), Failure.of(error)
 
 
 def _settled(given: Any) -> bool:

@@ -10,7 +10,9 @@ from warpcore import limits
 from warpcore.errors import InputError, WarpcoreError
 from warpcore.imaging.decode import check_format
 from warpcore.jobs.records import Jobs, touch
+from warpcore.jobs.spreading import batches
 from warpcore.results import Failure, printable
+from warpcore.search.photo_tasks import Staged, Upload
 from warpcore.store import import_names, names, rows
 from warpcore.store.catalog import Catalog
 from warpcore.store.reading import Row
@@ -65,6 +67,26 @@ def files(catalog: Catalog, job: str, status: str, *columns: str) -> Iterator[Ro
             return
         yield from page
         last = page[-1].position
+
+
+def uploads(catalog: Catalog, job: str) -> Iterator[tuple[int, Upload]]:
+    """Yield the position of each pending file, and what tells a worker where it is."""
+    return ((at, Upload(source=Staged(job, at))) for (at,) in files(catalog, job, "pending"))
+
+
+def work_off(catalog: Catalog, job: str, outcomes: Iterator[tuple[int, Any]], status: str) -> None:
+    """Store what was found in each file, given by position, or the `Failure` in its place."""
+
+    def columns(found: Any) -> dict[str, Any]:
+        if isinstance(found, Failure):
+            return {"status": "failed", "error": dict(found), "found": None}
+        return {"status": status, "error": None, "found": found}
+
+    with batches(outcomes) as finished:
+        for batch in finished:
+            with catalog.database.write() as connection:
+                left = claim(connection, job, [at for at, _ in batch])
+                record(connection, job, {at: columns(found) for at, found in batch if at in left})
 
 
 def claim(connection: sa.Connection, job: str, positions: Sequence[int]) -> dict[int, str]:

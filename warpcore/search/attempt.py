@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
-from warpcore.results import Candidate
+from warpcore.results import Candidate, Rectangle, Result
 from warpcore.search.method import Judgement, Method, judge
 from warpcore.search.query import Query
 from warpcore.search.ranking import Hit
@@ -26,6 +26,19 @@ class Ranking(NamedTuple):
     candidates: list[Candidate]
     judgement: Judgement
     warped: int
+
+    def as_result(self, image: int, box: Rectangle) -> Result:
+        """Return what users see of it."""
+        _, decision, threshold, reason = self.judgement
+        return Result(
+            image=image,
+            box=box,
+            decision=decision,
+            match=self.candidates[0].identity if decision == "match" else None,
+            reason=reason,
+            threshold=threshold,
+            candidates=self.candidates,
+        )
 
 
 class _NothingToScanError(Exception):

@@ -8,11 +8,11 @@ from warpcore import limits
 from warpcore.errors import InputError, TooLargeError, UnavailableError, naming, too_large
 from warpcore.imaging.decode import Source
 from warpcore.imaging.face import Face
-from warpcore.imaging.load import load_faces
 from warpcore.results import Identification, Rectangle, Resemblance, Result, Skipped, Stats
 from warpcore.search.attempt import Attempt
 from warpcore.search.by_signature import BySignature
 from warpcore.search.method import Strictness
+from warpcore.search.probes import usable_faces
 from warpcore.search.query import IDENTIFY_RATE, Query
 from warpcore.search.threads import ThreadRunner, compute_pool
 from warpcore.search.work import Control, Runner
@@ -44,10 +44,9 @@ def find_probes(
 
     def find(image: Source | Face) -> list[Face] | InputError:
         try:
-            faces = load_faces(image, detect=detect, detector=detector)
+            return usable_faces(image, method, detector, detect=detect)
         except InputError as error:
             return error
-        return [face for face in faces if not method.refusal(face)] or method.refusal(faces[0]) or []
 
     probes, failures = list[tuple[int, Face]](), dict[int, InputError]()
     for index, found in enumerate(compute_pool(catalog.settings.threads).map(find, images)):
@@ -84,21 +83,10 @@ def identify(
             control.check()
             control.done, control.total = len(results) * gallery.faces, len(probes.faces) * gallery.faces
             if not (ranking := Attempt(catalog, runner, gallery, control).rank(method, template, query)):
-                gallery = _changed(gallery, newest())
+                gallery = changed(gallery, newest())
                 break
-            candidates, (_, decision, threshold, reason), count = ranking
-            results.append(
-                Result(
-                    image=image,
-                    box=Rectangle.around(face.box),
-                    decision=decision,
-                    match=candidates[0].identity if decision == "match" else None,
-                    reason=reason,
-                    threshold=threshold,
-                    candidates=candidates,
-                )
-            )
-            warped, seen = warped + count, seen + max(gallery.faces, count)
+            results.append(ranking.as_result(image, Rectangle.around(face.box)))
+            warped, seen = warped + ranking.warped, seen + max(gallery.faces, ranking.warped)
     stats = Stats(
         faces=gallery.faces,
         warped=warped,
@@ -118,7 +106,7 @@ def resemblances(catalog: Catalog, gallery: GalleryRow, new: NewFace) -> list[Re
         probe = method.from_stored(new.derived_by(recipe)["signature"])
         if ranking := Attempt(catalog, ThreadRunner(catalog), gallery, Control()).rank(method, probe, query):
             break
-        gallery = _changed(gallery, catalog.find(gallery.serial))
+        gallery = changed(gallery, catalog.find(gallery.serial))
     return [
         Resemblance(identity=found.identity, face_id=found.face_id, score=found.score)
         for found in ranking.candidates
@@ -126,7 +114,7 @@ def resemblances(catalog: Catalog, gallery: GalleryRow, new: NewFace) -> list[Re
     ][:_RESEMBLING]
 
 
-def _changed(before: GalleryRow, after: GalleryRow) -> GalleryRow:
+def changed(before: GalleryRow, after: GalleryRow) -> GalleryRow:
     """Return the version to try again on. Without a change, trying again would never end."""
     if after == before:
         message = "A cache does not match the database. Delete `cache` in each data folder."

@@ -17,6 +17,8 @@ from warpcore.imaging.geometry import Box
 from warpcore.imaging.load import load_face, nearest
 from warpcore.imaging.subject import Pick
 from warpcore.results import Failure, Rectangle
+from warpcore.search.probes import usable_faces
+from warpcore.search.query import IdentifyFields, parse_query
 from warpcore.search.scans import Context
 from warpcore.search.work import Message, Work
 from warpcore.stopping import checkpoint
@@ -62,6 +64,22 @@ class RebuildWork(Work):
     task = "rebuild"
 
     redetect: bool
+
+
+class ProbeWork(Work):
+    """Find every usable face in each photo, and describe it for a search."""
+
+    task = "probe"
+
+    detect: bool
+    options: dict[str, Any]  # identify's
+
+
+class Probe(Message):
+    """A face in a photo."""
+
+    box: Rectangle
+    stored: bytes  # what the search's `Method.from_stored` reads
 
 
 class Derived(Message):
@@ -119,6 +137,23 @@ def derive_faces(context: Context, work: RebuildWork, shard: list[int]) -> list[
         return Derived(**recipe.derive(face))
 
     return [derive(reading.as_face(stored[serial])) if serial in stored else None for serial in shard]
+
+
+def describe_probes(context: Context, work: ProbeWork, shard: list[Upload]) -> list[list[Probe] | Failure]:
+    """Return each photo's faces, largest first, or why it has none."""
+    recogniser = context.catalog.recipe(work.gallery).recogniser
+    detector = context.catalog.detector(work.gallery.detector)
+    method = parse_query(work.options, IdentifyFields).method(lambda: recogniser)
+
+    def probe(face: Face) -> Probe:
+        checkpoint()
+        stored = face.crop if method.column == "crop" else recogniser.signatures([face])
+        return Probe(box=Rectangle.around(face.box), stored=stored.tobytes())
+
+    def describe(_: Upload, data: bytes) -> list[Probe]:
+        return [probe(face) for face in usable_faces(data, method, detector, detect=work.detect)]
+
+    return [_outcome(context, upload, describe) for upload in shard]
 
 
 def _outcome(context: Context, upload: Upload, describe: Callable[[Upload, bytes], T]) -> T | Failure:

@@ -132,6 +132,7 @@ jobs = sa.Table(
     _column("result", sa.JSON(none_as_null=True), nullable=True),  # without names
     _column("pick", sa.String(16), nullable=True),
     _column("unlisted", sa.BigInteger, server_default="0"),  # failed files that have no row
+    _column("options", sa.JSON(none_as_null=True), nullable=True),
 )
 
 job_files = sa.Table(
@@ -150,6 +151,7 @@ job_files = sa.Table(
     _column("data", sa.LargeBinary, nullable=True),
     _column("other_faces", sa.JSON(none_as_null=True), nullable=True),
     _column("notice", sa.Text, nullable=True),
+    _column("found", sa.JSON(none_as_null=True), nullable=True),  # its faces, without names
     sa.Index("job_files_by_status", "job", "status", "position"),
 )
 

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
@@ -56,6 +56,11 @@ def zip_entries(file: IO[bytes]) -> list[Entry]:
     """List an archive, which has to stay open. One that is unsafe or too large is refused whole."""
     files = unpackers(file)
     return _arrange(files, _wrappers(list(files)))
+
+
+def photos_only(entries: Iterable[Entry]) -> list[Entry]:
+    """Return a collection's images, without what an export or a CSV file says about them."""
+    return [entry._replace(sidecar=None) for entry in entries if not entry.file.endswith(FACELESS)]
 
 
 def stem(file_name: str) -> str:

@@ -1,6 +1,5 @@
 """Galleries, and moving their faces in and out in bulk."""
 
-import io
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
@@ -9,10 +8,10 @@ from fastapi.responses import StreamingResponse
 from warpcore.jobs import imports
 from warpcore.results import GalleryInfo, Job
 from warpcore.store import rows
-from warpcore.transfer.sources import zip_entries
 from warpcore_api import schemas
 from warpcore_api.bodies import documented, reader
 from warpcore_api.callers import caller
+from warpcore_api.routes.jobs import accepted, archive_entries
 from warpcore_api.service import GalleryDep, ServiceDep
 
 router = APIRouter(tags=["galleries"])
@@ -71,12 +70,9 @@ def import_archive(
     response: Response,
 ) -> Job:
     """Enroll a zip with a folder per person, or an export. The job reports on each file."""
-    file = io.BytesIO(body.archive) if isinstance(body.archive, bytes) else body.archive.file
-    job = imports.stage(
-        gallery.catalog, gallery.serial, zip_entries(file), detect=body.detect, pick=body.pick
-    )
-    response.headers["location"] = f"/v1/jobs/{job}"
-    return service.jobs.get(job)
+    entries = archive_entries(body.archive)
+    job = imports.stage(gallery.catalog, gallery.serial, entries, detect=body.detect, pick=body.pick)
+    return accepted(service, job, response)
 
 
 @router.get(

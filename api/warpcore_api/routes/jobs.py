@@ -1,16 +1,54 @@
-"""Listing, following and cancelling jobs."""
+"""Starting, listing, following and cancelling jobs."""
 
+import io
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Depends, Query, Response
+from starlette.datastructures import UploadFile
 
 from warpcore import limits
+from warpcore.access.jobs import followable
+from warpcore.jobs import searches
 from warpcore.results import Job, JobList
+from warpcore.search.query import IdentifyFields
 from warpcore.store.names import GALLERY_ID
 from warpcore.store.schema import galleries
-from warpcore_api.service import ServiceDep
+from warpcore.transfer.sources import Entry, photos_only, zip_entries
+from warpcore.warping.options import Options
+from warpcore_api import schemas
+from warpcore_api.bodies import documented, reader
+from warpcore_api.callers import caller
+from warpcore_api.service import GalleryDep, Service, ServiceDep
 
 router = APIRouter(tags=["jobs"])
+
+
+def archive_entries(archive: UploadFile | bytes) -> list[Entry]:
+    """List an uploaded zip."""
+    return zip_entries(io.BytesIO(archive) if isinstance(archive, bytes) else archive.file)
+
+
+def accepted(service: Service, job: str, response: Response) -> Job:
+    """Return a new job, and put its address into the reply."""
+    response.headers["location"] = f"/v1/jobs/{job}"
+    return service.jobs.get(job)
+
+
+@router.post(
+    "/v1/galleries/{id}/searches",
+    status_code=202,
+    openapi_extra=documented(schemas.Search, IdentifyFields, Options),
+)
+def search_archive(
+    gallery: GalleryDep,
+    body: Annotated[schemas.Search, Depends(reader(schemas.Search))],
+    service: ServiceDep,
+    response: Response,
+) -> Job:
+    """Identify every face in each photo of a zip."""
+    entries = photos_only(archive_entries(body.archive))
+    job = searches.stage(gallery.catalog, gallery.serial, entries, body.detect, body.options)
+    return accepted(service, job, response)
 
 
 @router.get("/v1/jobs")
@@ -19,7 +57,8 @@ def list_jobs(
     gallery: Annotated[str | None, Query(pattern=GALLERY_ID, description="Only this gallery's jobs.")] = None,
 ) -> JobList:
     """The jobs that are running or recent, newest first and without their results."""
-    return JobList(jobs=service.jobs.recent(*([galleries.c.id == gallery] if gallery else [])))
+    chosen = [galleries.c.id == gallery] if gallery else []
+    return JobList(jobs=service.jobs.recent(followable(caller.get().grant), *chosen))
 
 
 @router.get("/v1/jobs/{id}")

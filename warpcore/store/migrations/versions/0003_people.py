@@ -1,4 +1,4 @@
-"""Identities of their own, an index of their names, one change log, and more about an import's files."""
+"""Identities of their own, an index of their names, one change log, and more kinds of jobs."""
 
 import collections
 import functools
@@ -26,6 +26,8 @@ def upgrade() -> None:
     op.add_column("jobs", required("unlisted", sa.BigInteger(), server_default="0"))
     op.add_column("job_files", sa.Column("other_faces", sa.JSON(none_as_null=True)))
     op.add_column("job_files", sa.Column("notice", sa.Text()))
+    op.add_column("jobs", sa.Column("options", sa.JSON(none_as_null=True)))
+    op.add_column("job_files", sa.Column("found", sa.JSON(none_as_null=True)))
     op.drop_table("removals")
     op.create_table(
         "changes",

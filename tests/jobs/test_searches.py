@@ -1,0 +1,78 @@
+import io
+import threading
+
+import cv2
+import pytest
+
+import warpcore
+from tests.photos import encode, group, portrait, zipped
+from warpcore.errors import InputError
+from warpcore.jobs import queue, searches
+from warpcore.jobs.records import Jobs
+from warpcore.store import derived
+from warpcore.transfer.sources import zip_entries
+
+
+@pytest.fixture
+def staff(orl):
+    gallery = warpcore.Gallery.open("staff")
+    for name, person in (("Ada", 4), ("Bob", 20)):
+        gallery.enroll(portrait(orl[person, 0]), name)
+    return gallery
+
+
+@pytest.fixture
+def party(orl, tmp_path):
+    files = {
+        "both.png": encode(group(orl[[4, 20], 0])),
+        "bad.jpg": b"x",
+        "Ada/1.png": encode(portrait(orl[4, 0])),
+    }
+    (tmp_path / "party.zip").write_bytes(zipped(files))
+    return tmp_path / "party.zip", files
+
+
+@pytest.mark.parametrize("options", [{}, {"algorithm": "ctsdp", "top_k": 1}])
+def test_each_photo_gets_the_results_of_identify(staff, party, options):
+    path, files = party
+    both, bad, ada = staff.identify_from(path, **options)
+    assert (len(both.results), bad.results, bad.error.code) == (2, [], "unreadable_image")
+    for found in (both, ada):
+        assert found.results == staff.identify(files[found.file], **options).results
+
+
+def test_a_search_goes_on_through_a_rebuild(staff, party, monkeypatch):
+    found = staff.identify_from(party[0])
+    next(found)
+    monkeypatch.setattr(derived, "FORMAT", derived.FORMAT + 1)
+    assert [result.match for file in found for result in file.results] == ["Ada"]
+
+
+def test_a_job_is_paged_and_forgets_an_erased_person(staff, party, data_dir):
+    job = searches.stage(
+        staff.catalog, staff.serial, zip_entries(io.BytesIO(party[0].read_bytes())), True, {}
+    )
+    assert queue.run_next(staff.catalog, threading.Event())
+    jobs = Jobs(staff.catalog)
+    report = jobs.get(job).result
+    assert (report.searched, report.skipped, report.files) == (2, 1, list(staff.identify_from(party[0])))
+    assert jobs.get(job, 2, 1).result.files == report.files[2:]
+    staff.delete(identity="Ada")
+    assert "Ada" not in jobs.get(job).model_dump_json()
+    assert b"Ada/1.png" not in b"".join(path.read_bytes() for path in data_dir.glob("warpcore.db*"))
+    assert {c.identity for r in jobs.get(job).result.files[0].results for c in r.candidates} == {"Bob"}
+
+
+def test_a_video_gives_who_appears_from_when_to_when(staff, orl, tmp_path):
+    ada, bob = portrait(orl[4, 0]), portrait(orl[20, 0])
+    path, empty = tmp_path / "door.avi", ada * 0 + 90
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"MJPG"), 2, ada.shape[1::-1])
+    for second in (ada, empty, ada, bob, empty, empty, ada):
+        for _ in range(2):
+            writer.write(second[..., ::-1].copy())
+    writer.release()
+    seen = [(a.identity, a.start, a.end) for a in staff.identify_video(path, every=1)]
+    assert seen == [("Ada", 0, 2), ("Bob", 3, 3), ("Ada", 6, 6)]
+    path.write_text("no video")
+    with pytest.raises(InputError, match="as a video"):
+        staff.identify_video(path)

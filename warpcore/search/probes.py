@@ -1,0 +1,17 @@
+"""The faces of an image that a search can use."""
+
+from typing import Any
+
+from warpcore.imaging.decode import Source
+from warpcore.imaging.detect import Detector
+from warpcore.imaging.face import Face
+from warpcore.imaging.load import load_faces
+from warpcore.search.method import Method, usable
+
+
+def usable_faces(
+    image: Source | Face, method: Method[Any], detector: Detector, *, detect: bool
+) -> list[Face]:
+    """Return the faces that a method does not refuse, largest first, or raise why there are none."""
+    faces = load_faces(image, detect=detect, detector=detector)
+    return [face for face in faces if not method.refusal(face)] or [usable(method, faces[0])]
