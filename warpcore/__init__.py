@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from warpcore.gallery import Gallery
     from warpcore.imaging.face import Face
     from warpcore.imaging.load import load_face, load_faces
+    from warpcore.jobs.grouping import group
     from warpcore.search.detect import detect
     from warpcore.search.verify import verify
     from warpcore.settings import Settings
@@ -28,6 +29,7 @@ __all__ = [
     "detect",
     "evaluate",
     "explain",
+    "group",
     "load_face",
     "load_faces",
     "verify",
@@ -46,6 +48,7 @@ _HOMES = {
     "detect": "search.detect",
     "evaluate": "evaluation.protocols",
     "explain": "explanation",
+    "group": "jobs.grouping",
     "load_face": "imaging.load",
     "load_faces": "imaging.load",
     "verify": "search.verify",

@@ -11,7 +11,7 @@ from warpcore.imaging.detect import Detector, DetectorName
 from warpcore.imaging.face import Face
 from warpcore.imaging.load import load_face
 from warpcore.imaging.subject import Pick
-from warpcore.jobs import bulk, searches
+from warpcore.jobs import bulk, review, searches
 from warpcore.jobs.rebuild import rebuild, up_to_date
 from warpcore.jobs.spreading import Crew
 from warpcore.results import (
@@ -24,6 +24,7 @@ from warpcore.results import (
     Identification,
     IdentityInfo,
     IdentityPage,
+    Review,
     SearchedFile,
     StoredFace,
     Verdict,
@@ -314,6 +315,10 @@ class Gallery:
         recipe = self.catalog.newest_recipe(detector, recogniser)
         with self.catalog.upgrade_lock:
             return rows.info(rebuild(self._crew(), self.catalog.find(self.serial), recipe, progress))
+
+    def review(self) -> Review:
+        """Find identities that seem one person, and faces that seem filed under the wrong identity."""
+        return review.review(self._crew(), self.serial)
 
     def export_part(self, after: str | None = None) -> ExportPart:
         """Return a zip of up to 10,000 faces; its `next` is the `after` of the following one."""

@@ -246,6 +246,59 @@ class Appearance(Value):
     score: float = Field(description="The best in that stretch.")
 
 
+class GroupedFace(Value):
+    """A face in one of the photos that were grouped."""
+
+    file: str
+    box: Rectangle
+
+
+class Group(Value):
+    """Two or more faces that seem one person."""
+
+    faces: list[GroupedFace]
+
+
+class SkippedFile(Value):
+    """A file without a usable face."""
+
+    file: str
+    code: str
+    detail: str
+
+
+class Grouping(Value):
+    """The people who recur in some photos."""
+
+    faces: int = Field(description="All that were found, grouped or not.")
+    total: int = Field(description="The number of groups.")
+    groups: list[Group] = Field(description="The largest first.")
+    skipped: list[SkippedFile] = []
+
+
+class Duplicate(Value):
+    """Two identities that seem one person, and their most alike faces."""
+
+    identities: tuple[str, str]
+    face_ids: tuple[str, str]
+    score: float
+
+
+class Mislabelled(Value):
+    """A face that seems to be someone else's."""
+
+    face_id: str
+    identity: str = Field(description="Whom it is filed under.")
+    resembles: Resemblance
+
+
+class Review(Value):
+    """What looks wrong in a gallery, the highest score first."""
+
+    duplicates: list[Duplicate]
+    mislabelled: list[Mislabelled]
+
+
 class Progress(Value):
     """Files of an archive, or faces compared."""
 
@@ -257,7 +310,7 @@ class JobSummary(Value):
     """Work that outlasts a request."""
 
     id: str
-    kind: Literal["identify", "import", "search"]
+    kind: Literal["identify", "import", "search", "group", "review"]
     gallery: str | None = None
     state: JobState
     progress: Progress
@@ -269,7 +322,7 @@ class JobSummary(Value):
 class Job(JobSummary):
     """A job with its result, or with a page of it."""
 
-    result: Identification | ImportReport | SearchReport | None
+    result: Identification | ImportReport | SearchReport | Grouping | Review | None
 
 
 class JobList(Value):

@@ -29,6 +29,7 @@ RULES = {
     ("POST", f"{_GALLERY}/identify"): Rule("identify", ("identify",), "soon"),
     ("POST", f"{_GALLERY}/verify"): Rule("verify", ("identify",), "soon"),
     ("POST", f"{_GALLERY}/searches"): Rule("search", ("identify",), "soon"),
+    ("POST", "/v1/groups"): Rule("group", ("identify",), "soon"),
     ("POST", "/v1/verify"): Rule("verify", ("identify",), "soon"),
     ("POST", "/v1/detect"): Rule("detect", ("identify",), "soon"),
     # The route itself asks for `read` if a stored face is named, and otherwise for `identify`.
@@ -43,6 +44,7 @@ RULES = {
     ("GET", _GALLERY): Rule("show_gallery", ("read",)),
     ("GET", f"{_GALLERY}/identities"): Rule("list_identities", ("read",)),
     ("GET", f"{_GALLERY}/faces"): Rule("list_faces", ("read",)),
+    ("POST", f"{_GALLERY}/review"): Rule("review", ("read",), "soon"),
     ("GET", _FACE): Rule("show_face", ("read",)),
     ("GET", f"{_FACE}/image"): Rule("show_image", ("read",), "soon"),
     ("GET", f"{_GALLERY}/export"): Rule("export", ("read",), "before_reply"),

@@ -98,6 +98,12 @@ class Search(WithOptions):
     archive: Archive
 
 
+class GroupPhotos(Body):
+    archive: Archive
+    detect: Detect = True
+    recogniser: RecogniserName = None
+
+
 class VerifyPair(WithOptions):
     image_a: Image
     image_b: Image

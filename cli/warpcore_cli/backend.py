@@ -9,9 +9,11 @@ from warpcore.results import (
     FacePage,
     FileReport,
     GalleryInfo,
+    Grouping,
     Identification,
     IdentityInfo,
     IdentityPage,
+    Review,
     SearchedFile,
     StoredFace,
     Verdict,
@@ -62,6 +64,16 @@ class Backend(Protocol):
     def search(
         self, gallery: str, entries: Sequence[Entry], detect: bool, options: dict[str, Any]
     ) -> Iterator[SearchedFile]: ...
+
+    def group(
+        self,
+        entries: Sequence[Entry],
+        detect: bool,
+        recogniser: str | None,
+        progress: Callable[[int], object],
+    ) -> Grouping: ...
+
+    def review(self, gallery: str) -> Review: ...
 
     def verify(self, request: Request) -> Verdict: ...
 

@@ -14,9 +14,11 @@ from warpcore.results import (
     FacePage,
     FileReport,
     GalleryInfo,
+    Grouping,
     Identification,
     IdentityInfo,
     IdentityPage,
+    Review,
     SearchedFile,
     StoredFace,
     Verdict,
@@ -93,6 +95,21 @@ class Local:
         from warpcore.jobs.spreading import Crew
 
         return search_entries(Crew.of(_catalog()), _open(gallery).serial, entries, detect, options)
+
+    def group(
+        self,
+        entries: Sequence[Entry],
+        detect: bool,
+        recogniser: str | None,
+        progress: Callable[[int], object],
+    ) -> Grouping:
+        from warpcore.jobs.grouping import group_entries
+        from warpcore.jobs.spreading import Crew
+
+        return group_entries(Crew.of(_catalog()), entries, detect, recogniser, progress)
+
+    def review(self, gallery: str) -> Review:
+        return _open(gallery).review()
 
     def verify(self, request: Request) -> Verdict:
         verdict = warpcore.verify(*request.images, detect=request.detect, **_pair_options(request))

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import json
+import math
 import tempfile
 import time
 import urllib.request
@@ -21,11 +22,13 @@ from warpcore.results import (
     Failure,
     FileReport,
     GalleryInfo,
+    Grouping,
     Identification,
     IdentityInfo,
     IdentityPage,
     ImportReport,
     Job,
+    Review,
     SearchedFile,
     SearchReport,
     StoredFace,
@@ -126,6 +129,28 @@ class Remote:
         assert isinstance(job.result, Identification)
         return job.result
 
+    def group(
+        self,
+        entries: Sequence[Entry],
+        detect: bool,
+        recogniser: str | None,
+        progress: Callable[[int], object],
+    ) -> Grouping:
+        """Send all the files as one job, since any two may show the same person."""
+        found: dict[str, Any] = {"faces": 0, "total": 0, "groups": [], "skipped": []}
+        for archive, unreadable in _archives(entries, math.inf, len(entries)):
+            for job in self._upload("/v1/groups", archive, {"detect": detect, "recogniser": recogniser}):
+                progress(job.progress.done)
+                found = self._whole_result(job) if job.state == "done" else found
+            found["skipped"] += [{"file": number, **dict(failure)} for number, failure in unreadable.items()]
+        for item in (*found["skipped"], *(face for group in found["groups"] for face in group["faces"])):
+            item["file"] = printable(entries[int(item["file"])].file)
+        return Grouping(**found)
+
+    def review(self, gallery: str) -> Review:
+        *_, job = self._follow(Job(**self._json("POST", f"{_path(gallery)}/review")))
+        return Review(**self._whole_result(job))
+
     def verify(self, request: Request) -> Verdict:
         return Verdict(**self._json("POST", "/v1/verify", **_form(request, ["image_a", "image_b"])))
 
@@ -182,12 +207,25 @@ class Remote:
             )
             yield from self._follow(Job(**started))
 
+    def _whole_result(self, job: Job) -> dict[str, Any]:
+        """Join the pages of a finished job's lists."""
+        assert job.result
+        whole = job.result.model_dump()
+        longest = max(job.progress.total, whole.get("total", 0))
+        for offset in range(limits.JOB_PAGE, longest, limits.JOB_PAGE):
+            page = self._json("GET", f"/v1/jobs/{job.id}", params={"offset": offset})["result"]
+            whole |= {name: whole[name] + more for name, more in page.items() if isinstance(more, list)}
+        return whole
+
     def _follow(self, job: Job) -> Iterator[Job]:
         """Yield a job's states until it is done; cancel it if the user gives up."""
+        started = time.monotonic()
         try:
             while job.state in ("queued", "running"):
                 yield job
-                time.sleep(0.1)
+                time.sleep(
+                    min(0.1 + (time.monotonic() - started) / 20, 1)
+                )  # each reply has the report so far
                 job = Job(**self._json("GET", f"/v1/jobs/{job.id}"))
         except KeyboardInterrupt:
             self._send("DELETE", f"/v1/jobs/{job.id}")

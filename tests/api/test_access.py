@@ -22,10 +22,11 @@ FORBIDDEN, UNAUTHORIZED = (403, "forbidden"), (401, "unauthorized")
 NEEDS = {
     "": "health readiness metrics list_algorithms",
     "identify": "identify verify verify_identity detect_faces explain show_job cancel_job"
-    " list_jobs search_archive",
+    " list_jobs search_archive group_archive",
     "enroll": "enroll import_archive add_identity edit_identity edit_face create_gallery show_job cancel_job"
     " list_jobs",
-    "read": "list_galleries show_gallery list_faces list_identities show_face face_image "
+    "read": "review_gallery list_jobs show_job cancel_job "
+    "list_galleries show_gallery list_faces list_identities show_face face_image "
     "export_gallery explain",
     "delete": "delete_gallery delete_identity delete_face",
     "admin": "create_gallery rebuild_gallery create_key list_keys revoke_key list_events",
@@ -99,6 +100,23 @@ def test_any_other_path_needs_a_key_and_no_path_takes_a_large_body(api, client, 
             api.begin(client.build_request("GET", path, content=bytes(2 * 10**6)), 0)
         ) as sent:
             assert sent.getresponse().status == 413
+
+
+def test_a_key_lists_the_jobs_that_it_may_follow_and_no_other_keys_groups(client, gallery, holder, orl):
+    owner, other = (holder("identify", galleries=[gallery]) for _ in range(2))
+    archive = people_zip(orl, [0], [0])
+    imported = rest.start_import(client, gallery, archive).json()["id"]
+    search, groups = (
+        rest.upload(owner, route, [("archive", archive)]).json()["id"]
+        for route in (f"/v1/galleries/{gallery}/searches", "/v1/groups")
+    )
+
+    def listed(by):
+        return [job["id"] for job in by.get("/v1/jobs").json()["jobs"]]
+
+    assert (listed(owner), listed(other)) == ([groups, search], [search])
+    assert (listed(client)[:3], groups in listed(holder("identify"))) == ([groups, search, imported], False)
+    assert [one.get(f"/v1/jobs/{groups}").status_code for one in (owner, other)] == [200, 404]
 
 
 def test_lists_jobs_and_explanations_show_only_what_the_key_may_see(client, gallery, holder, orl):

@@ -236,3 +236,37 @@ def test_identify_searches_a_folder_and_keeps_names_as_text(warpcore, gallery, p
     (row,) = csv.DictReader(printed.splitlines()[:-1])
     assert (code, row["file"], row["identity"]) == (0, "person 4/1.jpg", "'=1+1")
     assert warpcore("identify", gallery, photos, "--person", "nobody")[0] == 2
+
+
+@pytest.mark.parametrize("source", ["party", "party.zip"])
+def test_groups_are_named_in_a_csv_file_and_enrolled(warpcore, gallery, orl, tmp_path, source):
+    files = {
+        f"=<b>{p} {k}.png": encode(portrait(orl[p, 0])[k:, 2 * k :])
+        for p, k in [(4, 0), (4, 3), (4, 5), (20, 0), (20, 3)]
+    }
+    files["bad.jpg"] = b"x"
+    (tmp_path / "party.zip").write_bytes(zipped(files))
+    shutil.unpack_archive(tmp_path / "party.zip", tmp_path / "party")
+    _, found = warpcore("group", source, "--json")
+    assert [[face["file"][4:-6] for face in group["faces"]] for group in found["groups"]] == [
+        ["4"] * 3,
+        ["20"] * 2,
+    ]
+    assert [file["file"] for file in found["skipped"]] == ["bad.jpg"]
+    sheet, listed = (tmp_path / "groups/groups.html").read_text(), tmp_path / "groups/groups.csv"
+    assert (sheet.count("<img"), "<b>" in sheet) == (5, False)
+    listed.write_bytes(listed.read_bytes().replace(b'1,""', b"1,Ada", 1))
+    assert warpcore("group", source)[0] == 2
+    _, report = warpcore("enroll", gallery, listed, "--json")
+    assert [(file["identity"], file["status"]) for file in report["files"]] == [("Ada", "enrolled")] * 3
+
+
+def test_review_lists_a_person_under_two_names(warpcore, gallery, photos, tmp_path):
+    shutil.copy(tmp_path / "4.jpg", photos / "Ada.jpg")
+    warpcore("enroll", gallery, photos)
+    _, found = warpcore("review", gallery, "--json")
+    assert ([set(pair["identities"]) for pair in found["duplicates"]], found["mislabelled"]) == (
+        [{"Ada", "person 4"}],
+        [],
+    )
+    assert "Ada" in warpcore("review", gallery)[1]

@@ -78,3 +78,34 @@ def test_an_import_survives_a_fault(cluster, orl, tmp_path, fault):
     assert stored(warpcore.Gallery.open(name, settings=cluster.settings)) == stored(
         embedded(archive, tmp_path)
     )
+
+
+def test_workers_search_group_and_review_as_threads_do(cluster, orl, tmp_path):
+    client = cluster.client
+    archive = zipped({f"{p} {k}/1.png": encode(orl[p, 0, k:]) for p in range(3) for k in range(2)})
+    rest.fill(client, "twice", archive)
+    gallery, path = embedded(archive, tmp_path), tmp_path / "people.zip"
+
+    def result(route):
+        job = rest.finished(client, rest.upload(client, route, [("archive", archive)]))
+        return job["result"], f"/v1/jobs/{job['id']}"
+
+    searched = result("/v1/galleries/twice/searches")[0]["files"]
+    assert [[c["score"] for c in file["results"][0]["candidates"]] for file in searched] == [
+        [c.score for c in file.results[0].candidates] for file in gallery.identify_from(path, detect=False)
+    ]
+    groups, address = result("/v1/groups")
+    assert (groups["total"], groups) == (3, warpcore.group(path, detect=False).model_dump())
+    assert (
+        client.get(address, params={"offset": 1, "limit": 1}).json()["result"]["groups"]
+        == groups["groups"][1:2]
+    )
+    with warpcore.Gallery.open("twice", settings=cluster.settings).catalog.database.read() as connection:
+        assert not connection.exec_driver_sql("SELECT 1 FROM job_files WHERE status = 'described'").all()
+
+    reply = client.post("/v1/galleries/twice/review")
+    pairs = [tuple(pair["identities"]) for pair in rest.finished(client, reply)["result"]["duplicates"]]
+    assert (len(pairs), pairs) == (3, [pair.identities for pair in gallery.review().duplicates])
+    client.delete("/v1/galleries/twice/faces", params={"identity": pairs[0][0]}).raise_for_status()
+    left = client.get(reply.headers["location"]).json()["result"]["duplicates"]
+    assert ([tuple(pair["identities"]) for pair in left], cluster.boards()) == (pairs[1:], [])

@@ -9,13 +9,24 @@ from warpcore.errors import NotFoundError
 from warpcore.store.database import Database
 from warpcore.store.schema import galleries, jobs
 
-JOB_SCOPES: dict[str, Scope] = {"identify": "identify", "import": "enroll", "search": "identify"}
+JOB_SCOPES: dict[str, Scope] = {
+    "identify": "identify",
+    "import": "enroll",
+    "search": "identify",
+    "group": "identify",
+    "review": "read",
+}
 """The scope that starts each kind of job. The same one follows and cancels it."""
 
 
 def visible(grant: Grant) -> sa.ColumnElement[bool]:
     """Return the condition on `jobs` and `galleries` for the jobs that a grant may know of."""
-    return sa.true() if grant.galleries is None else galleries.c.id.in_(list(grant.galleries))
+    if grant.galleries is None and "admin" in grant.scopes:
+        return sa.true()
+    seen = (
+        jobs.c.gallery.is_not(None) if grant.galleries is None else galleries.c.id.in_(list(grant.galleries))
+    )
+    return seen | (jobs.c.key_id == (grant.key_id or ""))  # a job without a gallery is its starter's alone
 
 
 def followable(grant: Grant) -> sa.ColumnElement[bool]:
@@ -23,11 +34,11 @@ def followable(grant: Grant) -> sa.ColumnElement[bool]:
     return visible(grant) & jobs.c.kind.in_([kind for kind in JOB_SCOPES if JOB_SCOPES[kind] in grant.scopes])
 
 
-def check_job(database: Database, grant: Grant, job: str) -> str:
+def check_job(database: Database, grant: Grant, job: str) -> str | None:
     """Return a job's gallery, or refuse. A job in another gallery is as good as missing."""
     query = (
         sa.select(jobs.c.kind, galleries.c.id)
-        .join_from(jobs, galleries)
+        .outerjoin_from(jobs, galleries)
         .where(jobs.c.id == job, visible(grant))
     )
     with database.connect() as connection:
@@ -35,4 +46,4 @@ def check_job(database: Database, grant: Grant, job: str) -> str:
     if row is None:
         raise NotFoundError("unknown_job", "There is no such job, or it has expired.")
     grant.require(JOB_SCOPES[row.kind])
-    return str(row.id)
+    return row.id and str(row.id)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 import sqlalchemy as sa
 
 from warpcore.errors import NotFoundError, WarpcoreError
-from warpcore.jobs import imports, searches
+from warpcore.jobs import grouping, imports, review, searches
 from warpcore.jobs.records import LEASE, Jobs
 from warpcore.jobs.spreading import Crew
 from warpcore.search.work import Runner
@@ -18,6 +18,8 @@ from warpcore.store.schema import jobs
 KINDS: dict[str, Callable[[Crew, Row], None]] = {
     "import": imports.run,
     "search": searches.run,
+    "group": grouping.run,
+    "review": review.run,
 }
 """For each kind, the function that carries on with a job from wherever it stands, and marks it done."""
 

@@ -22,6 +22,9 @@ LEASE = 5.0
 """Seconds without a sign of life, after which a job's process counts as dead."""
 
 ACTIVE = ("staging", "queued", "running")
+DESCRIBED = "described"
+"""The status of a file whose faces' signatures wait for the rest of its job."""
+
 _DURABLE = jobs.c.kind != "identify"  # all that the job needs is in SQL, so any process can carry on with it
 _SUMMARY = sa.select(
     *jobs.c["id", "kind", "gallery", "state", "done", "total", "unlisted", "created", "touched", "error"],
@@ -88,7 +91,8 @@ class Jobs:
 
     def complete(self, job: str, result: Any = None) -> None:
         """Mark a job as done."""
-        self.touch(job, state="done", done=jobs.c.total, result=result)
+        if self.touch(job, state="done", done=jobs.c.total, result=result):
+            self._discard_unfinished(job)
 
     def cancel(self, job: str) -> Job:
         """Stop a job, if it has not ended. What an import has enrolled stays."""
@@ -159,8 +163,11 @@ class Jobs:
 
     def _end(self, job: str, **values: Any) -> None:
         self.touch(job, **values)
-        self._discard((job_files.c.job == job) & (job_files.c.status == "pending"))
+        self._discard_unfinished(job)
         self.free_space()
+
+    def _discard_unfinished(self, job: str) -> None:
+        self._discard((job_files.c.job == job) & job_files.c.status.in_(("pending", DESCRIBED)))
 
     def _discard(self, which: sa.ColumnElement[bool]) -> None:
         """Delete files of imports that have ended, a few at a time."""

@@ -5,7 +5,20 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from warpcore.results import FileReport, Identification, ImportReport, Result, SearchedFile, SearchReport
+from warpcore.results import (
+    Duplicate,
+    FileReport,
+    Grouping,
+    Identification,
+    ImportReport,
+    Mislabelled,
+    Resemblance,
+    Result,
+    Review,
+    SearchedFile,
+    SearchReport,
+    SkippedFile,
+)
 from warpcore.store import names, reading, rows
 from warpcore.store.gallery_row import GalleryRow
 from warpcore.store.reading import Row
@@ -96,9 +109,55 @@ def _search(connection: sa.Connection, job: Row, page: slice) -> SearchReport:
     return SearchReport(searched=counts.get("searched", 0), skipped=counts["failed"], files=files)
 
 
+def _grouping(connection: sa.Connection, job: Row, page: slice) -> Grouping | None:
+    if job.result is None:
+        return None
+    column = job_files.c
+    failed = sa.select(column.file, column.error).where(column.job == job.id, column.status == "failed")
+    listed = connection.execute(failed.order_by(column.position).slice(page.start, page.stop))
+    skipped = [SkippedFile(file=file, **error) for file, error in listed]
+    return Grouping(**job.result | {"groups": job.result["groups"][page]}, skipped=skipped)
+
+
+def named_review(
+    connection: sa.Connection, gallery: GalleryRow, found: dict[str, Any], page: slice
+) -> Review:
+    """Name a page of findings, each (face id, the other face's id, score). Settled ones are left out."""
+    paged = {kind: listed[page] for kind, listed in found.items()}
+    owners = _owners(
+        connection, gallery, {face for listed in paged.values() for f in listed for face in f[:2]}
+    )
+    standing = {
+        kind: [
+            (face, owners[face].name, Resemblance(identity=owners[other].name, face_id=other, score=score))
+            for face, other, score in listed
+            if face in owners and other in owners and owners[face].name != owners[other].name
+        ]
+        for kind, listed in paged.items()
+    }
+    return Review(
+        duplicates=[
+            Duplicate(identities=(name, other.identity), face_ids=(face, other.face_id), score=other.score)
+            for face, name, other in standing["duplicates"]
+        ],
+        mislabelled=[
+            Mislabelled(face_id=face, identity=name, resembles=other)
+            for face, name, other in standing["mislabelled"]
+        ],
+    )
+
+
+def _review(connection: sa.Connection, job: Row, page: slice) -> Review | None:
+    if job.result is None:
+        return None
+    return named_review(connection, rows.find(connection, job.gallery), job.result, page)
+
+
 READERS: dict[str, Callable[[sa.Connection, Row, slice], Any]] = {
     "identify": _identification,
     "import": _import,
     "search": _search,
+    "group": _grouping,
+    "review": _review,
 }
 """For each kind of job, the function that reads a page of its result."""

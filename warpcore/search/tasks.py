@@ -10,7 +10,8 @@ from pydantic import TypeAdapter
 
 from warpcore.errors import UnavailableError
 from warpcore.results import Failure
-from warpcore.search import photo_tasks, scans
+from warpcore.search import neighbours, photo_tasks, scans
+from warpcore.search.neighbours import NeighbourRows, NeighbourWork, Rows
 from warpcore.search.photo_tasks import Derived, Enrollable, EnrollWork, Probe, ProbeWork, RebuildWork, Upload
 from warpcore.search.scans import Context
 from warpcore.search.work import CoarseWork, Lane, ShardResult, SignatureWork, Span, WarpWork, Work
@@ -43,6 +44,7 @@ TASKS = {
         Task(scans.warp_faces, WarpWork, _SERIALS, _HITS, _warp_lane),
         Task(photo_tasks.prepare_faces, EnrollWork, _UPLOADS, TypeAdapter(list[Enrollable | Failure])),
         Task(photo_tasks.describe_probes, ProbeWork, _UPLOADS, TypeAdapter(list[list[Probe] | Failure])),
+        Task(neighbours.scan_neighbours, NeighbourWork, TypeAdapter(Rows), TypeAdapter(NeighbourRows)),
         Task(photo_tasks.derive_faces, RebuildWork, _SERIALS, TypeAdapter(list[Derived | None])),
     )
 }

@@ -57,6 +57,11 @@ def insert(connection: sa.Connection, name: str, recipe: Recipe) -> None:
     connection.execute(sa.insert(galleries).values(id=name, created=time.time(), **start, **pins(recipe)))
 
 
+def unstored(recipe: Recipe) -> GalleryRow:
+    """Return a row that only names a recipe, for work that belongs to no gallery."""
+    return GalleryRow(serial=0, id="", version=0, faces=0, identities=0, created=0, stamp="", **pins(recipe))
+
+
 def find(connection: sa.Connection, key: str | int) -> GalleryRow:
     """Return the newest version of the gallery with an id or a serial."""
     if isinstance(key, str) and not re.fullmatch(GALLERY_ID, key):

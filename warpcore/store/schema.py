@@ -119,7 +119,7 @@ jobs = sa.Table(
     "jobs",
     metadata,
     _column("id", sa.String(32), primary_key=True),
-    _owner("gallery", "galleries.serial", index=True),
+    _owner("gallery", "galleries.serial", index=True, nullable=True),  # grouping has none
     _column("kind", sa.String(16)),
     _column("state", sa.String(16)),
     _column("detect", sa.Boolean),
@@ -132,6 +132,7 @@ jobs = sa.Table(
     _column("result", sa.JSON(none_as_null=True), nullable=True),  # without names
     _column("pick", sa.String(16), nullable=True),
     _column("unlisted", sa.BigInteger, server_default="0"),  # failed files that have no row
+    _column("key_id", sa.String(16), nullable=True),  # of the key that started a job without a gallery
     _column("options", sa.JSON(none_as_null=True), nullable=True),
 )
 

@@ -1,5 +1,6 @@
 """Reading a CSV file of photo paths and identities."""
 
+import collections
 import csv
 import io
 import re
@@ -7,6 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from warpcore.errors import InputError
+
+GROUP_COLUMN = "face_group"
+"""Rows with the same value here show one person, so one of them is enough to name them all."""
 
 _DELIMITERS = ",;\t|"
 _PATH_HEADERS = ("path", "filepath", "imagepath", "file", "filename", "image", "photo", "picture")
@@ -94,7 +98,21 @@ def _columns(path: Path, table: Table, header: list[str], file: int, identity: i
                 cells[file].replace("\\", "/"), cells[identity], "" if box is None else cells[box], metadata
             )
         )
-    return listed
+    return _named_by_group(listed) if GROUP_COLUMN in further.values() else listed
+
+
+def _named_by_group(listed: list[Listed]) -> list[Listed]:
+    """Fill in the blanks of each group that has just one name, and leave out the other blank rows."""
+    groups, typed = [row.metadata.pop(GROUP_COLUMN, None) for row in listed], collections.defaultdict(set)
+    for row, group in zip(listed, groups, strict=True):
+        if row.identity and group:
+            typed[group].add(row.identity)
+    agreed: dict[str | None, str] = {group: min(own) for group, own in typed.items() if len(own) == 1}
+    named = (
+        row._replace(identity=row.identity or agreed.get(group, ""))
+        for row, group in zip(listed, groups, strict=True)
+    )
+    return [row for row in named if row.identity]
 
 
 def _refusal(path: Path, reason: str) -> InputError:

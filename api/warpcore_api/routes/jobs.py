@@ -8,7 +8,7 @@ from starlette.datastructures import UploadFile
 
 from warpcore import limits
 from warpcore.access.jobs import followable
-from warpcore.jobs import searches
+from warpcore.jobs import grouping, review, searches
 from warpcore.results import Job, JobList
 from warpcore.search.query import IdentifyFields
 from warpcore.store.names import GALLERY_ID
@@ -51,6 +51,25 @@ def search_archive(
     return accepted(service, job, response)
 
 
+@router.post("/v1/groups", status_code=202, openapi_extra=documented(schemas.GroupPhotos))
+def group_archive(
+    body: Annotated[schemas.GroupPhotos, Depends(reader(schemas.GroupPhotos))],
+    service: ServiceDep,
+    response: Response,
+) -> Job:
+    """Find the people who recur in the photos of a zip."""
+    entries, key_id = photos_only(archive_entries(body.archive)), caller.get().grant.key_id
+    return accepted(
+        service, grouping.stage(service.catalog, entries, body.detect, body.recogniser, key_id), response
+    )
+
+
+@router.post("/v1/galleries/{id}/review", status_code=202)
+def review_gallery(gallery: GalleryDep, service: ServiceDep, response: Response) -> Job:
+    """Find identities that seem one person, and faces that seem filed under the wrong identity."""
+    return accepted(service, review.stage(gallery.catalog, gallery.serial), response)
+
+
 @router.get("/v1/jobs")
 def list_jobs(
     service: ServiceDep,
@@ -65,12 +84,10 @@ def list_jobs(
 def show_job(
     id: str,
     service: ServiceDep,
-    offset: Annotated[
-        int, Query(ge=0, le=limits.ARCHIVE_FILES, description="The first entry of the result's lists.")
-    ] = 0,
+    offset: Annotated[int, Query(ge=0, le=10**9, description="The first entry of the result's lists.")] = 0,
     limit: Annotated[
-        int, Query(ge=0, le=10_000, description="How many files, groups or findings to give.")
-    ] = 10_000,
+        int, Query(ge=0, le=limits.JOB_PAGE, description="How many files, groups or findings to give.")
+    ] = limits.JOB_PAGE,
 ) -> Job:
     return service.jobs.get(id, offset, limit)
 

@@ -17,6 +17,7 @@ required = functools.partial(sa.Column, nullable=False)
 
 
 def upgrade() -> None:
+    _allow_jobs_without_gallery()
     op.add_column("galleries", required("stamp", sa.String(16), server_default=""))
     # Random, so that two backups of one gallery never get the same stamp.
     op.execute(sa.text("UPDATE galleries SET stamp = :stamp").bindparams(stamp=secrets.token_hex(8)))
@@ -26,6 +27,7 @@ def upgrade() -> None:
     op.add_column("jobs", required("unlisted", sa.BigInteger(), server_default="0"))
     op.add_column("job_files", sa.Column("other_faces", sa.JSON(none_as_null=True)))
     op.add_column("job_files", sa.Column("notice", sa.Text()))
+    op.add_column("jobs", sa.Column("key_id", sa.String(16)))
     op.add_column("jobs", sa.Column("options", sa.JSON(none_as_null=True)))
     op.add_column("job_files", sa.Column("found", sa.JSON(none_as_null=True)))
     op.drop_table("removals")
@@ -58,3 +60,14 @@ def upgrade() -> None:
         name_blocks,
         [{"gallery": g, "block": b, "padding": padding, "lines": lines} for (g, b), lines in blocks.items()],
     )
+
+
+def _allow_jobs_without_gallery() -> None:
+    # SQLite has to copy the table and drop the old one, which deletes the jobs' files.
+    if sqlite := op.get_bind().dialect.name == "sqlite":
+        op.execute("CREATE TABLE kept_files AS SELECT * FROM job_files")
+    with op.batch_alter_table("jobs") as jobs:
+        jobs.alter_column("gallery", existing_type=SERIAL, nullable=True)
+    if sqlite:
+        op.execute("INSERT OR IGNORE INTO job_files SELECT * FROM kept_files")
+        op.drop_table("kept_files")
