@@ -26,6 +26,9 @@ def requests(client):
     return {
         "identify": lambda image: rest.identify(client, "staff", image, detect=True, wait=3600),
         "enroll": lambda image: rest.enroll(client, "staff", image, "Ada", detect=True),
+        "enroll, padded to 30 MB": lambda image: rest.enroll(
+            client, "staff", padded(image), "Ada", detect=True
+        ),
         "verify, padded to 30 MB each": lambda image: rest.upload(
             client, "/v1/verify", [("image_a", padded(image)), ("image_b", padded(image))], detect=True
         ),
@@ -55,7 +58,8 @@ def main():
         ThreadPoolExecutor(CLIENTS) as pool,
     ):
         api.client.put("/v1/galleries/staff").raise_for_status()
-        rest.enroll(api.client, "staff", people(1)[0].read_bytes(), "Bob", detect=True).raise_for_status()
+        rest.enroll(api.client, "staff", people(1)[0], "Bob", detect=True).raise_for_status()
+        lines.append(("None", "start", "ok", peak_mb(api.process.pid)))
         ways, mixed = requests(api.client), list(itertools.islice(itertools.cycle(images.values()), CLIENTS))
         runs = [(name, "identify", [image] * CLIENTS) for name, image in images.items()]
         for name, way, sent in runs + [("Mixed", way, mixed) for way in ways]:

@@ -38,7 +38,8 @@ def measure(service, orl, path, options):
         service.await_work()
         slowest = max(default_seconds(service, orl) for _ in range(10))
     left = time.monotonic()
-    return slowest, service.await_rest(window=0.2) - left
+    service.await_rest(window=0.2)
+    return slowest, time.monotonic() - left
 
 
 def main():
@@ -54,7 +55,9 @@ def main():
             default_seconds(service, orl)
             lines += [(mode, name, *measure(service, orl, *load)) for name, load in LOADS.items()]
     table(
-        "Four costly requests at once", ("Mode", "Requests", "Slowest default identify, s", "Stop, s"), lines
+        "Four costly requests at once",
+        ("Mode", "Requests", "Slowest default identify, s", "Seen idle after, s"),
+        lines,
     )
     passed = all(max(line[2:]) <= TARGET for line in lines)
     print(f"\nEach within {TARGET:.0f} s: {'met' if passed else 'MISSED'}.")

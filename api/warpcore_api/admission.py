@@ -6,6 +6,7 @@ When room for such requests or their bodies runs out, the longest silent one is 
 
 import asyncio
 import contextlib
+import gc
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -17,12 +18,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from warpcore import limits
 from warpcore.errors import UnavailableError, too_large
+from warpcore.imaging.memory import return_freed_memory
 from warpcore.settings import Settings
 
-_HELD_BYTES = 4 * limits.REQUEST_BYTES  # of all request bodies together; archives go to disk instead
+_HELD_BYTES = 250 * limits.MB  # of all request bodies together; archives go to disk instead
+_LITTER_BYTES = 20 * limits.MB  # of ended requests' bodies, after which garbage is collected
 _WAITING_SHARE = 3  # waiting requests for each of `max_requests`; by default their sockets fit 1,024 files
 _SLOWEST = 1000  # bytes a second; a slower body falls behind until it counts as silent
-_STALLED = 1.0  # seconds behind, after which a body's memory goes to another
+_STALLED = 2.0  # seconds behind, after which a body's memory goes to another
 
 
 class Allowance(NamedTuple):
@@ -39,7 +42,7 @@ class _Transfer:
 
     counts: bool
     received: int = 0
-    held: int = 0  # of those bytes, in memory
+    held: int = 0  # bytes of memory
     complete: bool = False
     lag: float = 0  # seconds by which the body has fallen behind the slowest pace
     waiting_since: float = 0
@@ -53,6 +56,7 @@ class Admission:
 
     def __init__(self, settings: Settings) -> None:
         self._most, self._patience = settings.max_requests, settings.silence_seconds
+        self._litter = 0
         self._open: set[_Transfer] = set()
         self._waiting: dict[_Transfer, asyncio.Timeout] = {}
 
@@ -82,7 +86,8 @@ class Admission:
             size, transfer.complete = len(message.get("body", b"")), not message.get("more_body")
             transfer.lag = max(0, transfer.silence() - size / _SLOWEST)
             transfer.received += size
-            transfer.held += 0 if spooled else size
+            if not spooled:  # a body of several large images is partly copied while it is read
+                transfer.held = transfer.received + max(0, transfer.received - limits.IMAGE_BYTES)
             if transfer.received > limit:
                 raise refusal
             if transfer.held > limits.MB:
@@ -108,6 +113,10 @@ class Admission:
             await app(scope, counted, paced)
         finally:
             self._open.discard(transfer)
+            self._litter += transfer.held
+            if self._litter > _LITTER_BYTES:
+                self._litter = 0
+                asyncio.get_running_loop().call_soon(_collect)
 
     @contextlib.asynccontextmanager
     async def _client_turn(self, transfer: _Transfer, seconds: float | None) -> AsyncIterator[None]:
@@ -120,6 +129,8 @@ class Admission:
             if transfer not in self._open:  # dropped just as its client answered
                 raise TimeoutError
         except TimeoutError:
+            if transfer not in self._open:
+                raise _busy() from None
             raise HTTPException(
                 408, "The request's body stopped arriving.", {"connection": "close"}
             ) from None
@@ -137,6 +148,12 @@ class Admission:
         self._open.discard(transfer)
         if not (timeout := self._waiting.pop(transfer)).expired():
             timeout.reschedule(0)
+
+
+def _collect() -> None:
+    """A refusal's traceback keeps the body in a cycle, and the collector counts objects, not bytes."""
+    gc.collect()
+    return_freed_memory()
 
 
 def _busy() -> UnavailableError:

@@ -21,7 +21,7 @@ from warpcore_api.callers import caller
 from warpcore_api.parameters import check_body, check_query, documented_fields
 
 # Up to these, a request's images take a core for a fraction of a second. A phone's photo has 12 million.
-_FEW_IMAGES, _FEW_PIXELS = 4, 13_000_000
+_FEW_IMAGES, _FEW_PIXELS, _FEW_BYTES = 4, 13_000_000, 15 * limits.MB
 _FILE = {"type": "string", "format": "binary"}
 _BASE64 = {"type": "string", "contentEncoding": "base64", "description": "With or without a `data:` prefix."}
 
@@ -50,33 +50,42 @@ Archive = Annotated[UploadFile | bytes, BeforeValidator(_file), WithJsonSchema(_
 
 def reader(model: type[Body]) -> Callable[[Request], AsyncIterator[Body]]:
     """Return a dependency that gives a request's query and body as `model`."""
-    repeatable = {name for name, field in model.model_fields.items() if get_origin(field.annotation) is list}
 
     async def read(request: Request) -> AsyncIterator[Body]:
         try:
-            fields: dict[str, Any] = {}
-            for name, value in [*request.query_params.multi_items(), *await _body_items(request)]:
-                if name in repeatable:
-                    fields.setdefault(name, []).extend(value if isinstance(value, list) else [value])
-                elif name in fields:
-                    raise invalid_option(f"{name} is given twice.")
-                elif value is not None and (value != "" or name == "identity"):  # forms send blank fields
-                    fields[name] = value
-            try:
-                body = model.model_validate(fields)
-            except ValidationError as error:
-                unreadable = (
-                    error.errors()[0]["type"] == "value_error" and "base64" in error.errors()[0]["msg"]
-                )
-                raise InputError(
-                    "unreadable_image" if unreadable else "invalid_option", explain_invalid(error.errors())
-                ) from None
+            body = _validated(model, [*request.query_params.multi_items(), *await _body_items(request)])
             caller.get().large_images = await asyncio.to_thread(_has_large_images, body)
             yield body
         finally:
             await request.close()
 
     return read
+
+
+def _validated(model: type[Body], items: list[tuple[str, Any]]) -> Body:
+    fields: dict[str, Any] = {}
+    for name, value in items:
+        if name in model.model_fields and get_origin(model.model_fields[name].annotation) is list:
+            fields.setdefault(name, []).extend(value if isinstance(value, list) else [value])
+        elif name in fields:
+            raise invalid_option(f"{name} is given twice.")
+        elif value is not None and (value != "" or name == "identity"):  # forms send blank fields
+            fields[name] = value
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        unreadable = error.errors()[0]["type"] == "value_error" and "base64" in error.errors()[0]["msg"]
+        raise InputError(
+            "unreadable_image" if unreadable else "invalid_option", explain_invalid(error.errors())
+        ) from None
+
+
+async def _content(request: Request) -> bytearray:
+    """Unlike `request.body()`, this keeps no copy for as long as the request lasts."""
+    content = bytearray()
+    async for chunk in request.stream():
+        content += chunk
+    return content
 
 
 async def refuse_unknown(request: Request) -> None:
@@ -94,7 +103,8 @@ async def refuse_unknown(request: Request) -> None:
 def _has_large_images(body: Body) -> bool:
     values = [one for _, value in body for one in (value if isinstance(value, list) else [value])]
     images = [value for value in values if isinstance(value, bytes)]
-    return len(images) > _FEW_IMAGES or sum(map(pixel_count, images)) > _FEW_PIXELS
+    many = len(images) > _FEW_IMAGES or sum(map(len, images)) > _FEW_BYTES
+    return many or sum(map(pixel_count, images)) > _FEW_PIXELS
 
 
 async def _body_items(request: Request) -> list[tuple[str, Any]]:
@@ -109,7 +119,7 @@ async def _body_items(request: Request) -> list[tuple[str, Any]]:
                 items.append((name, await value.read()))
             else:
                 items.append((name, value))
-    elif data := await request.body():
+    elif data := await _content(request):
         if kind != "application/json":
             raise InputError("unsupported_media_type", "Send multipart/form-data or application/json.")
         if data.count(b",") + data.count(b"[") > 100_000:  # each value costs far more than its bytes

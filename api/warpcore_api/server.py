@@ -1,5 +1,6 @@
 """Running the service."""
 
+import gc
 import logging
 import socket
 
@@ -48,4 +49,5 @@ def serve(settings: Settings, host: str, port: int) -> None:
         server_header=False,
         timeout_graceful_shutdown=settings.shutdown_seconds,
     )
+    gc.freeze()  # what is loaded by now stays, so a collection need not walk it
     uvicorn.Server(options).run([listener])

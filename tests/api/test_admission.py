@@ -42,11 +42,11 @@ def test_stalled_uploads_take_neither_the_places_nor_the_memory_of_others(data_d
             until(lambda: api.metric("requests_waiting") == count)  # noqa: B023
         api.client.put("/v1/galleries/staff").raise_for_status()
         assert rest.enroll(api.client, "staff", orl[0, 0], "Ada").status_code == 201
-        assert answer(stalled[0]) == (408, "request_timeout")
+        assert answer(stalled[0]) == (503, "overloaded")
 
-        for _ in range(4):
-            stack.enter_context(stall(api, limits.REQUEST_BYTES - 1, limits.REQUEST_BYTES))
+        holders = [stack.enter_context(stall(api, n * limits.MB - 1, n * limits.MB)) for n in (100, 54)]
         large = bytes(5 * limits.MB)
         until(
             lambda: rest.problem(rest.identify(api.client, "staff", large))[1] == "unreadable_image", 60, 0.3
         )
+        assert answer(holders[0]) == (503, "overloaded")

@@ -30,14 +30,14 @@ class Service:
         until(lambda: self._seconds() > before + 0.4)
 
     def await_rest(self, window=0.5):
-        """Return the time at which the first window without work began."""
+        """Return after the first window, of so many seconds, without work."""
 
         def resting():
-            began, before = time.monotonic(), self._seconds()
+            before = self._seconds()
             time.sleep(window)
-            return self._seconds() < before + window / 6 and began
+            return self._seconds() < before + window / 6
 
-        return until(resting, 10, 0)
+        until(resting, 10, 0)
 
     def compile(self):
         """Compiling cannot be stopped, so it is done first."""

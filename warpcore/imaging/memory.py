@@ -39,13 +39,13 @@ class Budget:
         finally:
             self._own.holding = False
             if size > _LARGE:
-                _return_freed_memory()
+                return_freed_memory()
             with self._changed:
                 self._free += size
                 self._changed.notify()
 
 
-def _return_freed_memory() -> None:
+def return_freed_memory() -> None:
     """glibc keeps what a thread has freed for that thread: about 50 MB each after a large photo."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
