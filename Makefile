@@ -31,7 +31,6 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 bench: $(INSTALLED) redis
-	$(BIN)/pip install --quiet dlib-bin face_recognition_models
 	$(BIN)/python -m benchmarks
 
 # Needs uv.

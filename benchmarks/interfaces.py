@@ -97,7 +97,7 @@ def start_up(folder):
 
 def main():
     with tempfile.TemporaryDirectory() as temporary, servers.Redis() as redis:
-        os.environ.update(WARPCORE_DATA_DIR=temporary, WARPCORE_MODEL_DIR=str(data() / "yunet"))
+        os.environ.update(WARPCORE_DATA_DIR=temporary, WARPCORE_MODEL_DIR=str(data() / "models"))
         folder, asked = Path(temporary), tuple(sys.argv[1:]) or ""
         for faces in (100, 1000, 10_000):
             fill(Python.open(f"g{faces}"), faces)

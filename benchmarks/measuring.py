@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import importlib.util
 import os
 import statistics
 import sys
@@ -13,6 +12,7 @@ import numpy as np
 import psutil
 
 import warpcore
+from benchmarks.yardstick.opencv_pipeline import Pipeline
 from warpcore.features.pooling import pool
 from warpcore.features.table import describe
 from warpcore.imaging.decode import decode, encode_png
@@ -112,17 +112,9 @@ def peak_mb(pid, children=True):
 
 
 @functools.cache
-def dlib_embedder():
-    """Detect (HOG, without upsampling) and embed with dlib's ResNet."""
-    import dlib
-
-    folder = Path(importlib.util.find_spec("face_recognition_models").submodule_search_locations[0], "models")
-    detect = dlib.get_frontal_face_detector()
-    landmarks = dlib.shape_predictor(str(folder / "shape_predictor_5_face_landmarks.dat"))
-    network = dlib.face_recognition_model_v1(str(folder / "dlib_face_recognition_resnet_model_v1.dat"))
-    return lambda pixels: [
-        network.compute_face_descriptor(pixels, landmarks(pixels, box)) for box in detect(pixels, 0)
-    ]
+def opencv_pipeline():
+    """OpenCV's own YuNet and SFace classes: from a photo's bytes to one embedding."""
+    return Pipeline(data() / "models")
 
 
 def table(title, headers, lines):

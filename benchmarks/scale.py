@@ -1,4 +1,4 @@
-"""The default algorithm beside dlib, and on galleries of 10,000 and 100,000 faces."""
+"""The default algorithm beside OpenCV's pipeline, and on galleries of 1,000 and 100,000 faces."""
 
 import itertools
 import multiprocessing
@@ -8,14 +8,14 @@ import time
 from pathlib import Path
 
 import warpcore
-from benchmarks.measuring import data, dlib_embedder, fill, photos, private_mb, side_by_side, table
+from benchmarks.measuring import data, fill, opencv_pipeline, photos, private_mb, side_by_side, table
 from tests import rest, servers
-from warpcore.imaging.decode import decode
+from warpcore.recognisers.table import RECOGNISERS
 from warpcore.settings import usable_cores
 
 
 def embed_file(path):
-    return len(dlib_embedder()(decode(path).pixels))
+    return len(opencv_pipeline()(path.read_bytes()))
 
 
 def enrollment(folder):
@@ -24,32 +24,35 @@ def enrollment(folder):
     for identity, photo in photos():
         (source / f"{identity}.jpg").write_bytes(photo)
     paths = sorted(source.iterdir())
-    detectors, numbers = ("yunet", "viola-jones"), itertools.count()
+    numbers = itertools.count()
 
-    def enroller(detector):
-        return lambda _: warpcore.Gallery.open(f"bulk{next(numbers)}", detector=detector).enroll_from(source)
+    def enroller(recogniser):
+        return lambda _: warpcore.Gallery.open(f"bulk{next(numbers)}", recogniser=recogniser).enroll_from(
+            source
+        )
 
     with multiprocessing.get_context("spawn").Pool(usable_cores()) as pool:
-        runs = [lambda _: pool.map(embed_file, paths[:60], 1), *map(enroller, detectors)]
+        runs = [lambda _: pool.map(embed_file, paths[:60], 1), *map(enroller, RECOGNISERS)]
         theirs, *ours = side_by_side(runs, range(3))
     theirs, ours = 60_000 / theirs, [len(paths) * 1000 / taken for taken in ours]
-    lines = ((detector, rate, theirs, rate / theirs) for detector, rate in zip(detectors, ours, strict=True))
-    table("Bulk enrollment on all cores, photos a second", ("Detector", "warpcore", "dlib", "Ratio"), lines)
+    lines = ((name, rate, theirs, rate / theirs) for name, rate in zip(RECOGNISERS, ours, strict=True))
+    table(
+        "Bulk enrollment on all cores, photos a second", ("Recogniser", "warpcore", "OpenCV", "Ratio"), lines
+    )
 
 
 def requests(api, names):
-    probes, embed = [photo for _, photo in photos()[100:160]], dlib_embedder()
-    decoded = {photo: decode(photo).pixels for photo in probes}
+    probes, embed = [photo for _, photo in photos()[100:160]], opencv_pipeline()
 
     def identify(name):
         return lambda photo: rest.identify(api.client, name, photo, detect=True).raise_for_status()
 
-    theirs, *ours = side_by_side([lambda photo: embed(decoded[photo]), *map(identify, names)], probes)
+    theirs, *ours = side_by_side([embed, *map(identify, names)], probes)
     lines = [
-        ("dlib: detect and embed only", theirs, 1.0),
+        ("OpenCV: detect and embed only", theirs, 1.0),
         *((n, t, t / theirs) for n, t in zip(names, ours, strict=True)),
     ]
-    table("One REST identify of a 250x250 photo", ("Gallery", "ms", "Share of dlib's time"), lines)
+    table("One REST identify of a 250x250 photo", ("Gallery", "ms", "Share of OpenCV's time"), lines)
     print(f"\nPrivate memory of the service: {private_mb(api.process.pid):.0f} MB")
 
 
@@ -92,11 +95,11 @@ def unit_costs(gallery):
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        os.environ.update(WARPCORE_DATA_DIR=folder, WARPCORE_MODEL_DIR=str(data() / "yunet"))
+        os.environ.update(WARPCORE_DATA_DIR=folder, WARPCORE_MODEL_DIR=str(data() / "models"))
         enrollment(folder)
-        sizes = {"viola-jones-10000": 10_000, "yunet-10000": 10_000, "yunet-100000": 100_000}
+        sizes = {"codebook-1000": 1000, "sface-1000": 1000, "sface-100000": 100_000}
         for name, count in sizes.items():
-            fill(gallery := warpcore.Gallery.open(name, detector=name.rpartition("-")[0]), count)
+            fill(gallery := warpcore.Gallery.open(name, recogniser=name.rpartition("-")[0]), count)
         with servers.Api() as api:
             start = time.perf_counter()
             rest.identify(api.client, gallery.id, photos()[0][1], detect=True, wait=250).raise_for_status()

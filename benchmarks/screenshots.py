@@ -1,4 +1,4 @@
-"""Make the README's pictures: `python -m benchmarks.screenshots`. It needs Chromium.
+"""Make the README's pictures: `python -m benchmarks.screenshots`. It needs Chromium, YuNet and SFace.
 
 The faces are from the ORL Database of Faces, by the Olivetti Research Laboratory, Cambridge.
 """
@@ -35,7 +35,7 @@ def console(faces: NDArray[np.uint8]) -> bytes:
     """Identify the probes in the console, and return a screenshot."""
     with (
         tempfile.TemporaryDirectory() as folder,
-        Api(data_dir=folder) as api,  # type: ignore[no-untyped-call]
+        Api(data_dir=folder, model_dir=warpcore.Settings().model_dir) as api,  # type: ignore[no-untyped-call]
         chromium() as browser,
     ):
         api.client.put("/v1/galleries/orl").raise_for_status()
@@ -56,9 +56,8 @@ def console(faces: NDArray[np.uint8]) -> bytes:
 
 
 def explanation(faces: NDArray[np.uint8]) -> bytes:
-    """Warp a frontal face onto a turned one."""
-    probe, reference = (warpcore.load_face(faces[0, photo, 18:110], detect=False) for photo in (1, 0))
-    return draw(warpcore.warp(probe, reference))
+    """Explain the match of a turned face with a frontal one."""
+    return draw(warpcore.explain(faces[0, 1], faces[0, 0]))
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from tests import rest
 from tests.console.browser import PHONE, button, choose, upload
 from tests.photos import encode, people_zip, portrait, zipped
 from tests.servers import Api
@@ -88,7 +89,7 @@ def test_a_zip_is_imported_reported_paged_searched_and_exported(visit, api, gall
     expect(page.get_by_text("50 enrolled, 0 already there, 1 failed")).to_be_visible()
     button(page, "Show more").click()
     expect(page.locator(".tile")).to_have_count(50)
-    for query, names in (("7 + &", ["7 + &"]), ("7", [])):
+    for query, names in (("17 +", ["17 + &"]), ("7 - &", [])):
         page.get_by_label("Find a person").fill(query)
         button(page, "Find").click()
         expect(page.locator(".tile .name")).to_have_text(names)
@@ -204,6 +205,7 @@ def test_the_reference_moves_onto_the_probe(visit, api, gallery, orl, motion):
         }"""
     )
     page.get_by_label("Ready crops").check()
+    page.get_by_label("Algorithm").select_option("ctsdp")
     choose(button(page, "Choose photo"), upload("probe.png", probe))
     page.locator(".candidate").click()
     expect(page.locator(".picture img")).to_be_visible()
@@ -223,6 +225,26 @@ def test_the_reference_moves_onto_the_probe(visit, api, gallery, orl, motion):
 
     assert distance_to_probe("100") < distance_to_probe("0") / 2
     assert page.evaluate("animated") == (motion == "no-preference")
+
+
+def test_a_candidate_is_explained_by_its_own_score_and_verdict(visit, api, gallery, orl):
+    for person in (0, 4):
+        rest.enroll(api.client, gallery, portrait(orl[person, 0]), f"p{person}", detect=True)
+    page = visit(api, f"/#/identify/{gallery}")
+    choose(button(page, "Choose photo"), photo(orl, 4))
+    for place, verdict in enumerate(("Match", "No match")):
+        score = (candidate := page.locator(".candidate").nth(place)).locator("strong").inner_text()
+        candidate.click()
+        expect(dialog(page).locator(".verdict strong")).to_have_text(score)
+        expect(dialog(page).locator(".badge")).to_have_text(verdict)
+        button(page, "Close").click()
+
+
+def test_a_gallery_says_that_it_is_on_the_weaker_recogniser(visit, api, gallery):
+    api.client.post(f"/v1/galleries/{gallery}/identities", json={"identity": "Ada"}).raise_for_status()
+    page = visit(api, f"/#/galleries/{gallery}")
+    expect(page.get_by_role("note")).to_contain_text("models fetch")
+    expect(page.locator(".tile")).to_contain_text("No photo")
 
 
 def test_compare_shows_each_algorithm_with_its_options(visit, api, orl):

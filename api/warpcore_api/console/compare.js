@@ -3,7 +3,7 @@
 import { detect, get, post, readyCrops } from "./api.js";
 import { Outlet, busy, button, computing, empty, h, heading, problem } from "./dom.js";
 import { align, captioned, explain } from "./explain.js";
-import { optionsForm, warps } from "./options.js";
+import { optionsForm } from "./options.js";
 import { pickFace } from "./photos.js";
 import { badge, figure, scoreBar, thresholdNote } from "./scores.js";
 import { photoSlot } from "./slot.js";
@@ -100,8 +100,6 @@ async function outcome(algorithm, fields, signal) {
     scoreBar(score, threshold),
     h("small", `${energy === null ? "" : `Energy ${figure(energy)}. `}${thresholdNote(threshold)}`),
   ];
-  if (!warps(algorithm))
-    return [verdict, empty("No single warp", "This score combines several comparisons.")];
   const { motion, moving } = await align(fields, signal);
   return [
     verdict,

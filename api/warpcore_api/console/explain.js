@@ -6,7 +6,7 @@ import { Outlet, busy, button, computing, h } from "./dom.js";
 import { download } from "./files.js";
 import { morph } from "./morph.js";
 import { display } from "./photos.js";
-import { figure } from "./scores.js";
+import { badge, figure, thresholdNote } from "./scores.js";
 
 /** Fetch the alignment for the fields of an explain request, with `motion` if it can be animated. */
 export async function align(fields, signal) {
@@ -21,13 +21,12 @@ export async function align(fields, signal) {
 
 export const captioned = (picture, caption) => h("figure", picture, h("figcaption", caption));
 
-function player({ algorithm, energy, probe, reference, moving, motion }) {
+function player({ algorithm, energy, decision, score, threshold, probe, reference, moving, motion }) {
   const still = (src, caption) => captioned(h("img.face", { src, alt: "" }), caption);
   return [
-    h(
-      "p.muted",
-      `Aligned by ${algorithm}, with an energy of ${figure(energy)} per pixel. Lower is more alike.`,
-    ),
+    energy === null
+      ? h("div.verdict", h("strong", { title: "Score" }, figure(score)), badge(decision), h("small", thresholdNote(threshold)))
+      : h("p.muted", `Aligned by ${algorithm}, with an energy of ${figure(energy)} per pixel. Lower is more alike.`),
     h(
       "div.trio",
       still(probe, "Probe"),
@@ -47,7 +46,7 @@ function player({ algorithm, energy, probe, reference, moving, motion }) {
 async function picture(fields, signal) {
   const blob = await (await send("POST", "v1/explain", fields, signal)).blob();
   const image = h("img", {
-    alt: "Probe, warped reference, deformation grid, local similarity and reference",
+    alt: "Probe, warped reference, deformation grid, where the faces agree, and reference",
   });
   await display(image, blob);
   return [

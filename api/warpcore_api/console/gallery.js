@@ -16,7 +16,7 @@ export async function galleryView(id, signal) {
   const counts = h("span", size(gallery));
   const query = h("input", {
     type: "search",
-    placeholder: "Exact name",
+    placeholder: "Part of a name",
     oninput: () => query.value || refresh(),
   });
 
@@ -27,33 +27,27 @@ export async function galleryView(id, signal) {
       refresh();
     }
     const content = [
-      thumbnail(id, face_id, signal),
+      face_id ? thumbnail(id, face_id, signal) : h("span.thumbnail", h("small", "No photo")),
       h("bdi.name", identity),
       h("small", count(faces, "face")),
     ];
     return button(content, open, "tile", { title: identity });
   }
 
-  async function everyone(after) {
-    const { identities, next } = await get(`${path}/identities`, { after, limit: PAGE }, signal);
+  async function matching(after) {
+    const page = { q: query.value.trim() || null, after, limit: PAGE };
+    const { identities, next } = await get(`${path}/identities`, page, signal);
     return { tiles: identities.map(tile), next };
-  }
-
-  async function named() {
-    const { faces, total } = await get(`${path}/faces`, { identity: query.value, limit: 1 }, signal);
-    return { tiles: faces.map((face) => tile({ ...face, faces: total })) };
   }
 
   const refresh = () =>
     people.load(busy("Loading…"), async (task) => {
       counts.textContent = size(await get(path, {}, task));
-      if (query.value.trim())
-        return (
-          (await paged(named, task)) ?? empty("Nobody has that name", "The search needs the whole name.")
-        );
       return (
-        (await paged(everyone, task)) ??
-        empty("Nobody is enrolled yet", "People appear here as you add their photos.")
+        (await paged(matching, task)) ??
+        (query.value.trim()
+          ? empty("Nobody has that name", "Try a shorter part of it.")
+          : empty("Nobody is enrolled yet", "People appear here as you add their photos."))
       );
     });
 
@@ -68,11 +62,12 @@ export async function galleryView(id, signal) {
   return [
     heading(
       id,
-      [counts, ` · ${gallery.detector} detector`],
+      [counts, ` · ${gallery.recogniser} recogniser · ${gallery.detector} detector`],
       h("a.button.primary", { href: `#/identify/${id}` }, "Identify a photo"),
       button("Export", () => status.load(busy("Exporting…"), (task) => exportParts(id, task))),
       button("Delete gallery", erase, "danger"),
     ),
+    gallery.notice && h("p.muted", { role: "note" }, gallery.notice),
     status.element,
     enrollPanel(gallery),
     h(

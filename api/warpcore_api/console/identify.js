@@ -3,7 +3,7 @@
 import { detect, follow, galleryPath, get, readyCrops, send } from "./api.js";
 import { Outlet, button, computing, count, empty, field, fill, h, heading } from "./dom.js";
 import { explain } from "./explain.js";
-import { optionsForm, warps } from "./options.js";
+import { optionsForm } from "./options.js";
 import { boxField, thumbnail } from "./photos.js";
 import { badge, figure, scoreBar, thresholdNote } from "./scores.js";
 import { photoSlot } from "./slot.js";
@@ -54,15 +54,17 @@ export async function identifyView(chosen, signal) {
   function run() {
     if (!probe.file) return;
     const source = { image: probe.file, detect: detect() };
-    const [id, choice, drawable] = [gallery.value, options.values(), warps(current())];
+    const [id, choice] = [gallery.value, options.values()];
     const progress = h("progress", { "aria-label": "Faces compared" });
     const cancel = button("Cancel", () =>
       results.show(h("div.card", empty("Search cancelled", button("Search again", run)))),
     );
-    const why = ({ box }, { identity, face_id }) =>
+    const why = ({ box, threshold }, { identity, face_id, energy }) =>
       explain(identity, {
         ...source,
-        ...(drawable && choice),
+        ...choice,
+        // The pair is held to this search's threshold, which is above that of a lone comparison.
+        ...(energy === null && { threshold }),
         gallery: id,
         face_id,
         box: source.detect ? boxField(box) : null,
@@ -117,7 +119,7 @@ function outline({ box, decision, match }, index) {
 }
 
 function ranking(gallery, result, index, why, signal) {
-  const { decision, match, threshold, candidates } = result;
+  const { decision, match, reason, threshold, candidates } = result;
   const row = (candidate) =>
     button(
       [
@@ -141,7 +143,7 @@ function ranking(gallery, result, index, why, signal) {
             "ol",
             candidates.map((candidate) => h("li", row(candidate))),
           ),
-          h("small", thresholdNote(threshold)),
+          h("small", reason?.detail ?? thresholdNote(threshold)),
         ]
       : empty("This gallery is empty", h("a", { href: `#/galleries/${gallery}` }, "Add people to it")),
   );
@@ -151,5 +153,7 @@ const summary = ({ faces, warped, pruned, elapsed_ms }) =>
   h(
     "small",
     { role: "status" },
-    `Searched ${count(faces, "face")} in ${Math.round(elapsed_ms)} ms: ${warped} warped, ${pruned} pruned. Nothing checks liveness.`,
+    `Searched ${count(faces, "face")} in ${Math.round(elapsed_ms)} ms`,
+    warped > 0 && `: ${warped} warped, ${pruned} pruned`,
+    ". Nothing checks liveness.",
   );

@@ -11,6 +11,7 @@ async function greyLevels(url) {
   await image.decode();
   const context = h("canvas", { width: SIDE, height: SIDE }).getContext("2d");
   context.imageSmoothingQuality = "high";
+  context.filter = "grayscale(1)";
   context.drawImage(image, 0, 0, SIDE, SIDE);
   return context.getImageData(0, 0, SIDE, SIDE).data.filter((_, index) => index % 4 === 0);
 }

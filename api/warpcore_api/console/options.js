@@ -2,9 +2,6 @@
 
 import { field, h } from "./dom.js";
 
-/** Whether an algorithm is one warp that /v1/explain can draw. The cascade, which takes no options, is not. */
-export const warps = (algorithm) => Object.keys(algorithm.options).length > 0;
-
 function control(name, schema) {
   const rules = { ...schema.anyOf?.[0], ...schema };
   const choices = rules.type === "boolean" ? [false, true] : rules.enum;
@@ -38,7 +35,7 @@ export function optionsForm(algorithm) {
   );
   const changed = () => controls.filter(({ value }) => value).map(({ name, value }) => [name, value]);
   return {
-    element: warps(algorithm) && h("details", h("summary", "Options"), fields),
+    element: controls.length > 0 && h("details", h("summary", "Options"), fields),
     values: () => ({ algorithm: algorithm.name, ...Object.fromEntries(changed()) }),
   };
 }
