@@ -208,6 +208,8 @@ def adaptation():
         if len(own) > 1 and name not in known
     ]
 
+    elsewhere = [face for sample in lfw_split().references[:250] if (face := kinds.face(sample, "yunet"))]
+
     def line(recogniser, count):
         labelled = [(face, str(number)) for number, own in enumerate(people[::2][:count]) for face in own]
         start = starting_point(data() / "models", recogniser)
@@ -216,16 +218,27 @@ def adaptation():
         search = open_set.searcher(way, [first for first, *_ in own], IDENTIFY_RATE)
         firsts = Rate.of([search(face).candidate == face.person for photos in own for face in photos[1:]])
         mates = [pair for photos in own for pair in itertools.combinations(photos, 2)]
-        others = open_set.stranger_pairs(list(itertools.chain(*own)), 30_000)
+        press = [Seen(n, face) for n, face in enumerate(way.templates(elsewhere))]
+        pairs = (
+            mates,
+            *(open_set.stranger_pairs(some, 30_000) for some in (list(itertools.chain(*own)), press)),
+        )
         return (
             recogniser,
             count,
             firsts,
-            *(interval(open_set.verify(way, p, VERIFY_RATE)) for p in (mates, others)),
+            *(interval(open_set.verify(way, p, VERIFY_RATE)) for p in pairs),
         )
 
-    headers = ("Recogniser", "People", "Rank 1", "True pairs accepted", "Strangers accepted")
-    lines = itertools.starmap(line, itertools.product(("sface", "codebook"), (0, 150)))
+    headers = (
+        "Recogniser",
+        "People",
+        "Rank 1",
+        "True pairs accepted",
+        "Strangers",
+        "Strangers in press photos",
+    )
+    lines = itertools.starmap(line, itertools.product(("sface", "codebook"), (0, 30, 150)))
     table(f"Adapted to LFWcrop, on {len(people[1::2])} other people, %", headers, lines)
 
 

@@ -57,7 +57,7 @@ def console(faces: NDArray[np.uint8]) -> bytes:
 
 def explanation(faces: NDArray[np.uint8]) -> bytes:
     """Explain the match of a turned face with a frontal one."""
-    return draw(warpcore.explain(faces[0, 1], faces[0, 0]))
+    return draw(warpcore.explain(faces[4, 3], faces[4, 0]))
 
 
 def main() -> None:

@@ -44,6 +44,18 @@ def test_adapting_to_a_camera_sets_its_other_people_further_apart(model, heads):
     assert adapted.calibration.deviation > model.calibration.deviation
 
 
+def test_adapting_to_a_camera_lifts_its_discount_and_holds_the_rate(model, heads):
+    faces = [face for person in heads[:20] for face in person[:3]]
+    rates = []
+    for method in map(BySignature, (model, train(faces, [str(number // 3) for number in range(60)], len))):
+        seen = [
+            open_set.Seen(n, face) for n, own in enumerate(heads[20:]) for face in method.templates(own[::3])
+        ]
+        rates.append(open_set.verify(method, zip(seen[::2], seen[1::2], strict=True), 0.001).rate)
+        assert open_set.verify(method, open_set.stranger_pairs(seen, 3000), 0.001).rate <= 0.002
+    assert rates[1] > rates[0]
+
+
 def test_copies_of_one_photo_a_person_still_give_a_sound_model(heads, tmp_path):
     train([person[0] for person in heads[:8]] * 2, list("abcdefgh") * 2, len).save(tmp_path / "model.npz")
     model = CodebookModel.load(tmp_path / "model.npz")

@@ -113,10 +113,10 @@ def _in_cells(face: Face, aligned: Aligned) -> NDArray[Any]:
 
 
 def _mapping(probe: NDArray[Any], reference: NDArray[Any]) -> Mapping:
-    """Spread the shifts between corresponding points over the probe's cells. They fade beyond the face."""
+    """Spread the shifts between corresponding points over the probe's cells, and beyond the face."""
     shifts, sums = reference - probe, np.zeros((CROP_SIDE, CROP_SIDE, 3), np.float32)
     rows, columns = (part.astype(int).clip(0, CROP_SIDE - 1) for part in (probe.imag, probe.real))
     np.add.at(sums, (rows, columns), np.c_[shifts.real, shifts.imag, np.ones(len(shifts))])
-    smooth = cv2.GaussianBlur(sums, (0, 0), 2.5)
-    cells = np.dstack(np.meshgrid(*[np.arange(CROP_SIDE)] * 2)) + smooth[..., :2] / (smooth[..., 2:] + 0.05)
+    smooth = cv2.GaussianBlur(sums, (0, 0), 2.5) + 0.05 * cv2.GaussianBlur(sums, (0, 0), 10)
+    cells = np.dstack(np.meshgrid(*[np.arange(CROP_SIDE)] * 2)) + smooth[..., :2] / (smooth[..., 2:] + 1e-6)
     return np.asarray(np.rint(cells).clip(0, CROP_SIDE - 1), np.int32)

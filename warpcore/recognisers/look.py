@@ -6,8 +6,9 @@ is measured against ordinary press photos, and no list of the ways in which a ph
 
 import functools
 import math
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -59,13 +60,32 @@ def ordinary() -> Ordinary:
 def look(face: Face, extract: Extract) -> NDArray[np.int8]:
     """Return the bytes of a face's look, from what the shipped extractor found in it."""
     white = ordinary().standardised(traits(face, extract)) @ ordinary().whitening
+    return _packed(white, 1 - extract.shown, _hues(face.pixels, extract.aligned.pose) * HUE_STEPS)
+
+
+def usual_look(looks: NDArray[np.int8]) -> Floats:
+    """Return the mean whitened traits of some photos, followed by their median hidden share."""
+    white = looks[:, :TRAITS] * (looks[:, TRAITS, None] / DISTANCE_STEPS / DIRECTION_STEPS)
+    return np.append(white.mean(axis=0), np.median(looks[:, TRAITS + 1]) / HIDDEN_STEPS).astype(np.float32)
+
+
+def relative(own: NDArray[np.int8], usual: Floats | None) -> NDArray[np.int8]:
+    """Measure a look against the `usual_look` of a user's cameras, in place of press photos."""
+    if usual is None:
+        return own
+    difference = usual_look(own[None]) - usual
+    return _packed(difference[:-1], max(float(difference[-1]), 0), own[TRAITS + 2 :])
+
+
+def _packed(white: Floats, hidden: float, hues: NDArray[Any]) -> NDArray[np.int8]:
     distance = float(np.linalg.norm(white)) + 1e-9
-    parts = (
-        white * (DIRECTION_STEPS / distance),
-        [distance * DISTANCE_STEPS, (1 - extract.shown) * HIDDEN_STEPS],
-        _hues(face.pixels, extract.aligned.pose) * HUE_STEPS,
-    )
+    parts = white * (DIRECTION_STEPS / distance), [distance * DISTANCE_STEPS, hidden * HIDDEN_STEPS], hues
     return np.asarray(np.rint(np.concatenate(parts)).clip(-127, 127), np.int8)
+
+
+def read_usual(arrays: Mapping[str, NDArray[Any]]) -> Floats | None:
+    """Return the usual look in a model's file, which only an adapted model has."""
+    return arrays["look"].reshape(TRAITS + 1) if "look" in arrays else None
 
 
 def traits(face: Face, extract: Extract) -> Floats:

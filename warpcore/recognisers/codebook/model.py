@@ -19,7 +19,7 @@ from warpcore.recognisers.blas import single_threaded
 from warpcore.recognisers.codebook import embedding, patterns, visibility
 from warpcore.recognisers.codebook.embedding import LENGTH, Embedding, embed
 from warpcore.recognisers.codebook.extraction import Extract, Extractor, extract
-from warpcore.recognisers.look import look
+from warpcore.recognisers.look import look, read_usual, relative
 from warpcore.recognisers.protocol import Signatures
 from warpcore.recognisers.signature import Calibration
 
@@ -45,6 +45,7 @@ class CodebookModel:
     extractor: Extractor
     embedding: Embedding
     calibration: Calibration
+    usual_look: Floats | None = None
     digest: str = ""  # that of its file
     name: str = "codebook"
     signature_size: int = LENGTH + signature.EXTRA_BYTES
@@ -61,7 +62,10 @@ class CodebookModel:
             if arrays["format"] != _FORMAT or measured["deviation"] <= 0:
                 raise ValueError("format")
             *extractor, learned = (_read_part(arrays, name) for name in _PARTS)
-        return cls(Extractor(*extractor), learned, UNFITTED._replace(**measured), files.digest(arrays))
+            calibration = UNFITTED._replace(
+                **measured, cast=float(arrays.get("calibration.cast", UNFITTED.cast))
+            )
+            return cls(Extractor(*extractor), learned, calibration, read_usual(arrays), files.digest(arrays))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as an npz file."""
@@ -69,7 +73,9 @@ class CodebookModel:
 
     @single_threaded()
     def signatures(self, faces: Sequence[Face]) -> Signatures:
-        return np.array([pack(self.embedding, *inspect(face, self.extractor)) for face in faces])
+        return np.array(
+            [pack(self.embedding, *inspect(face, self.extractor), self.usual_look) for face in faces]
+        )
 
     def similarities(self, probe: Signatures, references: Signatures) -> Floats:
         return signature.similarities(self.calibration, probe, references)
@@ -86,7 +92,10 @@ class CodebookModel:
             arrays |= {
                 f"{name}.{field}": value for field, value in zip(_PARTS[name][0]._fields, part, strict=True)
             }
-        return arrays | {f"calibration.{n}": np.array(getattr(self.calibration, n), float) for n in _MEASURED}
+        arrays |= {} if self.usual_look is None else {"look": self.usual_look}
+        return arrays | {
+            f"calibration.{n}": np.array(getattr(self.calibration, n), float) for n in (*_MEASURED, "cast")
+        }
 
 
 @functools.cache
@@ -103,11 +112,15 @@ def inspect(face: Face, extractor: Extractor | None = None) -> tuple[Extract, ND
     return found if adapted else extract(extractor or standard, face), look(face, found)
 
 
-def pack(learned: Embedding, found: Extract, face_look: NDArray[np.int8]) -> Signatures:
+def pack(
+    learned: Embedding, found: Extract, face_look: NDArray[np.int8], usual: Floats | None = None
+) -> Signatures:
     """Return the signature of a face that was inspected."""
     vector, commonness = embed(learned, found.values)
     # Between two strangers who show a share s of their faces, cosines spread 1 / sqrt(s) times as far.
-    return signature.pack(vector * np.float32(found.shown**0.25), commonness, face_look, UNFITTED.steps)
+    return signature.pack(
+        vector * np.float32(found.shown**0.25), commonness, relative(face_look, usual), UNFITTED.steps
+    )
 
 
 def _read_part(arrays: files.Arrays, name: str) -> Any:

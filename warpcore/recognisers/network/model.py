@@ -16,6 +16,7 @@ from warpcore.recognisers import files, signature
 from warpcore.recognisers.blas import single_threaded
 from warpcore.recognisers.codebook.model import inspect
 from warpcore.recognisers.linear import unit
+from warpcore.recognisers.look import read_usual, relative
 from warpcore.recognisers.network.declaration import Declaration, Embedder
 from warpcore.recognisers.protocol import Signatures
 from warpcore.recognisers.signature import Calibration
@@ -37,6 +38,7 @@ class NetworkModel:
     centre: Floats  # of the unit embeddings
     projection: Floats  # damps the directions in which one person's photos differ
     calibration: Calibration
+    usual_look: Floats | None = None
 
     def __post_init__(self) -> None:
         self.digest = files.digest(self._arrays())
@@ -58,7 +60,7 @@ class NetworkModel:
                 raise ValueError("format")
             changes = SFACE_CHANGES if name == "sface" else None
             embedder = Embedder(declaration, model_dir, str(arrays["sha256"]), changes)
-        return cls(name, embedder, centre, projection, calibration)
+            return cls(name, embedder, centre, projection, calibration, read_usual(arrays))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as an npz file, which names the network and does not hold it."""
@@ -81,7 +83,12 @@ class NetworkModel:
         """Return the signatures of faces that were embedded."""
         vectors = (unit((embedding - self.centre) @ self.projection) for embedding in embeddings)
         steps = self.calibration.steps
-        return np.array([signature.pack(v, 0, look, steps) for v, look in zip(vectors, looks, strict=True)])
+        return np.array(
+            [
+                signature.pack(v, 0, relative(look, self.usual_look), steps)
+                for v, look in zip(vectors, looks, strict=True)
+            ]
+        )
 
     def _arrays(self) -> files.Arrays:
         return {
@@ -92,7 +99,7 @@ class NetworkModel:
             "centre": self.centre,
             "projection": self.projection,
             "calibration": np.array(self.calibration, float),
-        }
+        } | ({} if self.usual_look is None else {"look": self.usual_look})
 
 
 @single_threaded()

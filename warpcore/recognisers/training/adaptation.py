@@ -5,12 +5,14 @@ from numpy.typing import NDArray
 
 from warpcore.kernels.floats import Floats
 from warpcore.recognisers.linear import principal_axes, unit
-from warpcore.recognisers.signature import WIDENING, Calibration
+from warpcore.recognisers.protocol import Signatures
+from warpcore.recognisers.signature import Calibration
+from warpcore.recognisers.training.strangers import calibrate
 
 _KNOWN_CHANGES = 500  # how many of a user's pairs of photos weigh as much as what a model knows
 _MOST_CHANGES = 10  # of those pairs, from any one person
 _LEAST_CHANGE = 0.1  # squared; photos that differ less, such as a video's frames, count for less
-_USUAL_LEVEL = 3.3  # deviations, near the default thresholds
+_DISTINCT_LOOK = 0.9  # from this distance on, two press photos get the whole discount for a shared look
 
 
 def damping(vectors: Floats, people: NDArray[np.intp]) -> tuple[Floats, float]:
@@ -35,15 +37,17 @@ def damping(vectors: Floats, people: NDArray[np.intp]) -> tuple[Floats, float]:
     return np.asarray(axes / np.sqrt(variances) @ axes.T, np.float32), float(widening)
 
 
-def no_laxer(own: Calibration, shipped: Calibration, widening: float) -> Calibration:
-    """Return a calibration for the user's cameras that is nowhere less strict than the shipped one."""
-    similarity, deviation = (
-        max(own.similarity, shipped.similarity),
-        max(own.deviation, shipped.deviation * widening),
-    )
-    # A shared look may be discounted less only as far as every pair is now held to a higher bar.
-    rise = (similarity - shipped.similarity + _USUAL_LEVEL * deviation) / shipped.deviation - _USUAL_LEVEL
-    shift = min(own.shift, shipped.shift + rise / (1 + WIDENING * _USUAL_LEVEL))
+def adapted_calibration(
+    shipped: Calibration, signatures: Signatures, people: NDArray[np.intp], usual: Floats, widening: float
+) -> Calibration:
+    """Calibrate on held-out faces from the user's cameras, without becoming lax for other photos."""
+    own = calibrate(shipped, signatures, people)
+    if own.shift:  # most of them share a colour cast, which the mean and the deviation now hold
+        own = own._replace(cast=0, shift=0)
+    own = own._replace(skew=max(own.skew, shipped.skew))
+    if np.linalg.norm(usual[:-1]) >= _DISTINCT_LOOK:
+        return own
     return own._replace(
-        similarity=similarity, deviation=deviation, skew=max(own.skew, shipped.skew), shift=shift
+        similarity=max(own.similarity, shipped.similarity),
+        deviation=max(own.deviation, shipped.deviation * widening),
     )

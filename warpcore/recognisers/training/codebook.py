@@ -13,9 +13,10 @@ from warpcore.recognisers.codebook.extraction import Extract, Extractor, fold
 from warpcore.recognisers.codebook.model import UNFITTED, CodebookModel, inspect, pack, shipped
 from warpcore.recognisers.codebook.patterns import learn_codebook, respond
 from warpcore.recognisers.codebook.visibility import learn_visibility
+from warpcore.recognisers.look import usual_look
 from warpcore.recognisers.mean_face import SIDE, align, learn_mean_face
-from warpcore.recognisers.signature import Calibration
-from warpcore.recognisers.training.adaptation import no_laxer
+from warpcore.recognisers.protocol import Signatures
+from warpcore.recognisers.training.adaptation import adapted_calibration
 from warpcore.recognisers.training.embedding import adapt_embedding, learn_embedding
 from warpcore.recognisers.training.photos import Progress, at_most, reported
 from warpcore.recognisers.training.strangers import bounded_sample, calibrate, held_out
@@ -59,7 +60,7 @@ def learn_identities(learned: Unsupervised, inspected: Inspected, people: NDArra
     """Do the rest: calibrate an embedding on people it has not seen, then learn it from everyone."""
     values, held = np.array([found.values for found, _ in inspected]), held_out(people, 4)
     partial = learn_embedding(values[~held], people[~held], learned.covers)
-    calibration = _calibration(partial, inspected, people, held)
+    calibration = calibrate(UNFITTED, *_sample(partial, inspected, people, held))
     return CodebookModel(learned.extractor, learn_embedding(values, people, learned.covers), calibration)
 
 
@@ -67,17 +68,23 @@ def _adapted(inspected: Inspected, people: NDArray[np.intp]) -> CodebookModel:
     model, values, held = shipped(), np.array([found.values for found, _ in inspected]), held_out(people, 2)
     partial, _ = adapt_embedding(model.embedding, values[~held], people[~held])
     embedding, widening = adapt_embedding(model.embedding, values, people)
-    own = _calibration(partial, inspected, people, held)
-    return CodebookModel(model.extractor, embedding, no_laxer(own, model.calibration, widening))
-
-
-def _calibration(
-    embedding: Embedding, inspected: Inspected, people: NDArray[np.intp], held: NDArray[np.bool_]
-) -> Calibration:
-    chosen = bounded_sample(held, people)
-    return calibrate(
-        UNFITTED, np.array([pack(embedding, *inspected[face]) for face in chosen]), people[chosen]
+    usual = usual_look(np.array([look for _, look in inspected]))
+    calibration = adapted_calibration(
+        model.calibration, *_sample(partial, inspected, people, held, usual), usual, widening
     )
+    return CodebookModel(model.extractor, embedding, calibration, usual)
+
+
+def _sample(
+    embedding: Embedding,
+    inspected: Inspected,
+    people: NDArray[np.intp],
+    held: NDArray[np.bool_],
+    usual: Floats | None = None,
+) -> tuple[Signatures, NDArray[np.intp]]:
+    """Return the signatures and the people of the faces to calibrate on."""
+    chosen = bounded_sample(held, people)
+    return np.array([pack(embedding, *inspected[face], usual) for face in chosen]), people[chosen]
 
 
 def _cover_effects(extractor: Extractor, faces: Sequence[Face], random: np.random.Generator) -> Floats:

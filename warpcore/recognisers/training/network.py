@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from warpcore.imaging.face import Face
 from warpcore.kernels.floats import Floats
 from warpcore.recognisers.linear import scatter, unit, whitening
+from warpcore.recognisers.look import usual_look
 from warpcore.recognisers.network.declaration import Embedder
 from warpcore.recognisers.network.model import NetworkModel, embed
 from warpcore.recognisers.signature import Calibration
-from warpcore.recognisers.training.adaptation import damping, no_laxer
+from warpcore.recognisers.training.adaptation import adapted_calibration, damping
 from warpcore.recognisers.training.degradation import poor_copy
 from warpcore.recognisers.training.photos import Progress, at_most, reported
 from warpcore.recognisers.training.strangers import bounded_sample, calibrate, held_out, least_sensitivity
@@ -63,14 +64,15 @@ def adapt_network(
 ) -> NetworkModel:
     """Damp what changes between the user's photos, and calibrate on half the people."""
     embeddings, looks = _embed_all(model.embedder, faces, "Describing faces", progress)
+    model = dataclasses.replace(model, usual_look=(usual := usual_look(looks)))
     vectors, held = unit((embeddings - model.centre) @ model.projection), held_out(people, 2)
     partial = dataclasses.replace(
         model, projection=model.projection @ damping(vectors[~held], people[~held])[0]
     )
     chosen = bounded_sample(held, people)
-    own = calibrate(model.calibration, partial.pack(embeddings[chosen], looks[chosen]), people[chosen])
+    signatures = partial.pack(embeddings[chosen], looks[chosen])
     matrix, widening = damping(vectors, people)
-    calibration = no_laxer(own, model.calibration, widening)
+    calibration = adapted_calibration(model.calibration, signatures, people[chosen], usual, widening)
     return dataclasses.replace(model, projection=model.projection @ matrix, calibration=calibration)
 
 
