@@ -34,7 +34,7 @@ async def check_access(service: Service, headers: Headers, target: Target, clien
         _check_local(service.settings, headers, any_origin=target.rule is OPEN)
     if target.rule is OPEN:
         return
-    if not (presented := await _presented(service, _secret(headers))):
+    if not (presented := await _presented(service, target.key or _secret(headers))):
         raise WarpcoreError("unauthorized", "Send an API key as `Authorization: Bearer KEY`.")
     client.grant = grant = presented.grant
     if not presented.valid:
@@ -61,7 +61,7 @@ def _secret(headers: Headers) -> str:
 
 async def _presented(service: Service, secret: str) -> Presented | None:
     main = service.settings.api_key
-    if main and hmac.compare_digest(secret.encode("latin-1"), main.get_secret_value().encode()):
+    if main and hmac.compare_digest(secret.encode("latin-1", "replace"), main.get_secret_value().encode()):
         return Presented(_MAIN_KEY, True)
     if secret.startswith(PREFIX):  # never cached, so that a revocation holds on every replica at once
         return await service.call(Keys(service.catalog).look_up, secret)

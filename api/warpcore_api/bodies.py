@@ -118,7 +118,8 @@ async def _body_items(request: Request) -> list[tuple[str, Any]]:
             items += pydantic_core.from_json(data).items()
         except (ValueError, AttributeError):
             raise InputError("invalid_json", "The body is not a JSON object.") from None
-    check_body(request.scope["route"], [name for name, _ in items])
+    if not caller.get().compreface:
+        check_body(request.scope["route"], [name for name, _ in items])
     return items
 
 

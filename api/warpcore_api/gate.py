@@ -17,6 +17,7 @@ from warpcore_api.access import check_access
 from warpcore_api.admission import Allowance
 from warpcore_api.auditing import audit
 from warpcore_api.callers import Caller, caller
+from warpcore_api.compreface.errors import COMPREFACE
 from warpcore_api.parameters import documented_fields
 from warpcore_api.routing import Target, find_target
 from warpcore_api.rules import OPEN
@@ -53,6 +54,7 @@ class Gate:
         policy = _DOCS_POLICY if scope["path"] == "/docs" else _POLICY
         proxy.mount(scope, prefix)
         caller.set(client := Caller(receive, target.gallery, [target.face_id] if target.face_id else []))
+        client.compreface = scope["path"].removeprefix(prefix).startswith(COMPREFACE)
 
         async def label(message: Message) -> None:
             nonlocal status

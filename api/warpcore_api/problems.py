@@ -12,6 +12,8 @@ from starlette.exceptions import HTTPException
 from warpcore import errors
 from warpcore.imaging.subject import SeveralFacesError
 from warpcore.results import Rectangle, printable
+from warpcore_api.callers import caller
+from warpcore_api.compreface.errors import translated
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -46,10 +48,13 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 
 def respond(status: int, code: str, detail: str, headers: Any = None, **more: Any) -> JSONResponse:
     """Return a problem document."""
+    advice = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status, {})
+    if (client := caller.get(None)) and client.compreface:
+        status, body = translated(status, code, printable(detail))
+        return JSONResponse(body, status, advice)
     problem = Problem(
         title=HTTPStatus(status).phrase, status=status, detail=printable(detail), code=code, **more
     )
-    advice = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status, {})
     return JSONResponse(
         problem.model_dump(exclude_none=True), status, advice | dict(headers or {}), MEDIA_TYPE
     )

@@ -7,10 +7,12 @@ from fastapi.routing import APIRoute
 from starlette.routing import Match
 from starlette.types import Scope
 
+from warpcore_api.compreface import collection, searches
 from warpcore_api.routes import access, detection, faces, galleries, jobs, recognition, system
 from warpcore_api.rules import OPEN, RULES, Rule
 
 ROUTERS = [module.router for module in (recognition, detection, faces, galleries, jobs, access, system)]
+ROUTERS += [searches.router, collection.router]
 _ROUTES = [route for router in ROUTERS for route in router.routes if isinstance(route, APIRoute)]
 _PAGES = re.compile(r"/(docs|openapi\.json|(console|static-offline-docs)/[\w.-]+)?")
 
@@ -22,6 +24,7 @@ class Target(NamedTuple):
     rule: Rule | None = None
     gallery: str | None = None
     face_id: str | None = None
+    key: str | None = None  # CompreFace's address of an image holds it
 
 
 def find_target(scope: Scope) -> Target:
@@ -33,5 +36,7 @@ def find_target(scope: Scope) -> Target:
         if match == Match.FULL:
             given = found["path_params"]
             gallery = given["id"] if route.path.startswith("/v1/galleries/{id}") else None
-            return Target(route, RULES.get((method, route.path)), gallery, given.get("face_id"))
+            return Target(
+                route, RULES.get((method, route.path)), gallery, given.get("face_id"), given.get("key")
+            )
     return Target(rule=OPEN if method == "GET" and _PAGES.fullmatch(scope["path"]) else None)

@@ -20,6 +20,8 @@ class Rule(NamedTuple):
 OPEN = Rule("open", ())
 _GALLERY, _JOB = "/v1/galleries/{id}", "/v1/jobs/{id}"
 _FACE, _FOLLOW = f"{_GALLERY}/faces/{{face_id}}", tuple(JOB_SCOPES.values())
+_THEIRS = "/api/v1/recognition"  # CompreFace's
+CREATE_GALLERY = Rule("create_gallery", ("enroll", "admin"), "before_reply")
 
 RULES = {
     ("GET", "/healthz"): OPEN,
@@ -32,7 +34,7 @@ RULES = {
     ("POST", "/v1/detect"): Rule("detect", ("identify",), "soon"),
     # The route itself asks for `read` if a stored face is named, and otherwise for `identify`.
     ("POST", "/v1/explain"): Rule("explain", ("identify", "read"), "soon"),
-    ("PUT", _GALLERY): Rule("create_gallery", ("enroll", "admin"), "before_reply"),
+    ("PUT", _GALLERY): CREATE_GALLERY,
     ("POST", f"{_GALLERY}/faces"): Rule("enroll", ("enroll",), "before_reply"),
     ("POST", f"{_GALLERY}/imports"): Rule("import", ("enroll",), "before_reply"),
     ("POST", f"{_GALLERY}/identities"): Rule("add_identity", ("enroll",), "before_reply"),
@@ -56,4 +58,20 @@ RULES = {
     ("DELETE", "/v1/keys/{id}"): Rule("revoke_key", ("admin",)),
     ("GET", "/v1/keys"): Rule("list_keys", ("admin",)),
     ("GET", "/v1/audit"): Rule("read_audit", ("admin",)),
+    ("POST", f"{_THEIRS}/recognize"): Rule("identify", ("identify",), "soon"),
+    ("POST", f"{_THEIRS}/faces/{{image_id}}/verify"): Rule("verify", ("identify",), "soon"),
+    ("POST", "/api/v1/verification/verify"): Rule("verify", ("identify",), "soon"),
+    ("POST", "/api/v1/detection/detect"): Rule("detect", ("identify",), "soon"),
+    ("POST", f"{_THEIRS}/faces"): Rule("enroll", ("enroll",), "before_reply"),
+    ("POST", f"{_THEIRS}/subjects"): Rule("add_identity", ("enroll",), "before_reply"),
+    ("PUT", f"{_THEIRS}/subjects/{{name:path}}"): Rule("edit_identity", ("enroll",), "before_reply"),
+    ("GET", f"{_THEIRS}/subjects"): Rule("list_identities", ("read",)),
+    ("GET", f"{_THEIRS}/subjects/"): Rule("list_identities", ("read",)),
+    ("GET", f"{_THEIRS}/faces"): Rule("list_faces", ("read",)),
+    ("GET", f"{_THEIRS}/faces/{{image_id}}/img"): Rule("show_image", ("read",), "soon"),
+    ("GET", "/api/v1/static/{key}/images/{image_id}"): Rule("show_image", ("read",), "soon"),
+    ("DELETE", f"{_THEIRS}/subjects"): Rule("delete_identity", ("delete",), "before_reply"),
+    ("DELETE", f"{_THEIRS}/subjects/{{name:path}}"): Rule("delete_identity", ("delete",), "before_reply"),
+    ("DELETE", f"{_THEIRS}/faces"): Rule("delete_face", ("delete",), "before_reply"),
+    ("DELETE", f"{_THEIRS}/faces/{{image_id}}"): Rule("delete_face", ("delete",), "before_reply"),
 }

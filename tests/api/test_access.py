@@ -21,11 +21,14 @@ FORBIDDEN, UNAUTHORIZED = (403, "forbidden"), (401, "unauthorized")
 # By operation, and apart from the service's own table. A new route fails the walk until it is listed.
 NEEDS = {
     "": "health readiness metrics list_algorithms",
-    "identify": "identify verify verify_identity detect_faces explain show_job cancel_job",
-    "enroll": "enroll import_archive add_identity edit_identity edit_face create_gallery show_job cancel_job",
+    "identify": "identify verify verify_identity detect_faces explain show_job cancel_job "
+    "recognize verify_example verify_images detect_in_image",
+    "enroll": "enroll import_archive add_identity edit_identity edit_face create_gallery show_job cancel_job "
+    "add_subject rename_subject add_example",
     "read": "list_galleries show_gallery list_faces list_identities show_face face_image "
-    "export_gallery explain",
-    "delete": "delete_gallery delete_identity delete_face",
+    "export_gallery explain list_subjects list_examples example_image",
+    "delete": "delete_gallery delete_identity delete_face "
+    "delete_subject delete_all_subjects delete_examples delete_example",
     "admin": "create_gallery rebuild_gallery create_key list_keys revoke_key list_events",
 }
 
@@ -73,12 +76,22 @@ def test_every_route_needs_its_scope_its_gallery_and_a_living_key(api, client, g
             for method, operation in methods.items():
                 needs = {scope for scope, names in NEEDS.items() if operation["operationId"] in names.split()}
                 assert needs, path
-                assert (RULES[method.upper(), path] is OPEN) == (needs == {""}), path
+                assert (RULES.get((method.upper(), path)) is OPEN) == (needs == {""}), path
                 url = re.sub(r"\{\w+\}", gallery, path)
                 if needs == {""}:
                     assert nobody.request(method, url).status_code == 200
                     continue
                 url += "?harmless="  # a request that gets past the gate is refused for this
+                if path.startswith("/api/"):  # CompreFace's routes ignore it, and have errors of their own
+                    assert {one.request(method, url).status_code for one in outsiders} == {401}, path
+                    refused = {
+                        scope for scope, one in single.items() if one.request(method, url).status_code == 403
+                    }
+                    assert (refused, client.request(method, url.partition("?")[0]).status_code) == (
+                        set(SCOPES) - needs,
+                        403,
+                    ), path
+                    continue
                 assert {rest.problem(one.request(method, url)) for one in outsiders} == {UNAUTHORIZED}, path
                 statuses = {scope: one.request(method, url).status_code for scope, one in single.items()}
                 assert statuses == {scope: 422 if scope in needs else 403 for scope in SCOPES}, path
@@ -88,7 +101,7 @@ def test_every_route_needs_its_scope_its_gallery_and_a_living_key(api, client, g
 
 def test_any_other_path_needs_a_key_and_no_path_takes_a_large_body(api, client, holder):
     with calling(api) as nobody:
-        for path in ("/anything", "/api/v1/x", "/v1", "//v1/galleries", "/console/%2E%2E/access.py"):
+        for path in ("/anything", "/api/x", "/v1", "//v1/galleries", "/console/%2E%2E/access.py"):
             assert rest.problem(nobody.get(api.url + path)) == UNAUTHORIZED
         assert [nobody.get(page).status_code for page in ("/", "/docs", "/console/main.js")] == [200] * 3
     assert [one.get("/anything").status_code for one in (client, holder(*SCOPES))] == [404, 404]

@@ -44,7 +44,6 @@ def adapted_calibration(
     own = calibrate(shipped, signatures, people)
     if own.shift:  # most of them share a colour cast, which the mean and the deviation now hold
         own = own._replace(cast=0, shift=0)
-    own = own._replace(skew=max(own.skew, shipped.skew))
     if np.linalg.norm(usual[:-1]) >= _DISTINCT_LOOK:
         return own
     return own._replace(

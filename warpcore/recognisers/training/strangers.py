@@ -33,7 +33,7 @@ def bounded_sample(held: NDArray[np.bool_], people: NDArray[np.intp]) -> list[in
 
 
 def calibrate(unfitted: Calibration, signatures: Signatures, people: NDArray[np.intp]) -> Calibration:
-    """Measure the strangers among some faces of at least two people."""
+    """Measure the strangers among some faces of at least two people. A skew that is known is not lowered."""
     plain = unfitted._replace(similarity=0, deviation=1, skew=0, shift=0)
     cosines = between_strangers(plain._replace(sensitivity=0), signatures, people).astype(float)
     # The kernel turns a cosine c into (c - shift) / (1 + WIDENING * shift), which gives the shift away.
@@ -47,7 +47,7 @@ def calibrate(unfitted: Calibration, signatures: Signatures, people: NDArray[np.
         shift=float(np.median(shifts)),
     )
     highest = -np.sort(-between_strangers(fitted, signatures, people))[: round(_TAIL * len(cosines))]
-    return fitted._replace(skew=max(_skew(highest, len(cosines)), margin / 2))
+    return fitted._replace(skew=max(_skew(highest, len(cosines)), unfitted.skew or margin / 2))
 
 
 def least_sensitivity(

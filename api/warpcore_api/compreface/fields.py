@@ -1,0 +1,99 @@
+"""What CompreFace's clients send."""
+
+import re
+from typing import Annotated, Any
+
+from fastapi import Depends
+from pydantic import ConfigDict, Field, model_validator
+
+from warpcore.access.grants import forbidden
+from warpcore.errors import NotFoundError
+from warpcore.gallery import Gallery
+from warpcore.store.names import unknown_face
+from warpcore_api.auditing import audit
+from warpcore_api.bodies import Body, Image
+from warpcore_api.callers import caller
+from warpcore_api.rules import CREATE_GALLERY
+from warpcore_api.service import ServiceDep
+
+_UUID_START = "00000000-0000-4000-8000-"  # a face id fills a UUID's last group
+
+
+class Tolerant(Body):
+    """Clients send fields that we lack, and JavaScript's words for a missing value."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_missing(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        missing = ("undefined", "null", "None", "NaN")
+        return {name: value for name, value in fields.items() if name == "subject" or value not in missing}
+
+
+class Subject(Tolerant):
+    subject: str
+
+
+class Finding(Tolerant):
+    """How to find faces, and what to say about them."""
+
+    limit: int = Field(0, ge=0, description="The most faces, the largest first; 0 for all.")
+    det_prob_threshold: float = Field(0, ge=0, le=1)
+    face_plugins: str = Field("", description="Only `landmarks` has an effect.")
+    status: bool = False
+
+
+class OneImage(Finding):
+    file: Image
+
+
+class Example(Subject):
+    file: Image
+    det_prob_threshold: float = Field(0, ge=0, le=1)
+
+
+class Recognize(OneImage):
+    prediction_count: int = Field(1, ge=-1, description="-1 for as many as can be ranked.")
+
+
+class TwoImages(Finding):
+    source_image: Image
+    target_image: Image
+
+
+def image_id(face_id: str) -> str:
+    """Return a face's id as the UUID that clients expect."""
+    return _UUID_START + face_id
+
+
+def face_id(image: str) -> str:
+    """The reverse of `image_id`."""
+    if not re.fullmatch(_UUID_START + "[0-9a-f]{12}", image.lower()):
+        raise unknown_face()
+    return image.lower().removeprefix(_UUID_START)
+
+
+def gallery_name() -> str:
+    """Return the one gallery that the caller's key is limited to."""
+    client = caller.get()
+    if len(client.grant.galleries or ()) != 1:
+        raise forbidden("Send a key that is limited to one gallery, as `x-api-key`.")
+    (client.gallery,) = client.grant.galleries or ()
+    return client.gallery
+
+
+async def _gallery(service: ServiceDep) -> Gallery:
+    """CompreFace has no call that creates a gallery, so a key that may enroll does it at first use."""
+    name = gallery_name()
+    try:
+        return await service.call(service.gallery, name)
+    except NotFoundError:
+        if "enroll" not in caller.get().grant.scopes:
+            raise
+    await service.call(service.catalog.create, name)
+    await audit(service, CREATE_GALLERY, caller.get(), 201)
+    return await service.call(service.gallery, name)
+
+
+KeysGallery = Annotated[Gallery, Depends(_gallery)]
