@@ -200,12 +200,17 @@ def test_the_trail_says_who_did_what_to_which_faces_and_keeps_no_secret(api, cli
 
 
 def test_a_flood_of_refusals_is_counted_in_a_few_events(api, client):
-    last = trail(client)[-1]["id"]
+    def refusals():
+        events = trail(client)
+        return sum(
+            e["count"] for e in events if (e["action"], e["key"], e["gallery"]) == ("show_image", None, None)
+        )
+
+    before, last = refusals(), trail(client)[-1]["id"]
     with calling(api) as nobody:
         for number in range(200):
             nobody.head(f"/v1/galleries/guess{number}/faces/{number}/image")
-    events = [e for e in trail(client) if (e["action"], e["key"], e["gallery"]) == ("show_image", None, None)]
-    assert (sum(event["count"] for event in events), len(trail(client, after=last)) <= 2) == (200, True)
+    assert (refusals() - before, len(trail(client, after=last)) <= 2) == (200, True)
 
 
 @pytest.mark.slow

@@ -14,7 +14,10 @@ def test_a_new_recogniser_serves_rest_celery_and_evaluate(redis_server, data_dir
     monkeypatch.setattr(servers, "WARPCORE", [sys.executable, "-m", "tests.toy"])
     monkeypatch.setitem(table.RECOGNISERS, "thumbnails", toy.ROW)
     options = {"data_dir": data_dir, "redis_url": redis_server.url}
-    with servers.together(servers.Api(**options), servers.Worker(**options)) as (api, worker):
+    with servers.together(servers.Api(**options), servers.Worker(**options, program=servers.WARPCORE)) as (
+        api,
+        worker,
+    ):
         made = api.client.put("/v1/galleries/toy", json={"recogniser": "thumbnails"})
         assert made.json()["recogniser"] == "thumbnails"
         rest.fill(api.client, "toy", people_zip(orl, range(6), [0]))

@@ -79,7 +79,7 @@ def pinned(model_dir: Path, name: str, digest: str | None) -> Recogniser:
         return model
     raise UnavailableError(
         "missing_model",
-        f"The gallery's model of {name}, {(digest or '')[:12]}, is not in this process's model folder. "
+        f"The gallery's {name} model {(digest or 'of this version')[:15]} is not in this process's model folder. "
         "Copy it there, or run `warpcore gallery rebuild`.",
     )
 
