@@ -200,12 +200,13 @@ def test_the_trail_says_who_did_what_to_which_faces_and_keeps_no_secret(api, cli
 
 
 def test_a_flood_of_refusals_is_counted_in_a_few_events(api, client):
-    last = trail(client)[-1]["id"]
+    before = trail(client)
     with calling(api) as nobody:
         for number in range(200):
             nobody.head(f"/v1/galleries/guess{number}/faces/{number}/image")
-    events = [e for e in trail(client) if (e["action"], e["key"], e["gallery"]) == ("show_image", None, None)]
-    assert (sum(event["count"] for event in events), len(trail(client, after=last)) <= 2) == (200, True)
+    after = trail(client)
+    assert sum(event["count"] for event in after) - sum(event["count"] for event in before) == 200
+    assert len(after) - len(before) <= 2
 
 
 @pytest.mark.slow
