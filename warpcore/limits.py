@@ -16,4 +16,4 @@ JOB_PAGE = 10_000  # files, groups or findings in one reply
 GRID_SIDE = 128
 SERVICE_GRID_SIDE = 64
 IMAGE_SIDE = 65_535
-IMAGE_MEMORY = 640 * MB  # for decoding and searching one image, and for all of a process's images at once
+IMAGE_MEMORY = 640 * MB  # for decoding and searching one image

@@ -21,7 +21,7 @@ from warpcore.errors import UnavailableError, too_large
 from warpcore.imaging.memory import return_freed_memory
 from warpcore.settings import Settings
 
-_HELD_BYTES = 200 * limits.MB  # of all request bodies together; archives go to disk instead
+_HELD_BYTES = 250 * limits.MB  # of all request bodies together; archives go to disk instead
 _LITTER_BYTES = 20 * limits.MB  # of ended requests' bodies, after which garbage is collected
 _WAITING_SHARE = 3  # waiting requests for each of `max_requests`; by default their sockets fit 1,024 files
 _SLOWEST = 1000  # bytes a second; a slower body falls behind until it counts as silent

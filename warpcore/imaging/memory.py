@@ -10,6 +10,7 @@ from warpcore import limits
 
 _NEGLIGIBLE = 16 * limits.MB  # up to about 640x480; such an image never waits behind a large one
 _LARGE = 170 * limits.MB  # more than a phone's photo of 12 megapixels takes
+_TOGETHER = 480 * limits.MB  # an image that needs more waits until it is alone
 
 
 class Budget:
@@ -51,7 +52,7 @@ def return_freed_memory() -> None:
         trim(0)
 
 
-reserve = Budget(limits.IMAGE_MEMORY).reserve
+reserve = Budget(_TOGETHER).reserve
 
 
 def for_search(width: int, height: int) -> int:
