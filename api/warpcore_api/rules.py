@@ -34,6 +34,7 @@ RULES = {
     ("POST", "/v1/groups"): Rule("group", ("identify",), "soon"),
     ("POST", "/v1/verify"): Rule("verify", ("identify",), "soon"),
     ("POST", "/v1/detect"): Rule("detect", ("identify",), "soon"),
+    ("POST", "/v1/preview"): Rule("preview", ("identify", "enroll")),
     # The route itself asks for `read` if a stored face is named, and otherwise for `identify`.
     ("POST", "/v1/explain"): Rule("explain", ("identify", "read"), "soon"),
     ("PUT", _GALLERY): CREATE_GALLERY,

@@ -83,6 +83,10 @@ class DetectFaces(Body):
     recogniser: RecogniserName = None
 
 
+class Preview(Body):
+    image: Image
+
+
 class Import(Body):
     archive: Archive
     detect: Detect = True

@@ -4,36 +4,21 @@ import re
 import zipfile
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
 from tests import rest
 from tests.console.browser import PHONE, button, choose, upload
+from tests.console.pages import delete, dialog, enrolled, photo
 from tests.photos import encode, people_zip, portrait, zipped
 from tests.servers import Api
 
 pytestmark = pytest.mark.slow
+pillow_heif.register_heif_opener()
 
 MARKUP = '<img src=x onerror="alert(1)"><b>Zoë</b> & a/b?c=#+%'
-
-
-def photo(orl, *people, shot=0, name="photo.png"):
-    return upload(name, encode(np.hstack([portrait(orl[person, shot]) for person in people])))
-
-
-def enrolled(api, gallery):
-    page = api.client.get(f"/v1/galleries/{gallery}/identities", params={"limit": 1000}).json()
-    return {row["identity"]: row["faces"] for row in page["identities"]}
-
-
-def dialog(page):
-    return page.get_by_role("dialog").last
-
-
-def delete(page, label):
-    button(page, label).first.click()
-    button(dialog(page), "Delete").click()
 
 
 def best(page):
@@ -111,9 +96,10 @@ def test_cancel_stops_an_import(visit, api, gallery, orl):
 
 
 def test_photos_are_named_after_their_folder_or_file(visit, api, gallery, orl, tmp_path):
-    for person, name in enumerate(["A/1.png", "A/trip/2.png", "B/1.png", "B/.DS_Store"]):
+    files = {"A/1.png": (0, 0), "A/trip/2.png": (0, 2), "B/1.png": (2, 0), "B/.DS_Store": (3, 0)}
+    for name, shot in files.items():
         (path := tmp_path / "people" / name).parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(encode(portrait(orl[person, 0])))
+        path.write_bytes(encode(portrait(orl[shot])))
     page = visit(api, f"/#/galleries/{gallery}")
     choose(button(page, "Choose folder"), tmp_path / "people")
     expect(page.get_by_text("3 enrolled, 0 already there, 0 failed")).to_be_visible()
@@ -141,13 +127,16 @@ def test_the_chosen_face_of_a_group_is_enrolled(visit, api, gallery, orl):
     assert face["box"]["x"] > portrait(orl[0, 0]).shape[1]
 
 
-def test_boxes_lie_on_the_faces_of_a_rotated_photo(visit, api, people, orl):
+@pytest.mark.parametrize(("kind", "zoom"), [("JPEG", 1), ("WEBP", 1), ("HEIF", 1), ("WEBP", 9)])
+def test_boxes_lie_on_the_faces_of_a_rotated_photo(visit, api, people, orl, kind, zoom):
     exif = Image.Exif()
     exif[0x0112] = 6
     sideways = np.rot90(np.hstack([portrait(orl[2, 0]), portrait(orl[0, 0])]))
+    data = encode(sideways.repeat(zoom, 0).repeat(zoom, 1), kind, exif=exif.tobytes(), quality=95)
     page = visit(api, f"/#/identify/{people}")
-    choose(button(page, "Choose photo"), upload("group.jpg", encode(sideways, "JPEG", exif=exif, quality=95)))
+    choose(button(page, "Choose photo"), upload("group", data))
     expect(best(page)).to_have_text(["person 2", "person 0"])
+    expect(page.locator(".box")).to_have_count(2)
     frame = page.locator(".photo img").bounding_box()
     boxes = [box.bounding_box() for box in page.locator(".box").all()]
     centres = [(box["x"] + box["width"] / 2 - frame["x"]) / frame["width"] for box in boxes]
@@ -185,7 +174,7 @@ def test_a_probe_that_the_browser_cannot_show_is_identified_and_a_bad_one_refuse
     page = visit(api, f"/#/identify/{people}")
     choose(button(page, "Choose photo"), upload("scan.tif", encode(portrait(orl[1, 0]), "TIFF")))
     expect(best(page)).to_have_text(["person 1"])
-    expect(page.get_by_text("No preview in this browser")).to_be_visible()
+    expect(page.locator(".photo img")).to_be_visible()
     choose(button(page, "Choose photo"), upload("notes.jpg", b"text"))
     refusal = api.client.post(f"/v1/galleries/{people}/identify", files={"image": b"text"})
     expect(page.get_by_role("alert")).to_have_text(refusal.json()["detail"])

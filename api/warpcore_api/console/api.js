@@ -33,7 +33,7 @@ async function renewKey(refused) {
 
 /** Return the response, or throw an error with the problem document's `detail` and `code`. */
 export async function send(method, path, fields = {}, signal = undefined) {
-  const inBody = method === "POST";
+  const inBody = method === "POST" || method === "PATCH";
   const values = inBody ? new FormData() : new URLSearchParams();
   for (const [name, value] of given(fields)) values.append(name, value);
   const url = inBody || !String(values) ? path : `${path}?${values}`;
@@ -61,8 +61,10 @@ export async function follow(job, report, signal) {
     if (job.state === "failed") throw new Error(job.error.detail);
     if (job.state === "done" || job.state === "cancelled") return job;
     await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-    job = await (
-      await send(signal.aborted ? "DELETE" : "GET", path, signal.aborted ? {} : { limit: 0 })
-    ).json();
+    try {
+      job = await (signal.aborted ? (await send("DELETE", path)).json() : get(path, { limit: 0 }));
+    } catch (error) {
+      if (error.status < 500) throw error; // otherwise the job runs on, and the service may come back
+    }
   }
 }

@@ -44,7 +44,9 @@ function card(gallery, signal) {
   if (gallery.faces) {
     get(`${galleryPath(gallery.id)}/identities`, { limit: PREVIEWS }, signal).then(
       ({ identities }) =>
-        identities.forEach(({ face_id }, n) => places[n].replaceWith(thumbnail(gallery.id, face_id, signal))),
+        identities
+          .filter(({ face_id }) => face_id)
+          .forEach(({ face_id }, n) => places[n].replaceWith(thumbnail(gallery.id, face_id, signal))),
       () => {}, // the previews are decoration, and opening the gallery shows any problem
     );
   }

@@ -1,13 +1,15 @@
 // The view of one gallery: its people, and adding, exporting and deleting them.
 
 import { galleryPath, get, send } from "./api.js";
+import { changes } from "./batch.js";
 import { confirmDeletion } from "./dialogs.js";
 import { Outlet, busy, button, count, empty, field, form, h, heading, paged } from "./dom.js";
-import { changes, enrollPanel } from "./enroll.js";
+import { enrollPanel } from "./enroll.js";
 import { download } from "./files.js";
 import { size } from "./galleries.js";
 import { PAGE, showPerson } from "./person.js";
 import { thumbnail } from "./photos.js";
+import { review } from "./review.js";
 
 export async function galleryView(id, signal) {
   const path = galleryPath(id);
@@ -35,7 +37,7 @@ export async function galleryView(id, signal) {
   }
 
   async function matching(after) {
-    const page = { q: query.value.trim() || null, after, limit: PAGE };
+    const page = { q: query.value.trim() || null, order: "name", after, limit: PAGE };
     const { identities, next } = await get(`${path}/identities`, page, signal);
     return { tiles: identities.map(tile), next };
   }
@@ -64,6 +66,7 @@ export async function galleryView(id, signal) {
       id,
       [counts, ` · ${gallery.recogniser} recogniser · ${gallery.detector} detector`],
       h("a.button.primary", { href: `#/identify/${id}` }, "Identify a photo"),
+      button("Review", () => review(id)),
       button("Export", () => status.load(busy("Exporting…"), (task) => exportParts(id, task))),
       button("Delete gallery", erase, "danger"),
     ),

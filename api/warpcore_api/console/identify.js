@@ -9,8 +9,9 @@ import { badge, figure, scoreBar, thresholdNote } from "./scores.js";
 import { photoSlot } from "./slot.js";
 
 const WAIT_SECONDS = 1; // after which a search becomes a job, which reports progress and can be cancelled
+const LAST_GALLERY = "warpcore.gallery";
 
-export async function identifyView(chosen, signal) {
+export async function identifyView(asked, signal) {
   const title = heading("Identify", "Find who is in a photo, then choose a candidate to see why.");
   const [{ galleries }, offer] = await Promise.all([
     get("v1/galleries", {}, signal),
@@ -25,6 +26,9 @@ export async function identifyView(chosen, signal) {
       ),
     ];
   }
+  const known = (name) => galleries.some(({ id }) => id === name);
+  if (asked && !known(asked)) throw new Error(`There is no gallery named ${asked}.`);
+  const chosen = asked || sessionStorage.getItem(LAST_GALLERY);
   const select = (names, current) =>
     h(
       "select",
@@ -84,7 +88,12 @@ export async function identifyView(chosen, signal) {
 
   showOptions();
   algorithm.addEventListener("change", showOptions);
-  gallery.addEventListener("change", () => history.replaceState(null, "", `#/identify/${gallery.value}`));
+  function remember() {
+    sessionStorage.setItem(LAST_GALLERY, gallery.value);
+    history.replaceState(null, "", `#/identify/${gallery.value}`);
+  }
+  if (!signal.aborted) remember();
+  gallery.addEventListener("change", remember);
   readyCrops.addEventListener("change", run, { signal });
   const fields = h(
     "div.settings",

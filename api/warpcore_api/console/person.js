@@ -1,13 +1,43 @@
-// The dialog with one identity's faces.
+// The dialog with one identity's faces, and renaming, merging, moving and deleting them.
 
 import { galleryPath, get, send } from "./api.js";
 import { confirmDeletion, modal } from "./dialogs.js";
-import { Outlet, busy, button, day, empty, h, paged } from "./dom.js";
+import { Outlet, busy, button, day, empty, field, form, h, paged, problem } from "./dom.js";
+import { nameInput } from "./names.js";
 import { thumbnail } from "./photos.js";
 
 export const PAGE = 48;
 
-/** Resolves, once the dialog closes, to whether anything was deleted. */
+/** Ask for a name and run `save`, which calls `done`, or else shows how to try `again` with further fields. */
+function askForName(gallery, title, action, value, save) {
+  return modal(title, (close, _, hold) => {
+    const name = nameInput(gallery, { value, required: true, autofocus: true });
+    const status = new Outlet();
+    const run = (fields) =>
+      status.load(busy("Saving…"), () => hold(save(name.input.value.trim(), () => close(true), run, fields)));
+    name.input.addEventListener("input", () => status.show()); // an offer to merge was for the name before
+    const submit = h("div.row.end", h("button.primary", action));
+    return form("stack", run, field("New name", name.input), name.suggestions, status.element, submit);
+  });
+}
+
+const rename = (gallery, identity) =>
+  askForName(gallery, "Rename or merge", "Rename", identity, (name, done, again, fields) =>
+    send("PATCH", `${galleryPath(gallery)}/identities`, { identity, name, ...fields }).then(done, (error) => {
+      if (error.status !== 409) return problem(error);
+      return [
+        h("p", h("bdi", name), " is already enrolled. Merging makes the two one person, for good."),
+        h("div.row", button("Merge", () => again({ merge: true }), "danger")),
+      ];
+    }),
+  );
+
+const move = (gallery, faceId) =>
+  askForName(gallery, "Whose face is this?", "Move", null, (identity, done) =>
+    send("PATCH", `${galleryPath(gallery)}/faces/${faceId}`, { identity }).then(done),
+  );
+
+/** Resolves, once the dialog closes, to whether anything was changed. */
 export async function showPerson(gallery, identity) {
   const path = `${galleryPath(gallery)}/faces`;
   let changed = false;
@@ -17,27 +47,25 @@ export async function showPerson(gallery, identity) {
       const outlet = new Outlet(signal);
       let remaining;
 
-      async function erase(what, consequence, ...request) {
-        const erased = await confirmDeletion(`Delete this ${what}?`, consequence, () =>
-          send("DELETE", ...request),
-        );
-        changed ||= erased;
-        return erased;
-      }
+      /** A button's action: `after` runs if the dialog that `ask` opens has made its change. */
+      const change = (ask, after) => async () => {
+        if (!(await ask())) return;
+        changed = true;
+        after();
+      };
+      const erase = (what, consequence, ...request) =>
+        confirmDeletion(`Delete this ${what}?`, consequence, () => send("DELETE", ...request));
 
       function tile({ face_id, created_at, metadata }) {
-        async function eraseFace() {
-          if (!(await erase("face", "Its pixels and metadata will be erased.", `${path}/${face_id}`))) return;
-          if (--remaining) element.remove();
-          else close();
-        }
+        const eraseFace = () => erase("face", "Its pixels and metadata will be erased.", `${path}/${face_id}`);
         const notes = Object.keys(metadata).length > 0 && h("code", JSON.stringify(metadata));
         const element = h(
           "div.tile",
           thumbnail(gallery, face_id, signal),
           h("small", day(created_at)),
           notes,
-          button("Delete face", eraseFace, "danger"),
+          button("Move face", change(() => move(gallery, face_id), show)),
+          button("Delete face", change(eraseFace, () => (--remaining ? element.remove() : close())), "danger"),
         );
         return element;
       }
@@ -48,20 +76,20 @@ export async function showPerson(gallery, identity) {
         return { tiles: faces.map(tile), next };
       }
 
-      async function erasePerson() {
-        if (
-          await erase("person", ["Every face of ", h("bdi", identity), " will be erased."], path, {
-            identity,
-          })
-        )
-          close();
-      }
+      const show = () =>
+        outlet.load(busy("Loading…"), async () => (await paged(page, signal)) ?? empty("This person has no faces"));
+      const erasePerson = () =>
+        erase("person", ["Every face of ", h("bdi", identity), " will be erased."], path, { identity });
 
-      outlet.load(
-        busy("Loading…"),
-        async () => (await paged(page, signal)) ?? empty("This person has no faces left"),
-      );
-      return [outlet.element, h("div.row.end", button("Delete person", erasePerson, "danger"))];
+      show();
+      return [
+        outlet.element,
+        h(
+          "div.row.end",
+          button("Rename or merge", change(() => rename(gallery, identity), close)),
+          button("Delete person", change(erasePerson, close), "danger"),
+        ),
+      ];
     },
     "medium",
   );

@@ -30,24 +30,32 @@ export function thumbnail(gallery, faceId, signal) {
   return frame;
 }
 
+/** Show a file as the service sees it. Resolves to the file's pixels per pixel shown, or to nothing. */
+async function showUpright(image, file) {
+  // JPEG is the one format that every browser shows, and turns as its EXIF tag says.
+  const [first, second] = new Uint8Array(await file.slice(0, 2).arrayBuffer());
+  if (first === 0xff && second === 0xd8) return (await display(image, file)) && 1;
+  const reply = await send("POST", "v1/preview", { image: file });
+  return (await display(image, await reply.blob())) && Number(reply.headers.get("image-scale"));
+}
+
 /** A photo, and `mark`, which lays `{box, element}` pairs over it. */
 export function photoView(file) {
   const image = h("img", { alt: file.name });
   const boxes = h("div.boxes");
   const element = h("div.photo", boxes);
-  const shown = display(image, file).then((decoded) => {
-    const excuse = h("p.unshown", h("strong", file.name), "No preview in this browser");
-    element.prepend(decoded ? image : excuse);
-    if (decoded) element.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
-    return decoded;
-  });
+  const shown = showUpright(image, file)
+    .catch(() => null) // the request that the photo is for reports what is wrong with it
+    .then((scale) => {
+      element.prepend(scale ? image : h("p.unshown", h("strong", file.name), "No preview"));
+      if (scale) element.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
+      return scale;
+    });
 
   async function mark(marks) {
-    // Without the photo's size, the boxes still show where the faces are in relation to each other.
-    const extent = (start, length) => 1.15 * Math.max(...marks.map(({ box }) => box[start] + box[length]));
-    const [across, down] = (await shown)
-      ? [image.naturalWidth, image.naturalHeight]
-      : [extent("x", "width"), extent("y", "height")];
+    const scale = await shown;
+    if (!scale) return;
+    const [across, down] = [image.naturalWidth * scale, image.naturalHeight * scale];
     for (const { box, element } of marks) {
       const shares = {
         left: box.x / across,

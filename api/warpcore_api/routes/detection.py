@@ -2,8 +2,9 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter, Depends, Response
 
+from warpcore.imaging.preview import preview
 from warpcore.results import Detections
 from warpcore.search.detect import detect
 from warpcore_api import schemas
@@ -21,3 +22,17 @@ async def detect_faces(
     return await service.compute(
         detect, body.image, signatures=body.signatures, recogniser=body.recogniser, settings=service.settings
     )
+
+
+@router.post(
+    "/v1/preview",
+    response_class=Response,
+    responses={200: {"content": {"image/jpeg": {}}}},
+    openapi_extra=documented(schemas.Preview),
+)
+async def preview_image(
+    body: Annotated[schemas.Preview, Depends(reader(schemas.Preview))], service: ServiceDep
+) -> Response:
+    """A small upright JPEG of an image. Divide a box by the `Image-Scale` header to draw it there."""
+    jpeg, scale = await service.compute(preview, body.image)
+    return Response(jpeg, media_type="image/jpeg", headers={"image-scale": str(scale)})

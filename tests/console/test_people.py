@@ -1,0 +1,134 @@
+"""In Chromium: who photos are filed under, correcting that, and work that outlasts a page."""
+
+import io
+import zipfile
+
+import pytest
+from playwright.sync_api import expect
+
+from tests import rest
+from tests.console.browser import button, choose, upload
+from tests.console.pages import dialog, enrolled, photo
+from tests.photos import encode, people_zip, portrait
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (["README.txt", "all/Zoë/1.png", "all/Bob/1.png"], {"Zoë": 1, "Bob": 1}),
+        (["Ann.png", "Bob.png", "Cy.png"], {"Ann": 1, "Bob": 1, "Cy": 1}),
+    ],
+)
+def test_a_folder_names_its_people_whatever_was_typed(visit, api, gallery, orl, tmp_path, files, expected):
+    for person, name in enumerate(files):
+        (path := tmp_path / "team" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(b"text" if name.endswith(".txt") else encode(portrait(orl[3 * person, 0])))
+    page = visit(api, f"/#/galleries/{gallery}")
+    page.get_by_label("Name", exact=True).fill("left over")
+    choose(button(page, "Choose folder"), tmp_path / "team")
+    expect(page.locator(".batch .badge")).to_have_text("Finished")
+    assert enrolled(api, gallery) == expected
+    assert sorted(page.locator(".added bdi").all_inner_texts()) == sorted(expected)
+    expect(page.locator(".tile .name")).to_have_text(sorted(expected))
+
+
+def test_an_unzipped_export_keeps_its_names_and_metadata(visit, api, gallery, orl, tmp_path):
+    path, face = f"/v1/galleries/{gallery}", {"identity": "A/B: C", "metadata": '{"desk": 4}'}
+    api.client.post(f"{path}/faces", data=face, files={"image": encode(portrait(orl[0, 0]))})
+    zipfile.ZipFile(io.BytesIO(api.client.get(f"{path}/export").content)).extractall(tmp_path / "export")
+    api.client.delete(f"{path}/faces", params={"identity": face["identity"]}).raise_for_status()
+    page = visit(api, f"/#/galleries/{gallery}")
+    choose(button(page, "Choose folder"), tmp_path / "export")
+    expect(page.locator(".tile .name")).to_have_text(["A/B: C"])
+    assert api.client.get(f"{path}/faces").json()["faces"][0]["metadata"] == {"desk": 4}
+
+
+def test_a_typed_name_outlasts_a_refused_photo(visit, api, people, orl):
+    page = visit(api, f"/#/galleries/{people}")
+    (name := page.get_by_label("Name", exact=True)).fill("son 1")
+    expect(page.locator("datalist option")).to_have_attribute("value", "person 1")
+    name.fill("Ada")
+    choose(button(page, "Choose photos or zip"), upload("IMG_1.png", b"text"))
+    expect(page.locator(".batch .badge")).to_have_text("Finished")
+    choose(button(page, "Choose photos or zip"), photo(orl, 1, name="IMG_2.png"))
+    expect(page.get_by_text("Added to Ada")).to_be_visible()
+    expect(page.locator(".batch").get_by_role("note")).to_contain_text("Ada resembles person 1")
+    expect(name).to_have_value("")
+
+
+def test_people_are_renamed_merged_and_given_faces(visit, api, people):
+    def ask(person, action, name, confirm):
+        page.locator(".tile", has_text=person).click()
+        button(page, action).first.click()
+        page.get_by_label("New name").fill(name)
+        button(page, confirm).click()
+
+    page = visit(api, f"/#/galleries/{people}")
+    ask("person 0", "Rename or merge", "Ada", "Rename")
+    expect(page.locator(".tile .name")).to_have_text(["Ada", "person 1", "person 2"])
+    ask("person 1", "Rename or merge", "Ada", "Rename")
+    expect(button(page, "Merge")).to_be_visible()
+    assert len(enrolled(api, people)) == 3
+    button(page, "Merge").click()
+    expect(page.locator(".tile .name")).to_have_text(["Ada", "person 2"])
+    ask("Ada", "Move face", "person 2", "Move")
+    expect(button(page, "Move face")).to_have_count(1)
+    assert enrolled(api, people) == {"Ada": 1, "person 2": 2}
+
+
+def test_a_finding_of_the_review_is_settled_with_one_click(visit, api, people, orl):
+    rest.enroll(api.client, people, portrait(orl[1, 0])[4:, 4:], "twin", detect=True).raise_for_status()
+    page = visit(api, f"/#/galleries/{people}")
+    button(page, "Review").click()
+    button(page, "Merge into person 1").click()
+    expect(page.get_by_text("Nothing looks wrong")).to_be_visible()
+    assert enrolled(api, people) == {"person 0": 1, "person 1": 2, "person 2": 1}
+    expect(page.locator("main .tile")).to_have_count(3)
+
+
+def test_a_deletion_needs_a_second_look_and_cannot_seem_cancelled(visit, api, people):
+    page, held = visit(api, f"/#/galleries/{people}"), []
+    page.locator(".tile").first.click()
+    assert button(page, "Delete person").evaluate(
+        "control => (control.click(), document.querySelector('.destroy').disabled)"
+    )
+    page.route("**/faces?identity=*", lambda route: held.append(route))
+    with page.expect_request("**/faces?identity=*"):
+        button(dialog(page), "Delete").click()
+    expect(button(page, "Cancel")).to_be_disabled()
+    page.keyboard.press("Escape")
+    page.keyboard.press("Escape")
+    held[0].continue_()
+    expect(page.locator(".tile .name")).to_have_text(["person 1", "person 2"])
+
+
+def test_an_import_is_followed_through_a_reload_and_a_lost_connection(visit, api, gallery, orl):
+    page = visit(api, f"/#/galleries/{gallery}")
+    with page.expect_response("**/imports"):
+        choose(button(page, "Choose photos or zip"), upload("all.zip", people_zip(orl, range(40), range(10))))
+    page.add_init_script(
+        """const original = fetch;
+        window.lost = 0;
+        window.fetch = (url, request) =>
+            url.includes("v1/jobs/") && lost < 2 && ++lost
+                ? Promise.reject(new TypeError())
+                : original(url, request);"""
+    )
+    page.reload()
+    expect(page.locator(".batch .badge")).to_have_text("Finished")
+    assert page.evaluate("lost") == 2
+    expect(page.get_by_text(f"{sum(enrolled(api, gallery).values())} enrolled")).to_be_visible()
+
+
+def test_identify_keeps_its_gallery_and_never_swaps_an_unknown_one(visit, api, gallery):
+    api.client.put("/v1/galleries/0-first").raise_for_status()
+    page = visit(api, f"/#/identify/{gallery}")
+    expect(page.get_by_label("Gallery")).to_have_value(gallery)
+    page.get_by_role("link", name="Compare").click()
+    page.get_by_role("link", name="Identify").click()
+    expect(page.get_by_label("Gallery")).to_have_value(gallery)
+    page.goto(f"{api.url}/#/identify/missing")
+    expect(page.get_by_role("alert")).to_have_text("There is no gallery named missing.")
+    api.client.delete("/v1/galleries/0-first")
