@@ -5,7 +5,7 @@ A route without a row is refused to everyone.
 
 from typing import Literal, NamedTuple
 
-from warpcore.access.grants import Scope
+from warpcore.access.grants import SCOPES, Scope
 from warpcore.access.jobs import JOB_SCOPES
 
 
@@ -61,6 +61,7 @@ RULES = {
     # `Keys` records its changes itself, in the same transaction.
     ("POST", "/v1/keys"): Rule("create_key", ("admin",)),
     ("DELETE", "/v1/keys/{id}"): Rule("revoke_key", ("admin",)),
+    ("GET", "/v1/me"): Rule("show_rights", SCOPES),
     ("GET", "/v1/keys"): Rule("list_keys", ("admin",)),
     ("GET", "/v1/audit"): Rule("read_audit", ("admin",)),
     ("POST", f"{_THEIRS}/recognize"): Rule("identify", ("identify",), "soon"),

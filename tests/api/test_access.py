@@ -23,15 +23,15 @@ NEEDS = {
     "": "health readiness metrics list_algorithms",
     "identify": "identify verify verify_identity detect_faces explain show_job cancel_job "
     "recognize verify_example verify_images detect_in_image list_jobs search_archive group_archive "
-    "preview_image",
+    "preview_image show_rights",
     "enroll": "enroll import_archive add_identity edit_identity edit_face create_gallery show_job cancel_job "
-    "add_subject rename_subject add_example list_jobs preview_image",
+    "add_subject rename_subject add_example list_jobs preview_image show_rights",
     "read": "list_galleries show_gallery list_faces list_identities show_face face_image "
     "export_gallery explain list_subjects list_examples example_image "
-    "review_gallery list_jobs show_job cancel_job",
+    "review_gallery list_jobs show_job cancel_job show_rights",
     "delete": "delete_gallery delete_identity delete_face "
-    "delete_subject delete_all_subjects delete_examples delete_example",
-    "admin": "create_gallery rebuild_gallery create_key list_keys revoke_key list_events",
+    "delete_subject delete_all_subjects delete_examples delete_example show_rights",
+    "admin": "create_gallery rebuild_gallery create_key list_keys revoke_key list_events show_rights",
 }
 
 
@@ -66,6 +66,14 @@ def calling(api, key=None):
 
 def trail(client, **query):
     return client.get("/v1/audit", params={"limit": 1000} | query).raise_for_status().json()["events"]
+
+
+def test_the_trail_pages_from_either_end(client, holder):
+    for _ in range(3):
+        holder("read")
+    newest = trail(client, newest_first=True, limit=2)
+    newest += trail(client, newest_first=True, after=newest[-1]["id"])
+    assert newest == trail(client)[::-1]
 
 
 def test_every_route_needs_its_scope_its_gallery_and_a_living_key(api, client, gallery, holder):

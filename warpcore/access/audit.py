@@ -75,7 +75,14 @@ class AuditTrail:
         """Open the trail in the database that the settings name, by default those of the environment."""
         return cls(Catalog.open(settings))
 
-    def events(self, *, after: str | None = None, limit: int = 100, gallery: str | None = None) -> EventPage:
+    def events(
+        self,
+        *,
+        after: str | None = None,
+        limit: int = 100,
+        gallery: str | None = None,
+        newest_first: bool = False,
+    ) -> EventPage:
         """List events, of one gallery if it is named. `after` is an event's id.
 
         Example:
@@ -84,9 +91,11 @@ class AuditTrail:
         """
         if not 1 <= limit <= 1000:
             raise invalid_option("limit is from 1 to 1,000.")
-        query = sa.select(events).where(
-            events.c.serial > (names.serial_of(after) if after else 0), ~self._too_old()
-        )
+        serial = events.c.serial
+        query = sa.select(events).where(~self._too_old()).order_by(serial.desc() if newest_first else serial)
+        if after:
+            last = names.serial_of(after)
+            query = query.where(serial < last if newest_first else serial > last)
         if gallery is not None:
             names.check_gallery_id(gallery)
             self._by.require("admin", gallery=gallery)
@@ -94,7 +103,7 @@ class AuditTrail:
         elif self._by.galleries is not None:
             query = query.where(events.c.gallery.in_(self._by.galleries))
         with self._database.connect() as connection:
-            found = connection.execute(query.order_by(events.c.serial).limit(limit + 1)).all()
+            found = connection.execute(query.limit(limit + 1)).all()
         page = [
             Event(**row._asdict() | {"id": names.face_id(row.serial), "time": moment(row.time)})
             for row in found[:limit]

@@ -13,6 +13,19 @@ export const detect = () => !readyCrops.checked;
 
 export const galleryPath = (id) => `v1/galleries/${encodeURIComponent(id)}`;
 
+export const hasKey = () => KEY in sessionStorage;
+
+export const forgetKey = () => sessionStorage.removeItem(KEY);
+
+/** A problem's detail, without the advice that is meant for programs. */
+export function worded({ code, detail }) {
+  if (code === "unauthorized") return "This service needs a key.";
+  return detail
+    ?.replace(/ Choose one with a box .*/, "")
+    .replace("For a ready crop, turn detection off.", "If the image is only a face, switch on Ready crops.")
+    .replace("top_k", "Candidates");
+}
+
 const given = (fields) => Object.entries(fields).filter(([, value]) => value != null);
 
 function authorization(key) {
@@ -35,7 +48,7 @@ async function renewKey(refused) {
 export async function send(method, path, fields = {}, signal = undefined) {
   const inBody = method === "POST" || method === "PATCH";
   const values = inBody ? new FormData() : new URLSearchParams();
-  for (const [name, value] of given(fields)) values.append(name, value);
+  for (const [name, value] of given(fields)) for (const one of [value].flat()) values.append(name, one);
   const url = inBody || !String(values) ? path : `${path}?${values}`;
   const key = sessionStorage.getItem(KEY);
   const request = { method, signal, headers: authorization(key), body: inBody ? values : undefined };
@@ -44,9 +57,10 @@ export async function send(method, path, fields = {}, signal = undefined) {
   });
   if (response.ok) return response;
   if (response.status === 401 && (await renewKey(key))) return send(method, path, fields, signal);
-  const { code, detail } = await response.json().catch(() => ({}));
+  const { code, detail, boxes } = await response.json().catch(() => ({}));
   const { status } = response;
-  throw Object.assign(new Error(detail ?? `The service answered with status ${status}.`), { code, status });
+  const message = worded({ code, detail }) ?? `The service answered with status ${status}.`;
+  throw Object.assign(new Error(message), { code, status, boxes });
 }
 
 export const get = async (...request) => (await send("GET", ...request)).json();

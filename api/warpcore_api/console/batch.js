@@ -1,10 +1,10 @@
 // The progress and report of one enrollment, of a photo or of thousands.
 
-import { detect, galleryPath, post } from "./api.js";
+import { detect, galleryPath, post, worded } from "./api.js";
 import { Outlet, busy, button, count, fill, h, problem } from "./dom.js";
-import { pickFace } from "./photos.js";
+import { boxField, pickFace } from "./photos.js";
 
-const SEVERAL_FACES = "The photo shows several faces.";
+const FILE_REFUSALS = [413, 422]; // any other status would meet the next file too
 const LISTED_FAILURES = 500;
 const LISTED_PEOPLE = 30;
 
@@ -87,22 +87,36 @@ export class Batch {
       this.notice(`${identity} resembles ${other.identity}. If they are one person, merge them.`);
   }
 
+  /** Enroll `{path, file, box}` photos as one person. */
+  async enrollAll(photos, identity) {
+    for (const [done, photo] of photos.entries()) {
+      if (this.signal.aborted) return;
+      this.advance(done, photos.length);
+      await this.enroll(photo.file, identity, photo.box).catch((error) => {
+        this.tally.failed++;
+        if (!FILE_REFUSALS.includes(error.status)) throw error;
+        this.fail({ ...photo, identity }, { code: error.code, detail: error.message });
+      });
+    }
+  }
+
   /** List a failed file. If the file is at hand and shows several faces, offer to choose one. */
-  fail({ path, file, identity }, { code, detail }) {
-    const [row, status] = [h("li", h("bdi", path)), new Outlet()];
-    const choose = async () => {
-      const box = await pickFace(file, detail);
-      if (!box) return;
+  fail({ path, file, identity }, failure) {
+    const [row, status] = [h("li", h("bdi", path), h("span", worded(failure))), new Outlet()];
+    const choose = () =>
       status.load(busy("Enrolling…"), async () => {
-        await this.enroll(file, identity, box);
+        // An import's report has no boxes, but the refusal of one photo has.
+        const refusal = await this.enroll(file, identity).catch((error) => error);
+        if (refusal && !refusal.boxes) throw refusal;
+        const box = refusal && (await pickFace(file, refusal.boxes));
+        if (refusal && !box) return;
+        if (box) await this.enroll(file, identity, boxField(box));
         this.tally.failed--;
         row.remove();
         this.#announce();
       });
-    };
-    if (code !== "several_faces") row.append(h("span", detail));
-    else if (file) row.append(h("span", SEVERAL_FACES), button("Choose a face", choose), status.element);
-    else row.append(h("span", `${SEVERAL_FACES} Add it by itself to choose one.`));
+    if (failure.code === "several_faces")
+      row.append(file ? button("Choose a face", choose) : "Add it by itself to choose one.", status.element);
     if (this.#failures.childElementCount < LISTED_FAILURES) this.#failures.append(row);
     else this.#failures.dataset.more = `Only the first ${LISTED_FAILURES} failures are listed.`;
   }

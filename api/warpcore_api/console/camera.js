@@ -25,7 +25,7 @@ export function takePhoto() {
   );
 }
 
-async function openCamera(signal) {
+export async function openCamera(signal) {
   if (!navigator.mediaDevices) throw new Error("Browsers offer the camera only over HTTPS or on localhost.");
   const wish = { video: { facingMode: "user", width: { ideal: 1280 } } };
   const stream = await navigator.mediaDevices.getUserMedia(wish).catch((error) => {
@@ -37,7 +37,7 @@ async function openCamera(signal) {
   return stream;
 }
 
-async function capture(video) {
+export async function capture(video) {
   const canvas = h("canvas", { width: video.videoWidth, height: video.videoHeight });
   canvas.getContext("2d").drawImage(video, 0, 0);
   const blob = await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.95));

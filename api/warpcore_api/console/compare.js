@@ -1,11 +1,11 @@
 // The view that compares two photos under several algorithms.
 
 import { detect, get, post, readyCrops } from "./api.js";
-import { Outlet, busy, button, computing, empty, h, heading, problem } from "./dom.js";
+import { Outlet, afterTyping, busy, button, computing, empty, h, heading, problem } from "./dom.js";
 import { align, captioned, explain } from "./explain.js";
 import { optionsForm } from "./options.js";
-import { pickFace } from "./photos.js";
-import { badge, figure, scoreBar, thresholdNote } from "./scores.js";
+import { boxField, pickFace } from "./photos.js";
+import { badge, figure, nearMiss, scoreBar, thresholdNote } from "./scores.js";
 import { photoSlot } from "./slot.js";
 
 const BASELINES = ["rigid", "p2dw", "ctsdp"]; // no warping, warping by columns, and warping in two dimensions
@@ -18,25 +18,35 @@ export async function compareView(_, signal) {
   });
   let queue = Promise.resolve(); // one comparison at a time, so that the first result shows early
 
-  function choose(slot, box) {
-    slot.box = box;
+  /** Use one of a photo's `boxes`. It is shown, and a click on it offers them all again. */
+  function choose(slot, box, boxes) {
+    slot.box = box && boxField(box);
+    if (box) slot.mark([{ box, element: button(h("span", "Change"), () => pick(slot, boxes), "box") }]);
     runAll();
+  }
+
+  async function pick(slot, boxes) {
+    const box = await pickFace(slot.file, boxes);
+    if (box) choose(slot, box, boxes);
   }
 
   function runAll() {
     for (const column of columns) run(column);
   }
 
-  function run({ algorithm, toggle, options, outlet, card }) {
+  function run(column) {
+    const { algorithm, toggle, options, outlet, card } = column;
     card.hidden = !toggle.checked;
     const [a, b] = slots;
     if (card.hidden || !a.file || !b.file) return outlet.show(empty("No result yet", "Add both photos."));
     const boxes = detect() && { box_a: a.box, box_b: b.box };
     const fields = { image_a: a.file, image_b: b.file, detect: detect(), ...boxes, ...options.values() };
-    outlet.load(busy("Waiting…"), (task) => {
+    const again = button("Compare again", () => run(column));
+    const cancel = button("Cancel", () => outlet.show(empty("Cancelled", again)));
+    outlet.load(busy("Waiting…", cancel), (task) => {
       queue = queue.then(() => {
         if (task.aborted) return null;
-        outlet.element.replaceChildren(computing("Comparing…"));
+        outlet.element.replaceChildren(computing(algorithm.name, "Comparing…", cancel));
         return outcome(algorithm, fields, task).catch(refusal);
       });
       return queue;
@@ -45,11 +55,7 @@ export async function compareView(_, signal) {
 
   function refusal(error) {
     const slot = slots[error.message.startsWith("Second") ? 1 : 0];
-    async function pick() {
-      const box = await pickFace(slot.file, error.message);
-      if (box) choose(slot, box);
-    }
-    return [problem(error), error.code === "several_faces" && button("Choose a face", pick)];
+    return [problem(error), error.boxes && button("Choose a face", () => pick(slot, error.boxes))];
   }
 
   const columns = offer.algorithms.map((algorithm) => {
@@ -62,7 +68,7 @@ export async function compareView(_, signal) {
       { "aria-label": name },
       h("div", h("h2", name), h("small", summary)),
       outlet.element,
-      h("div", { onchange }, options.element),
+      h("div", { oninput: afterTyping(onchange) }, options.element),
     );
     const column = {
       algorithm,
@@ -85,6 +91,10 @@ export async function compareView(_, signal) {
       "div.pair",
       slots.map(({ element }) => element),
     ),
+    h(
+      "p.muted",
+      `Believe ${offer.default}. The others come from the research papers, and miss most true pairs of everyday photos.`,
+    ),
     h("div.row", { role: "group", "aria-label": "Algorithms" }, chips),
     h(
       "div.columns",
@@ -99,6 +109,7 @@ async function outcome(algorithm, fields, signal) {
     h("div.verdict", h("strong", { title: "Score" }, figure(score)), badge(decision)),
     scoreBar(score, threshold),
     h("small", `${energy === null ? "" : `Energy ${figure(energy)}. `}${thresholdNote(threshold)}`),
+    nearMiss(score, threshold),
   ];
   const { motion, moving } = await align(fields, signal);
   return [

@@ -46,13 +46,24 @@ export const problem = (error) => h("p.problem", { role: "alert" }, error.messag
 
 export const busy = (label, ...extras) => h("div.busy", { role: "status" }, h("span.spinner"), label, extras);
 
-/** For work that runs a kernel. The stylesheet reveals the hint once the wait has become long. */
-export const computing = (label, ...extras) =>
-  busy(
-    label,
-    extras,
-    h("small.patience", "An algorithm is compiled on its first use, which can take a minute."),
-  );
+const used = new Set(["cascade"]); // which the service compiles as it starts
+
+/** For work that runs an algorithm. On its first use, the stylesheet reveals a hint once the wait has become long. */
+export function computing(algorithm, label, ...extras) {
+  const first = !used.has(algorithm) && used.add(algorithm);
+  const hint = `If this is the service's first use of ${algorithm}, compiling it can take a minute.`;
+  return busy(label, extras, first && h("small.patience", hint));
+}
+
+/** An `oninput` that runs `work` once typing pauses. `onchange` would fire on the next click, and swallow it. */
+export function afterTyping(work) {
+  let timer;
+  return ({ target }) => {
+    clearTimeout(timer);
+    if (target.matches("select")) work();
+    else timer = setTimeout(work, 400);
+  };
+}
 
 export const count = (n, one, many = `${one}s`) => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
 
@@ -84,8 +95,8 @@ export class Outlet {
 }
 
 /** A grid of tiles with a button for the next page. `page(after)` gives `{tiles, next}`. */
-export async function paged(page, signal) {
-  const grid = h("div.tiles");
+export async function paged(page, signal, kind = "tiles") {
+  const grid = h(`div.${kind}`);
   const footer = new Outlet(signal);
   async function extend(after) {
     const { tiles, next } = await page(after);

@@ -9,7 +9,6 @@ import { nameInput } from "./names.js";
 import { zipped } from "./zip.js";
 
 const REPORT_PAGE = 10_000;
-const FILE_REFUSALS = [413, 422]; // any other status would meet the next file too
 
 // Reports outlive the view, so that work goes on and can be seen again after a visit elsewhere.
 const reports = new Map();
@@ -26,8 +25,7 @@ export function enrollPanel({ id, created_at }) {
   }
 
   async function resume() {
-    // A key that may not follow jobs has none to show.
-    const { jobs } = await get("v1/jobs", { gallery: id }).catch(() => ({ jobs: [] }));
+    const { jobs } = await get("v1/jobs", { gallery: id }).catch(() => ({ jobs: [] })); // the view reports an outage
     for (const job of jobs.filter(({ kind, state }) => kind === "import" && /queued|running/.test(state)))
       start("Import in progress", (batch) => followImport(batch, job));
   }
@@ -36,14 +34,16 @@ export function enrollPanel({ id, created_at }) {
     const identity = name.input.value.trim();
     const kind = ({ path }) =>
       /^[^/]*\.zip$/i.test(path) ? "zips" : identity && !path.includes("/") ? "named" : "unnamed";
-    const [zips, named, unnamed] = ["zips", "named", "unnamed"].map((k) => files.filter((f) => kind(f) === k));
+    const [zips, named, unnamed] = ["zips", "named", "unnamed"].map((k) =>
+      files.filter((f) => kind(f) === k),
+    );
     for (const { file } of zips) start(file.name, (batch) => importZip(batch, file));
     if (unnamed.length)
       start(count(unnamed.length, "file"), async (batch) =>
         importZip(batch, await zipped(unnamed, batch.signal), unnamed),
       );
     if (!named.length) return;
-    const { failed } = await start(count(named.length, "photo"), (batch) => enrollAs(batch, named, identity));
+    const { failed } = await start(count(named.length, "photo"), (batch) => batch.enrollAll(named, identity));
     // After a success the next photos are likely to show someone else; after a failure, the same person.
     if (!failed && name.input.value.trim() === identity) name.input.value = "";
   }
@@ -80,21 +80,13 @@ export function enrollPanel({ id, created_at }) {
   return [zone, reports.get(key)];
 }
 
-async function enrollAs(batch, photos, identity) {
-  for (const [done, photo] of photos.entries()) {
-    if (batch.signal.aborted) return;
-    batch.advance(done, photos.length);
-    await batch.enroll(photo.file, identity).catch((error) => {
-      batch.tally.failed++;
-      if (!FILE_REFUSALS.includes(error.status)) throw error;
-      batch.fail({ ...photo, identity }, { code: error.code, detail: error.message });
-    });
-  }
-}
-
 async function importZip(batch, archive, packed = []) {
   const fields = { archive, detect: batch.detect };
-  await followImport(batch, await post(`${galleryPath(batch.gallery)}/imports`, fields, batch.signal), packed);
+  await followImport(
+    batch,
+    await post(`${galleryPath(batch.gallery)}/imports`, fields, batch.signal),
+    packed,
+  );
 }
 
 async function followImport(batch, accepted, packed = []) {

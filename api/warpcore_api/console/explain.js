@@ -25,8 +25,16 @@ function player({ algorithm, energy, decision, score, threshold, probe, referenc
   const still = (src, caption) => captioned(h("img.face", { src, alt: "" }), caption);
   return [
     energy === null
-      ? h("div.verdict", h("strong", { title: "Score" }, figure(score)), badge(decision), h("small", thresholdNote(threshold)))
-      : h("p.muted", `Aligned by ${algorithm}, with an energy of ${figure(energy)} per pixel. Lower is more alike.`),
+      ? h(
+          "div.verdict",
+          h("strong", { title: "Score" }, figure(score)),
+          badge(decision),
+          h("small", thresholdNote(threshold)),
+        )
+      : h(
+          "p.muted",
+          `Aligned by ${algorithm}, with an energy of ${figure(energy)} per pixel. Lower is more alike.`,
+        ),
     h(
       "div.trio",
       still(probe, "Probe"),
@@ -63,7 +71,7 @@ export function explain(title, fields) {
     title,
     (_, signal) => {
       const outlet = new Outlet(signal);
-      outlet.load(computing("Warping…"), async () => {
+      outlet.load(computing(fields.algorithm, "Warping…"), async () => {
         const alignment = await align(fields, signal);
         const below = new Outlet(signal);
         below.load(busy("Drawing the explanation…"), () => picture(fields, signal));

@@ -3,6 +3,7 @@
 import { galleryPath, get, send } from "./api.js";
 import { Outlet, busy, count, day, empty, field, form, h, heading } from "./dom.js";
 import { thumbnail } from "./photos.js";
+import { may } from "./rights.js";
 
 const PREVIEWS = 5;
 
@@ -28,7 +29,11 @@ export async function galleriesView(signal) {
     });
   const creator = form("inline", create, field("New gallery", name), h("button.primary", "Create"));
   return [
-    heading("Galleries", "A gallery holds the people that a search can find.", creator),
+    heading(
+      "Galleries",
+      "A gallery holds the people that a search can find.",
+      may("enroll", "admin") && creator,
+    ),
     status.element,
     galleries.length
       ? h(

@@ -10,6 +10,7 @@ import { size } from "./galleries.js";
 import { PAGE, showPerson } from "./person.js";
 import { thumbnail } from "./photos.js";
 import { review } from "./review.js";
+import { may } from "./rights.js";
 
 export async function galleryView(id, signal) {
   const path = galleryPath(id);
@@ -22,9 +23,9 @@ export async function galleryView(id, signal) {
     oninput: () => query.value || refresh(),
   });
 
-  function tile({ identity, faces, face_id }) {
+  function tile({ identity, faces, face_id, metadata }) {
     async function open() {
-      if (!(await showPerson(id, identity))) return;
+      if (!(await showPerson(id, identity, metadata))) return;
       query.focus(); // the tile that has the focus is about to go
       refresh();
     }
@@ -59,20 +60,35 @@ export async function galleryView(id, signal) {
       location.hash = "#/galleries";
   }
 
+  const upgrade = () =>
+    status.load(busy("Describing every face anew…"), async () => {
+      await send("POST", `${path}/rebuild`, { recogniser: "sface", detector: "yunet" });
+      if (!signal.aborted) dispatchEvent(new HashChangeEvent("hashchange"));
+    });
+
   refresh();
   changes.addEventListener(id, refresh, { signal });
   return [
     heading(
       id,
       [counts, ` · ${gallery.recogniser} recogniser · ${gallery.detector} detector`],
-      h("a.button.primary", { href: `#/identify/${id}` }, "Identify a photo"),
+      may("identify") && h("a.button.primary", { href: `#/identify/${id}` }, "Identify a photo"),
       button("Review", () => review(id)),
       button("Export", () => status.load(busy("Exporting…"), (task) => exportParts(id, task))),
-      button("Delete gallery", erase, "danger"),
+      may("delete") && button("Delete gallery", erase, "danger"),
     ),
-    gallery.notice && h("p.muted", { role: "note" }, gallery.notice),
+    gallery.notice &&
+      h(
+        "div.line",
+        h(
+          "p.muted",
+          { role: "note" },
+          gallery.notice.split("`").map((text, n) => (n % 2 ? h("code", text) : text)),
+        ),
+        may("admin") && button("Upgrade", upgrade),
+      ),
     status.element,
-    enrollPanel(gallery),
+    may("enroll") && enrollPanel(gallery),
     h(
       "section.card.stack",
       h(

@@ -1,43 +1,30 @@
 // The view that ranks a gallery's identities for each face in a photo.
 
 import { detect, follow, galleryPath, get, readyCrops, send } from "./api.js";
-import { Outlet, button, computing, count, empty, field, fill, h, heading } from "./dom.js";
+import { galleryChoice, select, strictness } from "./choices.js";
+import { Outlet, afterTyping, button, computing, count, empty, field, fill, h, heading } from "./dom.js";
 import { explain } from "./explain.js";
+import { live } from "./live.js";
 import { optionsForm } from "./options.js";
 import { boxField, thumbnail } from "./photos.js";
-import { badge, figure, scoreBar, thresholdNote } from "./scores.js";
+import { may } from "./rights.js";
+import { badge, figure, nearMiss, scoreBar, thresholdNote } from "./scores.js";
 import { photoSlot } from "./slot.js";
 
 const WAIT_SECONDS = 1; // after which a search becomes a job, which reports progress and can be cancelled
-const LAST_GALLERY = "warpcore.gallery";
 
 export async function identifyView(asked, signal) {
-  const title = heading("Identify", "Find who is in a photo, then choose a candidate to see why.");
-  const [{ galleries }, offer] = await Promise.all([
-    get("v1/galleries", {}, signal),
+  const subtitle = may("read") ? ", then choose a candidate to see why." : ".";
+  const [gallery, offer] = await Promise.all([
+    galleryChoice(asked, signal),
     get("v1/algorithms", {}, signal),
   ]);
-  if (!galleries.length) {
-    return [
-      title,
-      h(
-        "div.card",
-        empty("There is no gallery to search", h("a", { href: "#/galleries" }, "Create a gallery")),
-      ),
-    ];
+  const title = (...actions) => heading("Identify", `Find who is in a photo${subtitle}`, ...actions);
+  if (!gallery) {
+    const create = h("a", { href: "#/galleries" }, "Create a gallery");
+    return [title(), h("div.card", empty("There is no gallery to search", create))];
   }
-  const known = (name) => galleries.some(({ id }) => id === name);
-  if (asked && !known(asked)) throw new Error(`There is no gallery named ${asked}.`);
-  const chosen = asked || sessionStorage.getItem(LAST_GALLERY);
-  const select = (names, current) =>
-    h(
-      "select",
-      names.map((name) => h("option", { selected: name === current }, name)),
-    );
-  const gallery = select(
-    galleries.map(({ id }) => id),
-    chosen,
-  );
+  const rate = strictness();
   const algorithm = select(
     offer.algorithms.map(({ name }) => name),
     offer.default,
@@ -45,7 +32,9 @@ export async function identifyView(asked, signal) {
   const topK = h("input", { type: "number", min: 1, max: 100, value: 5 });
   const about = h("div.about");
   const results = new Outlet(signal, h("div.card", empty("No probe yet", "Ranked candidates appear here.")));
-  const probe = photoSlot("Probe", run);
+  const probe = photoSlot("Probe", () => run().then(reveal));
+  // On a phone the results lie below the photo.
+  const reveal = () => results.element.firstElementChild?.scrollIntoView({ block: "nearest" });
   let options;
 
   const current = () => offer.algorithms[algorithm.selectedIndex];
@@ -55,7 +44,12 @@ export async function identifyView(asked, signal) {
     fill(about, h("p.muted", current().summary), options.element);
   }
 
-  function run() {
+  function searchOptions() {
+    const choice = options.values();
+    return "threshold" in choice ? choice : { ...choice, false_match_rate: rate.value };
+  }
+
+  async function run() {
     if (!probe.file) return;
     const source = { image: probe.file, detect: detect() };
     const [id, choice] = [gallery.value, options.values()];
@@ -74,36 +68,37 @@ export async function identifyView(asked, signal) {
         box: source.detect ? boxField(box) : null,
       });
     probe.mark([]);
-    results.load(h("div.card", computing("Searching…", progress, cancel)), async (task) => {
-      const found = await search(id, { ...source, ...choice, top_k: topK.value }, progress, task);
-      task.throwIfAborted();
-      found.results.sort((a, b) => a.box.x - b.box.x); // so that the numbers read from left to right
-      probe.mark(found.results.map(outline));
-      return [
-        found.results.map((result, index) => ranking(id, result, index, why, task)),
-        summary(found.stats),
-      ];
-    });
+    await results.load(
+      h("div.card", computing(choice.algorithm, "Searching…", progress, cancel)),
+      async (task) => {
+        const found = await search(id, { ...source, ...searchOptions(), top_k: topK.value }, progress, task);
+        task.throwIfAborted();
+        found.results.sort((a, b) => a.box.x - b.box.x); // so that the numbers read from left to right
+        probe.mark(found.results.map(outline));
+        return [
+          found.results.map((result, index) => ranking(id, result, index, why, task)),
+          summary(found.stats),
+        ];
+      },
+    );
   }
 
+  const address = () => history.replaceState(null, "", `#/identify/${encodeURIComponent(gallery.value)}`);
   showOptions();
-  algorithm.addEventListener("change", showOptions);
-  function remember() {
-    sessionStorage.setItem(LAST_GALLERY, gallery.value);
-    history.replaceState(null, "", `#/identify/${gallery.value}`);
-  }
-  if (!signal.aborted) remember();
-  gallery.addEventListener("change", remember);
+  algorithm.addEventListener("input", showOptions);
+  if (!signal.aborted) address();
+  gallery.addEventListener("input", address);
   readyCrops.addEventListener("change", run, { signal });
   const fields = h(
     "div.settings",
     field("Gallery", gallery),
     field("Algorithm", algorithm),
     field("Candidates", topK),
+    field("Strictness", rate),
   );
   return [
-    title,
-    h("div.card.toolbar", { onchange: run }, fields, about),
+    title(button("Live", () => live(gallery.value, searchOptions(), outline))),
+    h("div.card.toolbar", { oninput: afterTyping(run) }, fields, about),
     h("div.split", probe.element, results.element),
   ];
 }
@@ -140,8 +135,9 @@ function ranking(gallery, result, index, why, signal) {
           candidate.energy !== null && h("small", `energy ${figure(candidate.energy)}`),
         ),
       ],
-      () => why(result, candidate),
+      () => may("read") && why(result, candidate),
       "candidate",
+      { "aria-disabled": !may("read") && "true" },
     );
   return h(
     "section.card.result",
@@ -153,6 +149,7 @@ function ranking(gallery, result, index, why, signal) {
             candidates.map((candidate) => h("li", row(candidate))),
           ),
           h("small", reason?.detail ?? thresholdNote(threshold)),
+          nearMiss(candidates[0].score, threshold),
         ]
       : empty("This gallery is empty", h("a", { href: `#/galleries/${gallery}` }, "Add people to it")),
   );

@@ -1,18 +1,24 @@
-// Choosing the view from the address: #/galleries[/id], #/identify[/id] or #/compare.
+// Choosing the view from the address: #/galleries[/id], #/identify[/id], #/photos[/id], #/compare or #/access.
 
-import { readyCrops } from "./api.js";
+import { accessView } from "./access.js";
+import { forgetKey, hasKey, readyCrops } from "./api.js";
 import { compareView } from "./compare.js";
 import { Outlet, busy, button, h, heading, problem } from "./dom.js";
 import { galleriesView } from "./galleries.js";
 import { galleryView } from "./gallery.js";
 import { identifyView } from "./identify.js";
+import { pileView } from "./pile.js";
+import { loadRights, may } from "./rights.js";
 
 const READY_CROPS = "warpcore.readyCrops";
 const VIEWS = {
-  galleries: (id, signal) => (id ? galleryView(id, signal) : galleriesView(signal)),
-  identify: identifyView,
-  compare: compareView,
+  galleries: { needs: "read", show: (id, signal) => (id ? galleryView(id, signal) : galleriesView(signal)) },
+  identify: { needs: "identify", show: identifyView },
+  photos: { needs: "identify", show: pileView },
+  compare: { needs: "identify", show: compareView },
+  access: { needs: "admin", show: accessView },
 };
+const lock = document.getElementById("lock");
 const page = new Outlet();
 
 const failure = (error) => [
@@ -21,12 +27,22 @@ const failure = (error) => [
   h("div.row", button("Try again", route, "primary")),
 ];
 
-async function route(event) {
+async function view(signal) {
+  await loadRights(signal);
   const [, asked, id] = location.hash.split("/");
-  const name = Object.hasOwn(VIEWS, asked) ? asked : "galleries";
-  for (const link of document.querySelectorAll("nav a"))
+  const allowed = Object.keys(VIEWS).filter((name) => may(VIEWS[name].needs));
+  const name = allowed.includes(asked) ? asked : allowed[0];
+  lock.hidden = !hasKey();
+  for (const link of document.querySelectorAll("nav a[href^='#']")) {
+    link.hidden = !allowed.includes(link.hash.slice(2));
     link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
-  await page.load(busy("Loading…"), (signal) => VIEWS[name](id, signal).catch(failure));
+  }
+  if (!name) throw new Error("The console needs a key that may read, identify or administer.");
+  return VIEWS[name].show(name === asked ? id : undefined, signal);
+}
+
+async function route(event) {
+  await page.load(busy("Loading…"), (signal) => view(signal).catch(failure));
   const title = page.element.querySelector("h1");
   if (title) document.title = `${title.textContent} · warpcore`;
   if (event) title?.focus();
@@ -38,6 +54,10 @@ readyCrops.addEventListener("change", () => sessionStorage.setItem(READY_CROPS, 
 for (const type of ["dragover", "drop"]) {
   addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 }
+lock.addEventListener("click", () => {
+  forgetKey();
+  location.reload(); // which also drops the reports that the page holds
+});
 addEventListener("hashchange", route);
 document.querySelector("main").append(page.element);
 route();

@@ -2,6 +2,7 @@
 
 import { galleryPath, get } from "./api.js";
 import { fill, h } from "./dom.js";
+import { may } from "./rights.js";
 
 const SUGGESTIONS = 8;
 let lists = 0;
@@ -13,12 +14,17 @@ export function nameInput(gallery, attributes = {}) {
   let asking;
 
   async function suggest() {
+    if (!may("read")) return;
     asking?.abort();
     const { signal } = (asking = new AbortController());
     const query = { q: input.value.trim() || null, limit: SUGGESTIONS };
     // A name can be typed without suggestions.
     const found = await get(`${galleryPath(gallery)}/identities`, query, signal).catch(() => null);
-    if (found) fill(suggestions, found.identities.map(({ identity }) => h("option", { value: identity })));
+    if (found)
+      fill(
+        suggestions,
+        found.identities.map(({ identity }) => h("option", { value: identity })),
+      );
   }
   return { input, suggestions };
 }

@@ -2,6 +2,8 @@
 
 import { field, h } from "./dom.js";
 
+const THRESHOLD = { type: "number", minimum: 0, maximum: 1, description: "The least score that matches." };
+
 function control(name, schema) {
   const rules = { ...schema.anyOf?.[0], ...schema };
   const choices = rules.type === "boolean" ? [false, true] : rules.enum;
@@ -28,14 +30,15 @@ function control(name, schema) {
 
 /** Returns `{element, values}`. `values()` has the request's fields, without those left at their default. */
 export function optionsForm(algorithm) {
-  const controls = Object.entries(algorithm.options).map(([name, schema]) => control(name, schema));
+  const schemas = { ...algorithm.options, threshold: THRESHOLD };
+  const controls = Object.entries(schemas).map(([name, schema]) => control(name, schema));
   const fields = h(
     "div.options",
     controls.map((input) => field(input.name, input)),
   );
   const changed = () => controls.filter(({ value }) => value).map(({ name, value }) => [name, value]);
   return {
-    element: controls.length > 0 && h("details", h("summary", "Options"), fields),
+    element: h("details", h("summary", "Options"), fields),
     values: () => ({ algorithm: algorithm.name, ...Object.fromEntries(changed()) }),
   };
 }

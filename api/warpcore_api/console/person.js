@@ -1,10 +1,13 @@
 // The dialog with one identity's faces, and renaming, merging, moving and deleting them.
 
 import { galleryPath, get, send } from "./api.js";
+import { Batch } from "./batch.js";
 import { confirmDeletion, modal } from "./dialogs.js";
-import { Outlet, busy, button, day, empty, field, form, h, paged, problem } from "./dom.js";
+import { Outlet, busy, button, count, day, empty, field, form, h, paged, problem } from "./dom.js";
+import { PHOTOS, chooser } from "./files.js";
 import { nameInput } from "./names.js";
 import { thumbnail } from "./photos.js";
+import { may } from "./rights.js";
 
 export const PAGE = 48;
 
@@ -27,10 +30,41 @@ const rename = (gallery, identity) =>
       if (error.status !== 409) return problem(error);
       return [
         h("p", h("bdi", name), " is already enrolled. Merging makes the two one person, for good."),
-        h("div.row", button("Merge", () => again({ merge: true }), "danger")),
+        h(
+          "div.row",
+          button("Merge", () => again({ merge: true }), "danger"),
+        ),
       ];
     }),
   );
+
+const editDetails = (gallery, identity, metadata) =>
+  modal("Details", (close, signal, hold) => {
+    const text = h(
+      "textarea",
+      { rows: 8, autofocus: true, spellcheck: "false" },
+      JSON.stringify(metadata, null, 2),
+    );
+    const status = new Outlet(signal);
+    const save = () =>
+      status.load(busy("Saving…"), async () => {
+        await hold(
+          send("PATCH", `${galleryPath(gallery)}/identities`, {
+            identity,
+            metadata: text.value.trim() || "{}",
+          }),
+        );
+        close(true);
+      });
+    const label = 'As JSON, such as {"desk": 4}';
+    return form(
+      "stack",
+      save,
+      field(label, text),
+      status.element,
+      h("div.row.end", h("button.primary", "Save")),
+    );
+  });
 
 const move = (gallery, faceId) =>
   askForName(gallery, "Whose face is this?", "Move", null, (identity, done) =>
@@ -38,7 +72,7 @@ const move = (gallery, faceId) =>
   );
 
 /** Resolves, once the dialog closes, to whether anything was changed. */
-export async function showPerson(gallery, identity) {
+export async function showPerson(gallery, identity, metadata) {
   const path = `${galleryPath(gallery)}/faces`;
   let changed = false;
   await modal(
@@ -57,15 +91,25 @@ export async function showPerson(gallery, identity) {
         confirmDeletion(`Delete this ${what}?`, consequence, () => send("DELETE", ...request));
 
       function tile({ face_id, created_at, metadata }) {
-        const eraseFace = () => erase("face", "Its pixels and metadata will be erased.", `${path}/${face_id}`);
+        const eraseFace = () =>
+          erase("face", "Its pixels and metadata will be erased.", `${path}/${face_id}`);
         const notes = Object.keys(metadata).length > 0 && h("code", JSON.stringify(metadata));
         const element = h(
           "div.tile",
           thumbnail(gallery, face_id, signal),
           h("small", day(created_at)),
           notes,
-          button("Move face", change(() => move(gallery, face_id), show)),
-          button("Delete face", change(eraseFace, () => (--remaining ? element.remove() : close())), "danger"),
+          may("enroll") &&
+            button(
+              "Move face",
+              change(() => move(gallery, face_id), show),
+            ),
+          may("delete") &&
+            button(
+              "Delete face",
+              change(eraseFace, () => (--remaining ? element.remove() : close())),
+              "danger",
+            ),
         );
         return element;
       }
@@ -77,17 +121,45 @@ export async function showPerson(gallery, identity) {
       }
 
       const show = () =>
-        outlet.load(busy("Loading…"), async () => (await paged(page, signal)) ?? empty("This person has no faces"));
+        outlet.load(
+          busy("Loading…"),
+          async () => (await paged(page, signal)) ?? empty("This person has no faces"),
+        );
       const erasePerson = () =>
         erase("person", ["Every face of ", h("bdi", identity), " will be erased."], path, { identity });
 
+      async function add(photos) {
+        const batch = new Batch(gallery, count(photos.length, "photo"));
+        outlet.element.after(batch.element);
+        await batch.run(() => batch.enrollAll(photos, identity));
+        show();
+      }
+
       show();
       return [
+        Object.entries(metadata).map(([name, value]) =>
+          h(
+            "p",
+            h("bdi.muted", name),
+            " ",
+            h("bdi", typeof value === "string" ? value : JSON.stringify(value)),
+          ),
+        ),
         outlet.element,
         h(
           "div.row.end",
-          button("Rename or merge", change(() => rename(gallery, identity), close)),
-          button("Delete person", change(erasePerson, close), "danger"),
+          may("enroll") && [
+            chooser("Add photos", add, { multiple: true, accept: PHOTOS }),
+            button(
+              "Edit details",
+              change(() => editDetails(gallery, identity, metadata), close),
+            ),
+            button(
+              "Rename or merge",
+              change(() => rename(gallery, identity), close),
+            ),
+          ],
+          may("delete") && button("Delete person", change(erasePerson, close), "danger"),
         ),
       ];
     },

@@ -3,6 +3,9 @@
 import { galleryPath, send } from "./api.js";
 import { modal } from "./dialogs.js";
 import { button, h } from "./dom.js";
+import { may } from "./rights.js";
+
+const CUT_SIDE = 160;
 
 export const boxField = ({ x, y, width, height }) => [x, y, width, height].join();
 
@@ -22,6 +25,7 @@ export function display(image, blob) {
 export function thumbnail(gallery, faceId, signal) {
   const image = h("img", { alt: "" });
   const frame = h("span.thumbnail");
+  if (!may("read")) return frame;
   send("GET", `${galleryPath(gallery)}/faces/${faceId}/image`, {}, signal)
     .then(async (response) => {
       if (await display(image, await response.blob())) frame.append(image);
@@ -54,36 +58,57 @@ export function photoView(file) {
 
   async function mark(marks) {
     const scale = await shown;
-    if (!scale) return;
-    const [across, down] = [image.naturalWidth * scale, image.naturalHeight * scale];
-    for (const { box, element } of marks) {
-      const shares = {
-        left: box.x / across,
-        top: box.y / down,
-        width: box.width / across,
-        height: box.height / down,
-      };
-      for (const [name, share] of Object.entries(shares)) element.style[name] = `${100 * share}%`;
-      // The distance to the photo's lower edge, in box heights, keeps the label inside the photo.
-      element.style.setProperty("--room", `${(100 * (down - box.y)) / box.height}%`);
-    }
-    boxes.replaceChildren(...marks.map(({ element }) => element));
+    if (scale) place(boxes, marks, image.naturalWidth * scale, image.naturalHeight * scale);
   }
   return { element, mark };
 }
 
-/** Let the user choose among the boxes that a `several_faces` detail lists. Resolves to a `box` field. */
-export function pickFace(file, detail) {
+/** Fill `layer`, which covers a photo of the given size, with the elements of `{box, element}` pairs. */
+export function place(layer, marks, across, down) {
+  for (const { box, element } of marks) {
+    const shares = {
+      left: box.x / across,
+      top: box.y / down,
+      width: box.width / across,
+      height: box.height / down,
+    };
+    for (const [name, share] of Object.entries(shares)) element.style[name] = `${100 * share}%`;
+    // The distance to the photo's lower edge, in box heights, keeps the label inside the photo.
+    element.style.setProperty("--room", `${(100 * (down - box.y)) / box.height}%`);
+  }
+  layer.replaceChildren(...marks.map(({ element }) => element));
+}
+
+let cutting = Promise.resolve(); // one at a time, so that only one whole photo is decoded
+
+/** The square around a box of a file. */
+export function cutOut(file, { x, y, width, height }) {
+  const [canvas, image] = [h("canvas", { width: CUT_SIDE, height: CUT_SIDE }), h("img")];
+  const frame = h("span.thumbnail", canvas);
+  const side = 1.3 * Math.max(width, height);
+  const square = [x + (width - side) / 2, y + (height - side) / 2, side, side];
+  cutting = cutting
+    .then(() => showUpright(image, file))
+    .then((scale) =>
+      canvas.getContext("2d").drawImage(image, ...square.map((n) => n / scale), 0, 0, CUT_SIDE, CUT_SIDE),
+    )
+    .catch(() => canvas.replaceWith(h("small", "No preview")));
+  return frame;
+}
+
+/** Let the user choose among a photo's faces. Resolves to a box. */
+export function pickFace(file, boxes) {
   return modal(
     "Choose a face",
     (close) => {
       const photo = photoView(file);
-      const marks = [...detail.matchAll(/(-?\d+),(-?\d+),(\d+),(\d+)/g)].map(([text, ...numbers], index) => {
-        const [x, y, width, height] = numbers.map(Number);
-        const element = button(h("span", `Face ${index + 1}`), () => close(text), "box");
-        return { box: { x, y, width, height }, element };
-      });
-      photo.mark(marks);
+      const ordered = boxes.toSorted((a, b) => a.x - b.x);
+      photo.mark(
+        ordered.map((box, n) => ({
+          box,
+          element: button(h("span", `Face ${n + 1}`), () => close(box), "box"),
+        })),
+      );
       return [h("p.muted", h("bdi", file.name), " shows several people."), photo.element];
     },
     "medium",

@@ -5,6 +5,7 @@ import { changes } from "./batch.js";
 import { modal } from "./dialogs.js";
 import { Outlet, busy, button, empty, h } from "./dom.js";
 import { thumbnail } from "./photos.js";
+import { may } from "./rights.js";
 import { figure } from "./scores.js";
 
 const FINDINGS = 50; // of each kind
@@ -33,7 +34,7 @@ export function review(gallery) {
         h("div.tiles", tiles),
         h(
           "div.row",
-          remedies.map(([label, ...request]) => button(h("span", label), apply(request))),
+          may("enroll") && remedies.map(([label, ...request]) => button(h("span", label), apply(request))),
         ),
         status.element,
       );
@@ -46,7 +47,12 @@ export function review(gallery) {
         { identity, name, merge: true },
       ];
       const faces = identities.map((identity, n) => [identity, face_ids[n]]);
-      return finding("These two seem one person.", score, faces, [identities, identities.toReversed()].map(merge));
+      return finding(
+        "These two seem one person.",
+        score,
+        faces,
+        [identities, identities.toReversed()].map(merge),
+      );
     }
 
     function mislabelled({ face_id, identity, resembles: other }) {
@@ -54,7 +60,11 @@ export function review(gallery) {
         [identity, face_id],
         [other.identity, other.face_id],
       ];
-      const move = [["Move to ", h("bdi", other.identity)], `${path}/faces/${face_id}`, { identity: other.identity }];
+      const move = [
+        ["Move to ", h("bdi", other.identity)],
+        `${path}/faces/${face_id}`,
+        { identity: other.identity },
+      ];
       return finding("The first face seems filed under the wrong name.", other.score, faces, [move]);
     }
 
@@ -65,7 +75,9 @@ export function review(gallery) {
         ...result.duplicates.slice(0, FINDINGS).map(duplicate),
         ...result.mislabelled.slice(0, FINDINGS).map(mislabelled),
       ];
-      return cards.length ? cards : empty("Nothing looks wrong", "Nobody seems enrolled twice, and no face misfiled.");
+      return cards.length
+        ? cards
+        : empty("Nothing looks wrong", "Nobody seems enrolled twice, and no face misfiled.");
     }
 
     outlet.load(busy("Comparing all faces…"), async (task) => {

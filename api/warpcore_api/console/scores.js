@@ -6,11 +6,20 @@ const WORDS = { match: "Match", no_match: "No match", uncalibrated: "Uncalibrate
 
 export const badge = (decision) => h(`span.badge.${decision}`, WORDS[decision]);
 
+const NEAR = 0.05;
+
+/** A word of advice if a score only just fails. */
+export const nearMiss = (score, threshold) =>
+  threshold !== null &&
+  score < threshold &&
+  score >= threshold - NEAR &&
+  h("small.near", "A near miss. Try a sharper photo, taken from the front.");
+
 export const figure = (value) => value.toFixed(3);
 
 export const thresholdNote = (threshold) =>
   threshold === null
-    ? "No threshold is calibrated for these settings."
+    ? "These options have no measured threshold. Set one under Options to get a verdict."
     : `A match needs a score of ${figure(threshold)}.`;
 
 /** A bar from 0 to 1, with a tick at the threshold. */

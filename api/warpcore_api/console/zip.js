@@ -9,7 +9,7 @@ const UTF8_NAMES = 0x800;
 async function crc32(file) {
   const reader = file.stream().getReader();
   let sum = -1;
-  for (let chunk; (chunk = (await reader.read()).value); )
+  for (let chunk; (chunk = (await reader.read()).value);)
     for (let n = 0; n < chunk.length; n++) sum = CRC_TABLE[(sum ^ chunk[n]) & 255] ^ (sum >>> 8);
   return ~sum;
 }

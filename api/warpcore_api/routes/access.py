@@ -3,9 +3,10 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Depends
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from warpcore.access.audit import AuditTrail, EventPage
+from warpcore.access.grants import Scope
 from warpcore.access.keys import KeyInfo, KeyRequest, Keys, NewKey
 from warpcore_api.bodies import Body, documented, reader
 from warpcore_api.callers import caller
@@ -24,11 +25,25 @@ class KeyList(BaseModel):
     keys: list[KeyInfo]
 
 
+class Rights(BaseModel):
+    name: str
+    scopes: list[Scope]
+    galleries: list[str] | None = Field(description="Null stands for all.")
+
+
 async def _keys(service: ServiceDep) -> Keys:
     return Keys(service.catalog, caller.get().grant)
 
 
 KeysDep = Annotated[Keys, Depends(_keys)]
+
+
+@router.get("/v1/me")
+async def show_rights() -> Rights:
+    """What the key of this request may do."""
+    grant = caller.get().grant
+    galleries = None if grant.galleries is None else list(grant.galleries)
+    return Rights(name=grant.name, scopes=list(grant.scopes), galleries=galleries)
 
 
 @router.post("/v1/keys", status_code=201, openapi_extra=documented(CreateKey))
@@ -50,8 +65,14 @@ def revoke_key(id: str, keys: KeysDep) -> None:
 
 @router.get("/v1/audit")
 def list_events(
-    service: ServiceDep, after: After = None, limit: Limit = 100, gallery: str | None = None
+    service: ServiceDep,
+    after: After = None,
+    limit: Limit = 100,
+    gallery: str | None = None,
+    newest_first: bool = False,
 ) -> EventPage:
-    """Changes, exports, searches and refusals, oldest first."""
+    """Changes, exports, searches and refusals, by default oldest first."""
     service.recorder.flush()
-    return AuditTrail(service.catalog, caller.get().grant).events(after=after, limit=limit, gallery=gallery)
+    return AuditTrail(service.catalog, caller.get().grant).events(
+        after=after, limit=limit, gallery=gallery, newest_first=newest_first
+    )
