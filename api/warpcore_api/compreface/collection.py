@@ -11,12 +11,13 @@ from warpcore.imaging.load import load_face
 from warpcore.results import IdentityInfo
 from warpcore_api.bodies import documented, reader
 from warpcore_api.compreface import fields
+from warpcore_api.compreface.errors import RESPONSES
 from warpcore_api.compreface.fields import KeysGallery
 from warpcore_api.compreface.searches import likely
 from warpcore_api.parameters import check_query
 from warpcore_api.service import ServiceDep
 
-router = APIRouter(prefix="/api/v1", tags=["CompreFace"])
+router = APIRouter(prefix="/api/v1", tags=["CompreFace"], responses=RESPONSES)
 
 SubjectBody = Annotated[fields.Subject, Depends(reader(fields.Subject))]
 _PNG: dict[int | str, dict[str, Any]] = {200: {"content": {"image/png": {}}}}

@@ -1,6 +1,22 @@
 """Our refusals, as CompreFace words them."""
 
+from typing import Any
+
+from pydantic import BaseModel
+
 COMPREFACE = "/api/v1/"
+
+
+class Refusal(BaseModel):
+    """Why a request was refused."""
+
+    code: int
+    message: str
+
+
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    status: {"model": Refusal, "description": "CompreFace's error."} for status in ("4XX", "5XX")
+}
 
 _NO_FACE, _BAD_ARGUMENT, _SERVICE_FAILED = 28, 36, 41
 _CODES = {

@@ -21,10 +21,13 @@ from warpcore.search.work import Control
 from warpcore_api.bodies import documented, reader
 from warpcore_api.callers import caller
 from warpcore_api.compreface import fields
+from warpcore_api.compreface.errors import RESPONSES
 from warpcore_api.compreface.fields import Finding, KeysGallery
 from warpcore_api.service import ServiceDep
 
-router = APIRouter(prefix="/api/v1", tags=["CompreFace"], dependencies=[Depends(fields.gallery_name)])
+router = APIRouter(
+    prefix="/api/v1", tags=["CompreFace"], responses=RESPONSES, dependencies=[Depends(fields.gallery_name)]
+)
 
 OneImage = Annotated[fields.OneImage, Depends(reader(fields.OneImage))]
 Reply = dict[str, Any]
