@@ -102,6 +102,7 @@ def test_commands_fall_back_and_say_so_until_the_models_can_be_had(hub, models_d
     assert run("models", "fetch").returncode == 3
     hub.files = {model.name: (models_dir / model.name).read_bytes() for model in downloads.MODELS}
     assert run("models", "fetch").returncode == 0
-    strong, fresh = run(*verify), run(*verify, WARPCORE_MODEL_DIR=str(tmp_path / "fresh"))
+    as_on_a_terminal = {"TQDM_POSITION": "-1"}  # elsewhere the hub's client shows no progress
+    strong, fresh = run(*verify), run(*verify, WARPCORE_MODEL_DIR=str(tmp_path / "fresh"), **as_on_a_terminal)
     assert weak.stdout != strong.stdout == fresh.stdout
     assert ("codebook" in strong.stderr, "100%" in fresh.stderr) == (False, True)

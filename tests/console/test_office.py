@@ -51,6 +51,18 @@ def test_a_new_key_sees_only_what_it_can_use_until_it_is_revoked(visit, data_dir
         kiosk.close()
 
 
+def test_a_gallery_on_the_weaker_recogniser_is_upgraded(visit, data_dir, models_dir, orl):
+    with Api(data_dir=data_dir, model_dir=models_dir) as api:
+        api.client.put("/v1/galleries/old", json={"recogniser": "codebook"}).raise_for_status()
+        rest.enroll(api.client, "old", portrait(orl[0, 0]), "Ada", detect=True).raise_for_status()
+        page = visit(api, "/#/galleries/old")
+        button(page, "Upgrade").click()
+        expect(page.get_by_text("1 face · sface recogniser")).to_be_visible()
+        expect(page.locator(".tile img")).to_be_visible()
+        expect(button(page, "Upgrade")).to_have_count(0)
+        page.close()
+
+
 def test_many_photos_are_searched(visit, api, people, orl):
     page = visit(api, f"/#/photos/{people}")
     files = [photo(orl, 0, 2, name="pair.png"), upload("wall.png", encode(0 * orl[0, 0]))]
