@@ -12,16 +12,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import onnx
 import torch
-from onnx import numpy_helper
-from onnx.reference import ReferenceEvaluator
 from torch.nn import functional
 
 from tools.fit_sface import training_faces
 from warpcore import Settings, downloads
 from warpcore.recognisers.codebook.model import inspect
 from warpcore.recognisers.network.model import SFACE_CHANGES
+from warpcore.recognisers.network.sface import Weights, attribute
 from warpcore.recognisers.training.degradation import Eyes, degrade
 from warpcore.recognisers.view import view
 
@@ -64,24 +62,17 @@ class Prelu(torch.autograd.Function):
         return passed.lerp_(gradient, context.slopes), None
 
 
-def folded(norm, values):
-    """Return a batch normalisation as a factor and a summand."""
-    gamma, beta, mean, variance = (values[name] for name in norm.input[1:])
-    scale = gamma / (variance + norm.attribute[0].f).sqrt()
-    return scale, beta - mean * scale
-
-
 class Layer(torch.nn.Module):
     """A convolution, its normalisation and its PReLU. The bias may change, and the weights by a low rank."""
 
-    def __init__(self, conv, norm, prelu, values):
+    def __init__(self, conv, norm, prelu, weights):
         super().__init__()
-        given = {attribute.name: onnx.helper.get_attribute_value(attribute) for attribute in conv.attribute}
-        self.stride, self.padding, self.depthwise = given["strides"][0], given["pads"][0], given["group"] > 1
+        self.stride, self.padding = attribute(conv, "strides")[0], attribute(conv, "pads")[0]
+        self.depthwise = attribute(conv, "group") > 1
         self.names = conv.input[1], norm.input[2]
-        self.scale, self.bias = folded(norm, values)
-        self.weight = values[conv.input[1]] * self.scale[:, None, None, None]
-        self.slopes = values[prelu.input[1]][None].bfloat16()
+        self.scale, self.bias = map(torch.tensor, weights.folded(norm))
+        self.weight = torch.tensor(weights[conv.input[1]]) * self.scale[:, None, None, None]
+        self.slopes = torch.tensor(weights[prelu.input[1]])[None].bfloat16()
         self.shift = torch.nn.Parameter(torch.zeros(len(self.bias)))
         if not self.depthwise:
             self.size = 8 * self.weight.flatten(1).square().mean(1, keepdim=True).sqrt()
@@ -111,22 +102,14 @@ class Student(torch.nn.Module):
 
     def __init__(self, content):
         super().__init__()
-        nodes = (graph := onnx.load_model_from_string(content).graph).node
-        values = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
-        for node in (node for node in nodes if node.op_type in ("DequantizeLinear", "Reshape")):
-            inputs = {name: values[name] for name in node.input}
-            (values[node.output[0]],) = ReferenceEvaluator(node, opsets={"": 21}).run(None, inputs)
-        values = {name: torch.tensor(value) for name, value in values.items()}
-        convs, norms, prelus, (dense,) = (
-            [node for node in nodes if node.op_type == kind]
-            for kind in ("Conv", "BatchNormalization", "PRelu", "Gemm")
-        )
+        weights = Weights(content)
+        convs, norms, prelus, (dense,) = map(weights.nodes, ("Conv", "BatchNormalization", "PRelu", "Gemm"))
         self.layers = torch.nn.Sequential(
-            *(Layer(*row, values) for row in zip(convs, norms, prelus, strict=False))
+            *(Layer(*row, weights) for row in zip(convs, norms, prelus, strict=False))
         )
-        (before, shift), (after, last) = (folded(norm, values) for norm in norms[-2:])
-        weight = values[dense.input[1]].reshape(len(after), len(before), -1)
-        self.bias = (values[dense.input[2]] + weight.sum(2) @ shift) * after + last
+        (before, shift), (after, last) = (map(torch.tensor, weights.folded(norm)) for norm in norms[-2:])
+        weight = torch.tensor(weights[dense.input[1]]).reshape(len(after), len(before), -1)
+        self.bias = (torch.tensor(weights[dense.input[2]]) + weight.sum(2) @ shift) * after + last
         self.dense = (weight * before[:, None] * after[:, None, None]).transpose(1, 2).flatten(1).bfloat16()
 
     def forward(self, views):

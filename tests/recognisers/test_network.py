@@ -14,8 +14,6 @@ from warpcore import downloads
 from warpcore.errors import InputError, WarpcoreError
 from warpcore.imaging import inference, quality
 from warpcore.recognisers import table
-from warpcore.recognisers.network.model import SFACE_CHANGES
-from warpcore.recognisers.network.tuning import tuned
 from warpcore.recognisers.training.train import starting_point, train
 from warpcore.search.by_signature import BySignature
 
@@ -172,11 +170,3 @@ def test_a_damaged_sface_file_is_named_and_stores_nothing(equipped, heads):
     with pytest.raises(WarpcoreError, match=f"{path.name} is damaged.*models fetch"):
         gallery.enroll(heads[0][0], "Ada")
     assert len(gallery) == 0
-
-
-def test_both_libraries_agree_on_sface(models_dir, monkeypatch, orl):
-    content = tuned((models_dir / downloads.SFACE.name).read_bytes(), SFACE_CHANGES)
-    batch = np.array([[cv2.resize(face, (112, 112))] * 3 for face in orl[:2, 0]], np.float32)
-    (first,) = inference.load_network(content)(batch)
-    monkeypatch.setattr(inference, "HAS_ONNX_RUNTIME", False)
-    np.testing.assert_allclose(inference.load_network(content)(batch)[0], first, atol=1e-3)

@@ -14,7 +14,7 @@ from warpcore.errors import UnavailableError, explain_invalid
 from warpcore.imaging.geometry import Pixels
 from warpcore.imaging.inference import Network, load_network
 from warpcore.kernels.floats import Floats
-from warpcore.recognisers.network.tuning import tuned
+from warpcore.recognisers.network.sface import load_sface
 
 SUFFIX = ".network.json"
 """Added to a recogniser's name for the file in the model folder that declares its network."""
@@ -87,8 +87,10 @@ class Embedder:
                 else "Restore it, or run `warpcore train` again."
             )
             raise _unusable(self.path, f"is damaged, or is not the one that was calibrated. {remedy}")
+        if self._changes:
+            return load_sface(content, self._changes)
         try:
-            network = load_network(tuned(content, self._changes) if self._changes else content)
+            network = load_network(content)
         except Exception:  # each library has its own types for a file that it cannot load
             raise _unusable(self.path, "is damaged, or is not an ONNX network with one input.") from None
         pair = np.random.default_rng(0).integers(0, 256, (2, size, size, 3), np.uint8)
