@@ -50,6 +50,12 @@ def zeros(builder: Any) -> Value:
 
 
 @_makes_vector
+def everywhere(builder: Any, value: Value) -> Value:
+    """A double, as a float in every lane."""
+    return _everywhere(builder, builder.fptrunc(value, _FLOATS.element))
+
+
+@_makes_vector
 def load(builder: Any, array: Value, at: Value) -> Value:
     """A vector of an array's floats or words."""
     return builder.load(_pointer(builder, array, at, _VECTOR.llvm), align=1)

@@ -23,6 +23,8 @@ from warpcore.kernels.vector import Vector
 
 Words = NDArray[np.int16]
 
+_FLOAT: Any = np.dtype(np.float32)
+_WORD: Any = np.dtype(np.int16)
 _GREATEST_WORD = 2**14 - 1
 _GREATEST_WEIGHTS = 2**17 - 1  # the sum of one output's, in size; times a word it fits 32 bits
 _TILE = 6  # pixels whose sums fill AVX2's registers
@@ -83,9 +85,9 @@ class MobileNet:
 
     def _embed(self, image: Floats) -> Floats:
         groups, side, dense = self._shapes[-1, 3], self._last_side, self._dense
-        maps: Any = scratch("feature maps", self._room, np.dtype(np.float32))
-        words: Any = scratch("feature words", self._room, np.dtype(np.int16))
-        peaks = np.empty(self._shapes[:, 2:].max() * LANES + LANES, np.float32)
+        maps: Any = scratch("feature maps", self._room, _FLOAT)
+        words: Any = scratch("feature words", self._room, _WORD)
+        peaks = np.empty(self._shapes[:, 2:].max() * LANES, np.float32)
         _run_blocks(image, self._shapes, self._constants, self._weights, maps, words, peaks)
         last = maps[: groups * (side + 2) ** 2 * LANES].reshape(groups, side + 2, side + 2, LANES)
         values = last[:, 1:-1, 1:-1].transpose(0, 3, 1, 2).reshape(groups * LANES, -1)
@@ -131,12 +133,9 @@ def _run_blocks(
     for block in range(len(shapes)):
         side, stride, groups, outputs = shapes[block, 0], shapes[block, 1], shapes[block, 2], shapes[block, 3]
         step = _bound(constants, constant, groups, peaks) / _GREATEST_WORD
-        peaks[-1], peaks[-2] = 1 / step, step
-        _filter(
-            maps, side, stride, groups, constants, constant, v.load_everywhere(peaks, len(peaks) - 1), words
-        )
+        _filter(maps, side, stride, groups, constants, constant, v.everywhere(1 / step), words)
         constant += groups * _FILTER_ROWS * LANES
-        side, steps = (side - 1) // stride + 1, v.load_everywhere(peaks, len(peaks) - 2)
+        side, steps = (side - 1) // stride + 1, v.everywhere(step)
         for group in range(outputs):
             plane = group * (side + 2) ** 2 * LANES
             _clear_border(maps, plane, side)

@@ -76,11 +76,7 @@ class Weights:
 
     def as_mobilenet(self) -> Network:
         """Return the changed network on warpcore's own kernels."""
-        convolutions, norms, (last,) = (
-            self.nodes("Conv"),
-            self.nodes("BatchNormalization"),
-            self.nodes("Gemm"),
-        )
+        convolutions, norms, (last,) = map(self.nodes, ("Conv", "BatchNormalization", "Gemm"))
         layers = []
         for convolution, norm, prelu in zip(convolutions, norms, self.nodes("PRelu"), strict=False):
             scale, bias = self.folded(norm)
