@@ -42,9 +42,7 @@ def generated(random, side, draw):
         blocks.append(Block(layer(inputs, 9), stride := int(random.integers(1, 3)), layer(outputs, inputs)))
         side = (side - 1) // stride + 1
     values, zeros = (random.integers(-128, 128, (5, n * side * side), np.int8) for n in (64, 1))
-    return blocks, Dense(
-        (floats(64), floats(64)), values, zeros, floats(5, side * side), (floats(5), floats(5))
-    )
+    return blocks, Dense(floats(2, 64), values, zeros, floats(5, side * side), floats(2, 5))
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -77,6 +77,13 @@ def load_bytes(builder: Any, array: Value, at: Value, zero: Value) -> Value:
 
 
 @_writes
+def prefetch(builder: Any, array: Value, at: Value) -> None:
+    """Ask for a cache line, which may lie past the array's end."""
+    line = _pointer(builder, array, at, ir.IntType(8))
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), line, I32(0), I32(2), I32(1))
+
+
+@_writes
 def store(builder: Any, array: Value, at: Value, x: Value) -> None:
     """The reverse of `load`."""
     builder.store(x, _pointer(builder, array, at, _VECTOR.llvm), align=1)

@@ -53,11 +53,11 @@ class Block(NamedTuple):
 class Dense(NamedTuple):
     """The last layer, with a normalisation on each side. Its weights are (values - zero) * scale."""
 
-    before: tuple[Floats, Floats]  # a factor and a summand for each channel
+    before: Floats  # [factor or summand, channel]
     values: NDArray[np.int8]  # [output, input]
     zeros: NDArray[np.int8]  # [output, run of 64 inputs]
     scales: Floats
-    after: tuple[Floats, Floats]
+    after: Floats
 
 
 class MobileNet:
@@ -77,24 +77,21 @@ class MobileNet:
             weights.append(_by_group(words.view(np.int32)).view(np.int16))
         self._shapes, self._dense, self._last_side = np.array(shapes), dense, side
         self._constants, self._weights = _aligned(constants), _aligned(weights)
-        # Enough for any block's input or output, and for a tile that passes the end.
-        self._room = max((size + 2) ** 2 * max(groups) for size, _, *groups in shapes) * LANES + _TILE * LANES
+        # Enough for any block's input or output, and for pixels that are computed past the end.
+        self._room = max((size + 2) ** 2 * max(groups) for size, _, *groups in shapes) * LANES + 8 * LANES
 
     def __call__(self, batch: Floats) -> list[Floats]:
         return [np.array([self._embed(image) for image in batch])]
 
     def _embed(self, image: Floats) -> Floats:
-        groups, side, dense = self._shapes[-1, 3], self._last_side, self._dense
+        dense = self._dense
         maps: Any = scratch("feature maps", self._room, _FLOAT)
         words: Any = scratch("feature words", self._room, _WORD)
         peaks = np.empty(self._shapes[:, 2:].max() * LANES, np.float32)
         _run_blocks(image, self._shapes, self._constants, self._weights, maps, words, peaks)
-        last = maps[: groups * (side + 2) ** 2 * LANES].reshape(groups, side + 2, side + 2, LANES)
-        values = last[:, 1:-1, 1:-1].transpose(0, 3, 1, 2).reshape(groups * LANES, -1)
-        values = values * dense.before[0][:, None] + dense.before[1][:, None]
-        step = (abs(values).max() + np.float32(1e-20)) / np.float32(_GREATEST_WORD)
         sums = np.empty((len(dense.values), LANES), np.float32)
-        _run_dense(np.rint(values / step).astype(np.int16), dense.values, dense.zeros, dense.scales, sums)
+        step = _flatten(maps, self._last_side, peaks, dense.before, words)
+        _run_dense(words, dense.values, dense.zeros, dense.scales, sums)
         return np.asarray(sums.sum(axis=1, dtype=float) * step * dense.after[0] + dense.after[1], np.float32)
 
 
@@ -190,20 +187,30 @@ def _bound(constants: Floats, at: int, groups: int, peaks: Floats) -> float:
 def _filter(
     maps: Floats, side: int, stride: int, groups: int, constants: Floats, at: int, gain: Vector, words: Words
 ) -> None:
-    """Convolve each channel with its nine taps, and write the results as words."""
-    pitch, out = (side + 2) * LANES, 0
+    """Convolve each channel with its nine taps, and write the results as words.
+
+    Four pixels share each tap. Those past the end of a row are overwritten by the next.
+    """
+    pitch, step, width = (side + 2) * LANES, stride * LANES, (side - 1) // stride + 1
     for group in range(groups):
         own = at + group * _FILTER_ROWS * LANES
-        bias, slopes = v.load(constants, own + _BIAS * LANES), v.load(constants, own + _SLOPE * LANES)
-        for y in range(0, side, stride):
-            corner = (group * (side + 2) + y) * pitch
-            for _ in range((side - 1) // stride + 1):
-                total = bias
-                for tap in range(9):
-                    value = v.load(maps, corner + tap // 3 * pitch + tap % 3 * LANES)
-                    total = v.multiply_add(value, v.load(constants, own + tap * LANES), total)
-                v.store_words(words, out, v.multiply(v.prelu(total, slopes), gain))
-                corner, out = corner + stride * LANES, out + LANES
+        for y in range(width):
+            for x in range(0, width, 4):
+                a = b = c = d = v.load(constants, own + _BIAS * LANES)
+                for row in range(3):
+                    for column in range(3):
+                        tap = v.load(constants, own + (3 * row + column) * LANES)
+                        source = (group * (side + 2) + y * stride + row) * pitch + x * step + column * LANES
+                        a = v.multiply_add(v.load(maps, source), tap, a)
+                        b = v.multiply_add(v.load(maps, source + step), tap, b)
+                        c = v.multiply_add(v.load(maps, source + 2 * step), tap, c)
+                        d = v.multiply_add(v.load(maps, source + 3 * step), tap, d)
+                slopes = v.load(constants, own + _SLOPE * LANES)
+                out = ((group * width + y) * width + x) * LANES
+                v.store_words(words, out, v.multiply(v.prelu(a, slopes), gain))
+                v.store_words(words, out + LANES, v.multiply(v.prelu(b, slopes), gain))
+                v.store_words(words, out + 2 * LANES, v.multiply(v.prelu(c, slopes), gain))
+                v.store_words(words, out + 3 * LANES, v.multiply(v.prelu(d, slopes), gain))
 
 
 @inline
@@ -222,11 +229,16 @@ def _mix(
     """Write one group of a 1x1 convolution's outputs, and return their greatest sizes."""
     pixels, peak = side * side, v.zeros()
     out, x = plane + (side + 3) * LANES, 0
+    coming = first_weight + groups * LANES * LANES  # the next outputs' weights are fetched meanwhile
     for first in range(0, pixels, _TILE):
         a = b = c = d = e = f = v.zeros()
         for group in range(groups):
             source, weight = (group * pixels + first) * LANES, first_weight + group * LANES * LANES
-            for pair in (0, 2, 4, 6, 8, 10, 12, 14):
+            v.prefetch(weights, coming)
+            for line in (0, 32, 64):  # the next tile
+                v.prefetch(words, source + _TILE * LANES + line)
+            coming = min(coming + 2 * LANES, first_weight + 2 * groups * LANES * LANES)
+            for pair in range(0, LANES, 2):
                 w = v.load(weights, weight + pair * LANES)
                 a = v.add_products(a, w, v.load_everywhere(words, source + pair))
                 b = v.add_products(b, w, v.load_everywhere(words, source + pair + LANES))
@@ -248,6 +260,23 @@ def _mix(
 
 
 @kernel
+def _flatten(maps: Floats, side: int, peaks: Floats, norm: Floats, words: Words) -> float:
+    """Normalise the last feature maps, and write them as words [channel, row, column]. Return their step."""
+    bound = 1e-20
+    for channel in range(norm.shape[1]):
+        bound = max(bound, abs(norm[0, channel]) * peaks[channel] + abs(norm[1, channel]))
+    out = 0
+    for channel in range(norm.shape[1]):
+        factor, summand = norm[0, channel] * _GREATEST_WORD / bound, norm[1, channel] * _GREATEST_WORD / bound
+        for y in range(1, side + 1):
+            row = maps[(channel // LANES * (side + 2) + y) * (side + 2) * LANES + channel % LANES :]
+            for x in range(1, side + 1):
+                words[out] = np.rint(row[x * LANES] * factor + summand)
+                out += 1
+    return bound / _GREATEST_WORD
+
+
+@kernel
 def _run_dense(
     words: Words, values: NDArray[np.int8], zeros: NDArray[np.int8], scales: Floats, sums: Floats
 ) -> None:
@@ -257,6 +286,7 @@ def _run_dense(
         total = v.zeros()
         for run in range(runs):
             products, own = v.zeros(), output * runs + run
+            v.prefetch(values, (own + 32) * _RUN)
             for k in range(0, _RUN, 2 * LANES):
                 weights = v.load_bytes(values, own * _RUN + k, zeros[output, run])
                 products = v.add_products(products, weights, v.load(words, run * _RUN + k))
