@@ -13,12 +13,16 @@ from numpy.typing import NDArray
 
 from warpcore.features.filters import combine, whole_runs
 from warpcore.kernels.floats import Floats
-from warpcore.kernels.jit import allocating_kernel, routine
+from warpcore.kernels.jit import allocating_kernel, inline, routine
 
 DEPTH = 128
 CELL = 3  # pixels
 _CLIP = np.float32(0.2)  # Lowe's limit on one value, against glare
 _TINY = np.float32(1e-12)
+# arctan(t) / t in eighths of a turn, as a polynomial in t**2: Chebyshev's fit from 0 to 1, within 1e-7.
+_ARCTAN = np.float32(1e-8) * np.array(
+    [352214, -2002965, 5365129, -9494363, 13519730, -18077198, 25454440, -42440942, 127323950], np.float32
+)
 _CENTRES = np.arange(4) - 1.5  # of the cells, in cells from the pixel
 _WINDOW = np.exp(-(_CENTRES[:, None] ** 2 + _CENTRES**2) / 8).astype(np.float32)
 
@@ -46,12 +50,10 @@ def cells(image: NDArray[Any], cell: int) -> Floats:
     Cell (a, b) of the descriptor at (row, column) is at [:, row + a * cell, column + b * cell].
     """
     smooth = cv2.GaussianBlur(image.astype(np.float32), (3, 3), 0.5, borderType=cv2.BORDER_REPLICATE)
-    dx, dy = (
-        cv2.Sobel(smooth, cv2.CV_32F, x, 1 - x, ksize=1, borderType=cv2.BORDER_REPLICATE) for x in (1, 0)
-    )
     taps, (height, width) = _triangle(cell), image.shape
     margin = (3 * cell + len(taps) - 1) // 2
-    binned = _bin(np.sqrt(dx * dx + dy * dy), np.arctan2(dy, dx) * np.float32(4 / np.pi), margin)
+    binned = np.zeros((8, height + 2 * margin, width + 2 * margin), np.float32)
+    _bin(cv2.copyMakeBorder(smooth, 1, 1, 1, 1, cv2.BORDER_REPLICATE), binned)
     pooled = cv2.sepFilter2D(binned.reshape(-1, binned.shape[2]), cv2.CV_32F, taps, taps, anchor=(0, 0))
     return np.ascontiguousarray(
         pooled.reshape(binned.shape)[:, : height + 3 * cell, : width + 3 * cell], np.float32
@@ -66,17 +68,37 @@ def _triangle(cell: int) -> Floats:
 
 
 @allocating_kernel
-def _bin(length: Floats, angle: Floats, margin: int) -> Floats:
-    """Share each gradient between the two nearest of eight orientations, inside a margin of zeros."""
-    height, width = length.shape
-    binned = np.zeros((8, height + 2 * margin, width + 2 * margin), np.float32)
+def _bin(image: Any, binned: Floats) -> None:
+    """Share each gradient between the two nearest of eight orientations, inside a margin.
+
+    The image has a border of one pixel.
+    """
+    height, width = image.shape[0] - 2, image.shape[1] - 2
+    margin = (binned.shape[1] - height) // 2
+    length, angle = np.empty(width, np.float32), np.empty(width, np.float32)
     for y in range(height):
         for x in range(width):
-            below = np.floor(angle[y, x])
-            share = (angle[y, x] - below) * length[y, x]
-            binned[int(below) & 7, y + margin, x + margin] = length[y, x] - share
-            binned[int(below) + 1 & 7, y + margin, x + margin] = share
-    return binned
+            dx, dy = image[y + 1, x + 2] - image[y + 1, x], image[y + 2, x + 1] - image[y, x + 1]
+            length[x], angle[x] = np.sqrt(dx * dx + dy * dy), _eighths(dy, dx)
+        for orientation in range(8):
+            out = binned[orientation, y + margin, margin:]
+            for x in range(width):
+                away = abs(angle[x] - np.float32(orientation))
+                share = np.float32(1) - min(away, abs(np.float32(8) - away))
+                out[x] = length[x] * max(share, np.float32(0))
+
+
+@inline
+def _eighths(dy: np.float32, dx: np.float32) -> np.float32:
+    """arctan2, in eighths of a turn. Unlike the C library's, it vectorises."""
+    slope = min(abs(dx), abs(dy)) / (max(abs(dx), abs(dy)) + _TINY)
+    angle = np.float32(0)
+    for k in range(len(_ARCTAN)):
+        angle = angle * (slope * slope) + _ARCTAN[k]
+    angle *= slope
+    angle = np.float32(2) - angle if abs(dy) > abs(dx) else angle
+    angle = np.float32(4) - angle if dx < 0 else angle
+    return -angle if dy < 0 else angle
 
 
 @routine

@@ -26,6 +26,13 @@ Source: TypeAlias = str | os.PathLike[str] | bytes | NDArray[Any] | Image.Image
 
 # Pillow knows other formats too, and some of those run outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
+# The quickest settings that still compress a photo.
+_PNG = (
+    cv2.IMWRITE_PNG_STRATEGY,
+    cv2.IMWRITE_PNG_STRATEGY_HUFFMAN_ONLY,
+    cv2.IMWRITE_PNG_FILTER,
+    cv2.IMWRITE_PNG_FILTER_UP,
+)
 _WORKING_SIDE = 2000  # a photo is reduced by whole factors while its longer side stays above this
 _DETAIL_PIXELS = 30_000_000  # a larger photo is halved even for its small faces
 _AMPLE_SIZE = 56  # a smaller face in a reduced photo lacks detail that a recogniser would use
@@ -93,7 +100,7 @@ def check_format(data: bytes) -> None:
 def encode_png(pixels: Pixels) -> bytes:
     """Encode pixels without loss."""
     ordered = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".png", ordered)[1].tobytes()
+    return cv2.imencode(".png", ordered, _PNG)[1].tobytes()
 
 
 def _content(source: Source) -> bytes | Image.Image:

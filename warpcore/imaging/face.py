@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from warpcore.imaging.decode import Photo
-from warpcore.imaging.geometry import Box, Pixels, Point, grey, reduced, resize
+from warpcore.imaging.geometry import Box, Pixels, Point, grey, quickly_reduced, reduced, resize
 from warpcore.imaging.sighting import Detection, Sighting
 from warpcore.imaging.view import View
 
@@ -84,7 +84,7 @@ def _cut_upright(image: Pixels, seen: Sighting) -> tuple[Pixels, Detection]:
     (x, y), reach = seen.box.centre, _reach(seen.box)
     left, top = max(0, math.floor(x - reach)), max(0, math.floor(y - reach))
     patch = image[top : math.ceil(y + reach), left : math.ceil(x + reach)]
-    pixels = reduced(patch, STORED_SIDE).copy()
+    pixels = quickly_reduced(patch, STORED_SIDE).copy()
     return pixels, seen.place.moved(max(pixels.shape[:2]) / max(patch.shape[:2]), -left, -top)
 
 

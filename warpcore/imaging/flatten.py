@@ -33,7 +33,8 @@ def flatten(image: Image.Image, factor: int) -> Pixels:
         start, end = top, min(top + rows, height)
         if orientation in _TOP_LAST:
             start, end = height - end, height - start
-        part = image.crop((start, 0, end, width) if orientation in _ON_ITS_SIDE else (0, start, width, end))
+        box = (start, 0, end, width) if orientation in _ON_ITS_SIDE else (0, start, width, end)
+        part = image.crop(box) if len(tops) > 1 else image
         return part.transpose(_UPRIGHT[orientation]) if orientation in _UPRIGHT else part
 
     deep = image.mode[0] in "IF"

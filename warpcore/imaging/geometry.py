@@ -1,5 +1,6 @@
 """Pixels and rectangles. Coordinates are continuous: pixel (0, 0) covers 0 to 1 on both axes."""
 
+import math
 from typing import NamedTuple, TypeAlias
 
 import cv2
@@ -10,6 +11,8 @@ Pixels: TypeAlias = NDArray[np.uint8]
 """(rows, columns) grey or (rows, columns, 3) RGB."""
 
 Point: TypeAlias = tuple[float, float]
+
+_NO_BLUR = 0.02  # a variance in square pixels
 
 
 class Box(NamedTuple):
@@ -80,8 +83,23 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
 
 def reduced(pixels: Pixels, side: int) -> Pixels:
     """Shrink an image until its longer side is at most `side`."""
+    return resize(pixels, *size) if (size := _size_within(pixels, side)) else pixels
+
+
+def quickly_reduced(pixels: Pixels, side: int) -> Pixels:
+    """Like `reduced`, with as much blur but not the same pixels, and several times as fast."""
+    if not (size := _size_within(pixels, side)):
+        return pixels
+    small: cv2.typing.MatLike = pixels
+    while (ratio := max(small.shape[:2]) / side) >= 2 and min(small.shape[:2]) >= 2:
+        small = cv2.resize(small, (small.shape[1] // 2, small.shape[0] // 2))
+    # Averaging over an area spreads a pixel further than interpolation does, by this variance.
+    if (variance := (min(ratio, 2) ** 2 - 1) / 12) > _NO_BLUR:
+        small = cv2.GaussianBlur(small, (3, 3), (2 * math.log(2 / variance - 2)) ** -0.5)
+    return np.asarray(cv2.resize(small, size), np.uint8)
+
+
+def _size_within(pixels: Pixels, side: int) -> tuple[int, int] | None:
     height, width = pixels.shape[:2]
     scale = side / max(height, width)
-    if scale >= 1:
-        return pixels
-    return resize(pixels, max(1, round(width * scale)), max(1, round(height * scale)))
+    return (max(1, round(width * scale)), max(1, round(height * scale))) if scale < 1 else None

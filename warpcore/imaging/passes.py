@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import cv2
 import numpy as np
 
-from warpcore.imaging.geometry import Box, Pixels, reduced, resize
+from warpcore.imaging.geometry import Box, Pixels, quickly_reduced, resize
 from warpcore.imaging.sighting import Sighting
 from warpcore.imaging.view import View
 
@@ -56,7 +56,7 @@ class Pass(NamedTuple):
 
 def whole(pixels: Pixels, side: int) -> Pass:
     """Return an image at no more than this longer side."""
-    small = reduced(pixels, side)
+    small = quickly_reduced(pixels, side)
     return Pass(small, max(pixels.shape[:2]) / max(small.shape[:2]))
 
 

@@ -14,7 +14,7 @@ _limits: list[Any] = []  # one for each caller inside; the first restores the or
 
 @functools.cache
 def _controller() -> Any:
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas")
 
 
 @contextlib.contextmanager
@@ -32,7 +32,8 @@ def single_threaded() -> Iterator[None]:
     They compete with ours, and change the rounding, so that a face's template would depend on them.
     """
     with _turn():
-        _limits.append(None if _limits else _controller().limit(limits=1, user_api="blas"))
+        needless = _limits or all(library.num_threads == 1 for library in _controller().lib_controllers)
+        _limits.append(None if needless else _controller().limit(limits=1))
     try:
         yield
     finally:

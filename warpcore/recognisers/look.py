@@ -93,10 +93,11 @@ def traits(face: Face, extract: Extract) -> Floats:
     pose = extract.aligned.pose
     colour = views.view(face, pose)[_INNER].astype(np.float32)
     image = colour @ np.full(3, 1 / 3, np.float32)
-    level, contrast = float(image.mean()), float(image.std()) + 1
+    level, deviation = (value.item() for value in cv2.meanStdDev(image))
+    contrast = deviation + 1
     smooth = cv2.GaussianBlur(image, (0, 0), 1)
     edges = cv2.magnitude(cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1))
-    tint = np.log(colour[::3, ::3] + 8).reshape(-1, 3)
+    tint = np.log(colour[::3, ::3] + 8).reshape(-1, 3).T.copy()
     parts = (
         np.log(detail(image) / contrast + 0.005),
         [math.log(float(np.square(edges).mean()) / (float(edges.mean()) + 0.1) ** 2 + 0.1)],
@@ -105,7 +106,7 @@ def traits(face: Face, extract: Extract) -> Floats:
         extract.aligned.distances[6:26, 9:23].reshape(5, -1).mean(axis=1),
         [math.log(contrast), level / 128, abs(turn(pose))],
         [math.log(abs(pose[1]) / eye_distance(pose) + 1e-3), math.log(min(eye_distance(pose), 40))],
-        [math.log(float((tint - tint.mean(axis=1, keepdims=True)).std(axis=0).mean()) + 0.01)],
+        [math.log(float((tint - tint.mean(axis=0)).std(axis=1).mean()) + 0.01)],
         extract.values.reshape(-1, DEPTH).mean(axis=0),
     )
     return np.concatenate(parts, dtype=np.float32)
@@ -118,6 +119,12 @@ def _hues(pixels: Pixels, pose: Pose) -> Floats:
     skin = np.log(sample(pixels, project(pose, _SKIN)).reshape(-1, 3) + 8)
     thumbnail = cv2.resize(cv2.resize(pixels, (128, 128)), (32, 32), interpolation=cv2.INTER_AREA)
     scene = np.log(thumbnail.reshape(-1, 3) + 8.0)
-    scene = scene[np.argsort(scene.sum(axis=1), kind="stable")]
-    colours = np.array([np.median(part, axis=0) for part in (skin, scene[-150:], scene[:50])])
+    order = np.argsort(scene @ np.ones(3), kind="stable")
+    colours = np.array([_medians(part) for part in (skin, scene[order[-150:]], scene[order[:50]])])
     return np.asarray((colours[:, ::2] - colours[:, 1:2]) / _USUAL_CHANGE, np.float32).ravel()
+
+
+def _medians(rows: NDArray[Any]) -> NDArray[Any]:
+    """Of an even number of rows. `np.median` takes five times as long for so few."""
+    ordered, middle = np.sort(rows, axis=0), len(rows) // 2
+    return np.asarray((ordered[middle - 1] + ordered[middle]) / 2)

@@ -170,7 +170,7 @@ def _descriptors(view: Floats, projection: Floats = _UNPROJECTED) -> Floats:
     squares = np.maximum(cells(view, 2)[:, ::2, ::2], 0)
     lengths = np.sqrt(correlate(squares.sum(axis=0, keepdims=True), _WINDOW) + np.float32(_FLAT))
     values: Floats = correlate(np.sqrt(squares), projection.T.reshape(-1, 8, 4, 4)) / lengths
-    return np.ascontiguousarray(values.reshape(len(values), -1).T)
+    return values.reshape(len(values), -1).T  # not copied: NumPy is quicker along the nodes
 
 
 def _bytes(reduced: Floats) -> Grid:

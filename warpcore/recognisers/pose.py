@@ -5,6 +5,7 @@ eyes; in a photo they count pixels. A pose is affine: the head's point (x, y), a
 at pose . (1, x, y, z). Reading a photo through its pose therefore turns the face to the front.
 """
 
+import functools
 import math
 from typing import Any, TypeAlias
 
@@ -21,7 +22,7 @@ Pose: TypeAlias = NDArray[np.complex64]
 
 _RADIUS, _AXIS_DEPTH, _BULGE = 1.25, 1.1, 0.12  # the head is an upright barrel
 _LANDMARKS = np.array([-0.5, 0.5, 0.58j, -0.43 + 1.025j, 0.43 + 1.025j])  # eyes, nose tip, mouth corners
-_TRUST: NDArray[np.float64] = np.array([1, 1, 0.3, 1, 1])  # in each landmark: noses differ in length
+_TRUST: NDArray[np.float64] = np.array([1, 1, 0.3, 1, 1]) / 4.3  # in each landmark: noses differ in length
 _NOSE_RIDGE, _NOSE_TIP = 0.2, 0.1  # the smooth ridge's height, and the tip's above that
 _GREATEST_YAW = 1.1  # radians
 # Medians over training photos; the two detectors' boxes agree to within 2%.
@@ -41,7 +42,9 @@ def surface(points: NDArray[Any]) -> Floats:
     x, y = points.real, points.imag
     depth = np.sqrt(np.maximum(_RADIUS**2 - x * x, 0.1)) - _AXIS_DEPTH - _BULGE * (y - 0.45) ** 2
     depth += _NOSE_RIDGE * np.exp(-((x / 0.25) ** 2 + ((y - 0.55) / 0.35) ** 2) / 2)
-    return np.stack([np.ones_like(x), x, y, depth], axis=-1, dtype=np.float32)
+    head = np.empty((*points.shape, 4), np.float32)
+    head[..., 0], head[..., 1], head[..., 2], head[..., 3] = 1, x, y, depth
+    return head
 
 
 def project(pose: Pose, head: Floats) -> Points:
@@ -59,12 +62,13 @@ def sample(image: NDArray[Any], points: Points) -> Floats:
 
 def eye_distance(pose: Pose) -> float:
     """Return the head's unit in pixels, measured downwards, where turning does not shorten it."""
-    return max(float(abs(pose[2])), 1e-3)
+    return max(abs(complex(pose[2])), 1e-3)
 
 
 def turn(pose: Pose) -> float:
     """Return the sine of the yaw, which is positive when the nose points to the photo's right."""
-    return float(np.clip((1j * pose[3] * pose[2].conjugate()).real / eye_distance(pose) ** 2, -1, 1))
+    _, _, down, depth = pose.tolist()
+    return min(max(float((1j * depth * down.conjugate()).real) / eye_distance(pose) ** 2, -1), 1)
 
 
 def first_guesses(face: Face) -> list[Pose]:
@@ -95,16 +99,22 @@ def _from_landmarks(box: Box, landmarks: tuple[Point, ...]) -> Pose:
     seen = np.array([complex(*point) for point in landmarks])
     # The nose leaves the middle of the box by about one eye distance per radian.
     axis = _similarity(_LANDMARKS, seen, _EYES_PER_BOX_SIDE * math.sqrt(box.width * box.height))[1]
-    yaw = float(np.clip(((seen[2] - complex(*box.centre)) / axis).real, -_GREATEST_YAW, _GREATEST_YAW))
+    nose = ((complex(*landmarks[2]) - complex(*box.centre)) / axis).real
+    yaw = min(max(nose, -_GREATEST_YAW), _GREATEST_YAW)
+    turned = project(_pose(0, 1, yaw), _landmarks_on_head())
+    return _pose(*_similarity(turned, seen, _EYES_PER_BOX_HEIGHT * box.height), yaw)
+
+
+@functools.cache
+def _landmarks_on_head() -> Floats:
     head = surface(_LANDMARKS)
     head[2, 3] += _NOSE_TIP
-    turned = project(_pose(0, 1, yaw), head)
-    return _pose(*_similarity(turned, seen, _EYES_PER_BOX_HEIGHT * box.height), yaw)
+    return head
 
 
 def _similarity(model: NDArray[Any], seen: NDArray[Any], size: float) -> tuple[complex, complex]:
     """Fit seen = origin + axis * model. The box's `size` has an equal say in the axis's length."""
-    model_mean, seen_mean = _TRUST @ model / _TRUST.sum(), _TRUST @ seen / _TRUST.sum()
+    model_mean, seen_mean = _TRUST @ model, _TRUST @ seen
     centred = model - model_mean
     axis = complex((_TRUST * centred.conj()) @ (seen - seen_mean) / (_TRUST @ abs(centred) ** 2)) or 1
     axis *= math.sqrt(size / abs(axis))

@@ -12,6 +12,7 @@ SIDE = 112
 
 # Where that frame has the eyes, the nose tip and the mouth corners.
 _FRAME = np.array([38.79 + 52.2j, 74.03 + 52j, 56.53 + 72.24j, 42.05 + 92.87j, 71.23 + 92.7j])
+_FRAME_MIDDLE = complex(_FRAME.mean())
 # Where YuNet sees them on the head, as (1, x, y, z): a least-squares fit over training photos.
 _ON_HEAD = np.array(
     [
@@ -40,10 +41,10 @@ def landmarks(face: Face, pose: Pose, warp_share: float = _WARP_SHARE) -> NDArra
 def placement(face: Face, pose: Pose, warp_share: float = _WARP_SHARE) -> tuple[complex, complex]:
     """Return (origin, axis): the view's point p lies at origin + axis * p in the face's pixels."""
     points = landmarks(face, pose, warp_share)
-    centred = points - points.mean()
-    axis = (abs(centred) ** 2).sum() / (complex(centred.conj() @ (_FRAME - _FRAME.mean())) or 1)
-    origin = points.mean() - axis * _FRAME.mean() + axis * _ZOOM_CENTRE * (1 - _ZOOM)
-    return complex(origin), complex(axis * _ZOOM) or 1
+    centred = points - (middle := sum(points.tolist()) / len(points))
+    axis = complex(np.vdot(centred, centred)) / (complex(np.vdot(centred, _FRAME)) or 1)
+    origin = middle - axis * _FRAME_MIDDLE + axis * _ZOOM_CENTRE * (1 - _ZOOM)
+    return origin, axis * _ZOOM or 1
 
 
 def views(face: Face, pose: Pose, side: int) -> list[Pixels]:

@@ -1,5 +1,6 @@
 """Finding the parts of a face that are covered: no bare face looks like that in that place."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -45,6 +46,7 @@ def _by_cell(halves: Floats) -> Floats:
     return halves[:, ::2, ::2].reshape(len(halves), -1, DEPTH).transpose(1, 0, 2)
 
 
+@functools.cache
 def _between(nodes: int) -> Floats:
     """Return the matrix that interpolates from cells to nodes."""
     distances = abs(np.arange(nodes)[:, None] - np.arange(0, nodes, 2))
