@@ -12,7 +12,7 @@ from warpcore import Settings, downloads
 from warpcore.evaluation.layouts import by_person
 from warpcore.imaging.detect import Detector
 from warpcore.recognisers import look
-from warpcore.recognisers.codebook.extraction import extract
+from warpcore.recognisers.codebook.extraction import extract, rough_extract
 from warpcore.recognisers.codebook.model import shipped
 from warpcore.recognisers.linear import scatter, whitening
 from warpcore.recognisers.network.declaration import Embedder
@@ -21,6 +21,7 @@ from warpcore.recognisers.training.network import calibrate_network
 from warpcore.recognisers.training.photos import load_labelled
 
 RIDGE = 0.05
+RUIN = 0.3  # held-out people under the worst of twenty random degradations need about 0.15
 
 
 def training_faces(folder, most=None):
@@ -33,21 +34,23 @@ def training_faces(folder, most=None):
     return faces, people, people % 4 == 1
 
 
-def fit_looks(faces):
-    values = np.array([look.traits(face, extract(shipped().extractor, face)) for face in faces])
+def fit_looks(faces, rough):
+    method = rough_extract if rough else extract
+    values = np.array([look.traits(face, method(shipped().extractor, face)) for face in faces])
     ordinary = look.Ordinary(values.mean(axis=0), values.std(axis=0), np.eye(look.TRAITS))
     standardised = ordinary.standardised(values)
     white = whitening(scatter(standardised), RIDGE)
     white /= np.sqrt(np.square(standardised @ white).sum(axis=1).mean())
-    np.savez(look.SHIPPED_LOOKS, **ordinary._replace(whitening=white)._asdict())
+    np.savez(look.shipped_looks(rough), **ordinary._replace(whitening=white)._asdict())
     look.ordinary.cache_clear()
 
 
 def main(folder):
     faces, people, held = training_faces(folder, 2)
-    fit_looks(faces)
+    for rough in (False, True):
+        fit_looks(faces, rough)
     embedder = Embedder(SFACE, Settings().model_dir, downloads.SFACE.sha256, SFACE_CHANGES)
-    model = calibrate_network("sface", embedder, faces, people, print, held)
+    model = calibrate_network("sface", embedder, faces, people, print, held, RUIN)
     model.save(SHIPPED_SFACE)
     print(model.calibration)
 

@@ -48,10 +48,7 @@ def test_a_poor_enrollment_attracts_no_strangers(orl, settings, kind):
             same.append(gallery.verify(stranger, "poor").same)
     assert len(same) >= 10
     assert ("poor" in named, sum(same)) == (False, 0)
-    wrong = sum(name is not None for name in named)
-    if wrong == 2 and gallery.info().recogniser == "sface" and kind in ("night", "pixelated", "interlaced"):
-        pytest.xfail("sface takes 2 of these 29 strangers for look-alikes among the clean photos")
-    assert wrong <= 1
+    assert sum(name is not None for name in named) <= 1
 
 
 def test_the_order_of_enrollment_changes_no_result(orl):

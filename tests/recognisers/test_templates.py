@@ -91,15 +91,19 @@ def test_what_is_no_face_matches_nobody(method, templates, odd):
     assert all(0 < verdict.score < verdict.threshold for verdict in verdicts)
 
 
-def test_pooled_responses_equal_their_naive_twin():
+@pytest.mark.parametrize("step", [1, 2])
+def test_pooled_responses_equal_their_naive_twin(step):
     random = np.random.default_rng(0)
     white, patterns = (random.standard_normal(shape, np.float32) / 7 for shape in codebook.SHAPES[:2])
     image = random.uniform(0, 255, (80, 80)).astype(np.float32)
-    for half, pooled in zip(
-        codebook._halves(image), codebook._responses(white, patterns, image), strict=True
-    ):
-        patches = sliding_window_view(half, (7, 7)).reshape(80, 40, -1) @ white
+    roots = np.pad(20 * np.sqrt(image + 2), 3, "symmetric")
+    down, across = (window[:, ::step] for window in (codebook._DOWN, codebook._ACROSS))
+    halves = roots[:, :46], roots[:, ::-1][:, :46]
+    for half, pooled in zip(halves, codebook._responses(white, patterns, image, step), strict=True):
+        patches = sliding_window_view(half, (7, 7)).reshape(80, 40, -1)[::step, ::step] @ white
         responses = patches / np.sqrt((patches**2).sum(2, keepdims=True) + codebook._FLAT) @ patterns
         signed = 2 * np.maximum(np.dstack([responses, -responses]), 0)
-        expected = np.einsum("ry,cx,yxp->rcp", codebook._DOWN, codebook._ACROSS, signed, optimize=True)
-        np.testing.assert_allclose(pooled**2, expected, atol=1e-5)
+        sums = np.einsum("ry,cx,yxp->rcp", down, across, signed, optimize=True)
+        np.testing.assert_allclose(
+            pooled**2, sums / np.outer(down.sum(1), across.sum(1))[..., None], atol=1e-5
+        )

@@ -23,8 +23,6 @@ from warpcore.recognisers.codebook.extraction import Extract
 from warpcore.recognisers.codebook.patterns import DEPTH
 from warpcore.recognisers.pose import Pose, eye_distance, lattice, project, sample, surface, turn
 
-SHIPPED_LOOKS = Path(__file__).with_name("looks.npz")
-
 TRAITS, HUES = 36 + DEPTH, 6
 LOOK_SIZE = TRAITS + 2 + HUES
 """Bytes: the traits' direction; their distance from the ordinary; the hidden share of the face; the hues."""
@@ -50,16 +48,22 @@ class Ordinary(NamedTuple):
         return np.asarray(3 * np.arcsinh((values - self.mean) / self.deviation / 3), np.float32)
 
 
+def shipped_looks(rough: bool) -> Path:
+    """Return the package's file of statistics for rough extracts, or for whole ones."""
+    return Path(__file__).with_name("rough-looks.npz" if rough else "looks.npz")
+
+
 @functools.cache
-def ordinary() -> Ordinary:
-    """Return the statistics in the package."""
-    with np.load(SHIPPED_LOOKS) as file:
+def ordinary(rough: bool) -> Ordinary:
+    """Return the statistics in that file."""
+    with np.load(shipped_looks(rough)) as file:
         return Ordinary(**file)
 
 
 def look(face: Face, extract: Extract) -> NDArray[np.int8]:
     """Return the bytes of a face's look, from what the shipped extractor found in it."""
-    white = ordinary().standardised(traits(face, extract)) @ ordinary().whitening
+    usual = ordinary(extract.rough)
+    white = usual.standardised(traits(face, extract)) @ usual.whitening
     return _packed(white, 1 - extract.shown, _hues(face.pixels, extract.aligned.pose) * HUE_STEPS)
 
 

@@ -31,6 +31,7 @@ _NODE_SURFACE = surface(_NODES.ravel())
 # Two pixels a node, moved so that the even ones lie on the nodes.
 _VIEW_SURFACE = surface(lattice(2 * _GRID, _EXTENT, _CENTRE + (1 + 1j) * _EXTENT / (4 * _GRID)))
 _ALIGNED = lattice(SIDE, 2.5, 0.3j)
+_ALIGNED_SURFACE = surface(_ALIGNED)
 _ALIGNED_IN_NODES = ((_ALIGNED - _CENTRE) * (_GRID / _EXTENT) + _GRID * (0.5 + 0.5j)).astype(np.complex64)
 # Hair and background say little about where the face is.
 _INNER = np.exp(-((_NODES.real / 0.8) ** 4) - ((_NODES.imag - 0.45) / 1.1) ** 4).ravel()
@@ -76,13 +77,24 @@ class _Warp(NamedTuple):
 def align(mean: MeanFace, face: Face) -> Aligned:
     """Turn a face to the front, and undo its coarse differences from the mean face."""
     pixels = grey(face.pixels).astype(np.float32)
-    pose, targets, distances = _locate(mean, face, pixels)
+    pose, targets, distances = _final_warp(mean, face, pixels)
     shifts = (_NODES.ravel()[targets] - _NODES.ravel()).reshape(_GRID, _GRID)
     weighted = np.dstack([shifts.real, shifts.imag, np.ones_like(distances)]) * _trust(distances)[..., None]
     x, y, weight = sample(cv2.GaussianBlur(weighted, (0, 0), _SMOOTHING), _ALIGNED_IN_NODES).transpose(
         2, 0, 1
     )
-    points = project(pose, surface(_ALIGNED + (x + 1j * y) / weight))
+    return _seen(pixels, pose, surface(_ALIGNED + (x + 1j * y) / weight), distances)
+
+
+def turn_to_front(mean: MeanFace, face: Face) -> Aligned:
+    """Like `align`, with the same pose, but without the last warp: the face keeps its own shape."""
+    pixels = grey(face.pixels).astype(np.float32)
+    pose, warp, _ = _locate(mean, face, pixels)
+    return _seen(pixels, pose, _ALIGNED_SURFACE, warp.distances)
+
+
+def _seen(pixels: Floats, pose: Pose, head: Floats, distances: Floats) -> Aligned:
+    points = project(pose, head)
     height, width = pixels.shape
     inside = (abs(points.real - width / 2) < width / 2) & (abs(points.imag - height / 2) < height / 2)
     return Aligned(sample(_smoothed(pixels, pose, 32), points), inside, pose, points, distances)
@@ -95,7 +107,7 @@ def learn_mean_face(faces: Sequence[Face]) -> MeanFace:
     views = [_view(_smoothed(image, guess), guess) for image, guess in zip(images, guesses, strict=True)]
     mean = _average(np.array([_descriptors(view) for view in views]))
     for _ in range(3):
-        warps = [_locate(mean, face, image) for face, image in zip(faces, images, strict=True)]
+        warps = [_final_warp(mean, face, image) for face, image in zip(faces, images, strict=True)]
         described = (
             _descriptors(_view(_smoothed(image, warp.pose), warp.pose))[warp.targets]
             for image, warp in zip(images, warps, strict=True)
@@ -116,18 +128,23 @@ def _average(described: Floats) -> MeanFace:
     return MeanFace(centre, projection, _bytes((nodes - centre) @ projection))
 
 
-def _locate(mean: MeanFace, face: Face, pixels: Floats) -> _Warp:
-    """Return the last of a few warps, each of which corrects the pose for the next."""
+def _final_warp(mean: MeanFace, face: Face, pixels: Floats) -> _Warp:
+    pose, _, image = _locate(mean, face, pixels)
+    return _warp(mean, image, pose, _STIFF)
+
+
+def _locate(mean: MeanFace, face: Face, pixels: Floats) -> tuple[Pose, _Warp, Floats]:
+    """Correct the pose by one warp, or by a few. Also return the last of those, and the image it read."""
     tries = []
     for guess in poses.first_guesses(face):
         image = _smoothed(pixels, guess)
         tries.append((_warp(mean, image, guess, _SUPPLE), image))
     warp, image = min(tries, key=lambda tried: float(_INNER @ tried[0].distances.ravel()))
     if face.place and len(face.place.landmarks) > 2:
-        return _warp(mean, image, _refitted(warp, _LANDMARK_PULL), _STIFF)
-    for options in (_SUPPLE, _SUPPLE, _STIFF):
-        warp = _warp(mean, image, _refitted(warp, _BOX_PULL), options)
-    return warp
+        return _refitted(warp, _LANDMARK_PULL), warp, image
+    for _ in range(2):
+        warp = _warp(mean, image, _refitted(warp, _BOX_PULL), _SUPPLE)
+    return _refitted(warp, _BOX_PULL), warp, image
 
 
 def _warp(mean: MeanFace, image: Floats, pose: Pose, options: Options) -> _Warp:

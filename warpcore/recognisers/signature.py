@@ -1,6 +1,6 @@
 """A face's vector and look in bytes, and the calibrated similarity of two such signatures.
 
-The constants of `_shared_look` were chosen on training people, under random degradations, and on the
+The constants of `_rise` were chosen on training people, under random degradations, and on the
 first people of two laboratory sets.
 """
 
@@ -45,10 +45,12 @@ class Calibration(NamedTuple):
     sensitivity: float  # by how many deviations a shared look raises the mean
     cast: float  # how far a shared colour cast counts as a shared look
     shift: float  # how much of that rise the mean and the deviation already hold
+    floor: float = 0  # the least rise between any two unusual looks: a fault or a pose can hide one camera
+    ruin: float = 1  # the weight of the part of a shared look that is worse than any camera's
 
     def for_ranking(self) -> "Calibration":
         """One person's photos often share a look too; the whole discount would push them down a ranking."""
-        return self._replace(sensitivity=min(self.sensitivity, _RANKING_SENSITIVITY))
+        return self._replace(sensitivity=min(self.sensitivity, _RANKING_SENSITIVITY), floor=0)
 
 
 def pack(vector: Floats, commonness: float, look: NDArray[np.int8], steps: float) -> Signatures:
@@ -81,15 +83,17 @@ def _scan(probe: NDArray[np.int16], rows: Signatures, calibration: Calibration, 
             out[i] = IDENTICAL
             continue
         cosine = (product - calibration.steps * (probe[length] + row[length])) / calibration.steps**2
-        shared = _shared_look(look, row[length + 1 :], calibration.cast)
-        shift = max(calibration.sensitivity * shared - calibration.shift, 0)
+        shift = max(_rise(look, row[length + 1 :], calibration) - calibration.shift, 0)
         seen = ((cosine - calibration.similarity) / calibration.deviation - shift) / (1 + WIDENING * shift)
         out[i] = min(2 * seen / (1 + math.sqrt(1 + 4 * calibration.skew * max(seen, 0))), IDENTICAL - 1)
 
 
 @inline
-def _shared_look(first: NDArray[np.int16], second: Signatures, cast: float) -> float:
-    """Return 0 for unrelated photos, 1 for two from one unusual camera, and more for a ruinous one."""
+def _rise(first: NDArray[np.int16], second: Signatures, calibration: Calibration) -> float:
+    """Return by how many deviations two looks make strangers more alike.
+
+    What they share counts 0 for unrelated photos, 1 for one unusual camera, and more for a ruinous one.
+    """
     distance = min(first[TRAITS], second[TRAITS]) / DISTANCE_STEPS
     hidden = min(first[TRAITS + 1], second[TRAITS + 1]) / HIDDEN_STEPS
     shared, extreme = 0.8 * _ramp(hidden, 0.05, 0.2), 2.25 * max(hidden - 0.3, 0)
@@ -97,9 +101,10 @@ def _shared_look(first: NDArray[np.int16], second: Signatures, cast: float) -> f
         cosine = _dot(first[:TRAITS], second) / DIRECTION_STEPS**2
         shared += _ramp(cosine, 0.17, 0.45) * _ramp(distance, _ORDINARY, 1.2)
         extreme += 3 * _ramp(cosine, 0.3, 0.65) * max(distance - 1.33, 0)
-    if cast:
-        shared += cast * _same_cast(first[TRAITS + 2 :], second[TRAITS + 2 :])
-    return float(min(shared, 1) + extreme)
+    if calibration.cast:
+        shared += calibration.cast * _same_cast(first[TRAITS + 2 :], second[TRAITS + 2 :])
+    rise = calibration.sensitivity * (min(shared, 1) + calibration.ruin * extreme)
+    return float(max(rise, calibration.floor * _ramp(distance, 1.1, 1.3)))
 
 
 @inline

@@ -9,7 +9,7 @@ from warpcore.kernels.floats import Floats
 from warpcore.recognisers.codebook.patterns import DEPTH, Codebook, respond
 from warpcore.recognisers.codebook.visibility import CELLS, Visibility, visible
 from warpcore.recognisers.linear import unit
-from warpcore.recognisers.mean_face import Aligned, MeanFace, align
+from warpcore.recognisers.mean_face import Aligned, MeanFace, align, turn_to_front
 from warpcore.recognisers.pose import turn
 
 VALUES = CELLS[0] * CELLS[1] * DEPTH
@@ -31,18 +31,27 @@ class Extract(NamedTuple):
     values: Floats  # [VALUES]: the cells' descriptors, zero where neither side shows
     shown: float  # the share of the cells that either side shows
     aligned: Aligned
+    rough: bool
 
 
 def extract(extractor: Extractor, face: Face) -> Extract:
     """Return all that a signature is made from."""
-    aligned = align(extractor.mean_face, face)
-    nodes, shown = fold(extractor, aligned)
-    return Extract(nodes[::2, ::2].ravel(), float(shown.mean()), aligned)
+    return _extract(extractor, align(extractor.mean_face, face), rough=False)
 
 
-def fold(extractor: Extractor, aligned: Aligned) -> tuple[Floats, Floats]:
+def rough_extract(extractor: Extractor, face: Face) -> Extract:
+    """Return a rougher extract in half the time. It has the same pose, and serves for a face's look."""
+    return _extract(extractor, turn_to_front(extractor.mean_face, face), rough=True)
+
+
+def _extract(extractor: Extractor, aligned: Aligned, *, rough: bool) -> Extract:
+    nodes, shown = fold(extractor, aligned, 2 if rough else 1)
+    return Extract(nodes[::2, ::2].ravel(), float(shown.mean()), aligned, rough)
+
+
+def fold(extractor: Extractor, aligned: Aligned, step: int = 1) -> tuple[Floats, Floats]:
     """Merge the halves, preferring the one that is better seen. Return the nodes and how far each shows."""
-    responses, near = respond(extractor.codebook, aligned), _NEAR_SIDE * turn(aligned.pose)
+    responses, near = respond(extractor.codebook, aligned, step), _NEAR_SIDE * turn(aligned.pose)
     sides = np.array([0.5 + near, 0.5 - near], np.float32)[:, None, None]
     weights = sides * visible(extractor.visibility, responses)
     weights /= np.maximum(weights.sum(axis=0), 0.5)

@@ -5,6 +5,7 @@ and negative responses are pooled apart around each node. The right half of the 
 described like the left, so that either can stand in for the other.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,9 +13,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from warpcore.features.filters import combine, correlate
 from warpcore.kernels.floats import Floats
-from warpcore.kernels.jit import allocating_kernel
 from warpcore.recognisers.linear import principal_axes, scatter, unit
 from warpcore.recognisers.mean_face import SIDE, Aligned
 
@@ -27,13 +26,15 @@ ROWS, COLUMNS, DEPTH = SIDE // _STRIDE - 1, _HALF // _STRIDE - 1, 64
 """Nodes on half a face, and values at each."""
 
 
-def _windows(nodes: int, pixels: int) -> Floats:
-    distances = abs(np.arange(pixels) + 0.5 - _STRIDE * np.arange(1, nodes + 1)[:, None])
+@functools.cache
+def _windows(pixels: int, step: int = 1) -> Floats:
+    """Return each node's weights for every `step`th pixel along an axis."""
+    distances = abs(np.arange(0, pixels, step) + 0.5 - np.arange(_STRIDE, pixels, _STRIDE)[:, None])
     weights = np.maximum(_REACH - distances, 0)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
 
 
-_DOWN, _ACROSS = _windows(ROWS, SIDE), _windows(COLUMNS, _HALF)
+_DOWN, _ACROSS = _windows(SIDE), _windows(_HALF)
 
 
 SHAPES = (_PATCH**2, _WHITE), (_WHITE, _PATTERNS), (ROWS, COLUMNS, 2 * _PATTERNS), (2 * _PATTERNS, DEPTH)
@@ -56,9 +57,9 @@ class Responses(NamedTuple):
     inside: Floats  # [half, ROWS, COLUMNS]: the share of each node's window that the photo shows
 
 
-def respond(codebook: Codebook, face: Aligned) -> Responses:
-    """Return the pooled responses to an aligned face."""
-    responses = _responses(codebook.whitening, codebook.patterns, face.image) - codebook.mean
+def respond(codebook: Codebook, face: Aligned, step: int = 1) -> Responses:
+    """Return the pooled responses to an aligned face, from the patches at every `step`th row and column."""
+    responses = _responses(codebook.whitening, codebook.patterns, face.image, step) - codebook.mean
     nodes = responses.reshape(-1, responses.shape[-1]) @ codebook.reduction
     inside = np.array([_DOWN @ half[:, :_HALF] @ _ACROSS.T for half in (face.inside, face.inside[:, ::-1])])
     return Responses(nodes.reshape(2, ROWS, COLUMNS, DEPTH), inside)
@@ -67,9 +68,8 @@ def respond(codebook: Codebook, face: Aligned) -> Responses:
 def learn_codebook(faces: Sequence[Aligned], random: np.random.Generator) -> Codebook:
     """Cluster some faces' patches, and find the main ways in which the pooled responses vary."""
     each = min(SIDE * _HALF, 50_000 // len(faces))
-    patches = np.concatenate(
-        [random.choice(_patches(half), each, replace=False) for face in faces for half in _halves(face.image)]
-    )
+    halves = (half for face in faces for half in np.split(_patches(face.image), 2, axis=1))
+    patches = np.concatenate([random.choice(half.T, each, replace=False) for half in halves])
     variances, axes = principal_axes(scatter(unit(patches - patches.mean(1, keepdims=True), 500)), _WHITE)
     white = axes * np.sqrt(variances[_WHITE // 2] / variances)
     patterns = _cluster(unit(patches @ white, _FLAT), random)
@@ -89,48 +89,27 @@ def _cluster(points: Floats, random: np.random.Generator) -> Floats:
     return np.ascontiguousarray(patterns.T)
 
 
-def _halves(image: Floats) -> tuple[Floats, Floats]:
-    """Return both halves with a patch's margin. The square root evens out contrast in shadows."""
+def _patches(image: Floats, step: int = 1) -> Floats:
+    """Return [patch pixel, place], half after half. The square root evens out contrast in shadows."""
     margin = _PATCH // 2
     roots = cv2.copyMakeBorder(20 * np.sqrt(image + 2), margin, margin, margin, margin, cv2.BORDER_REFLECT)
-    padded = np.asarray(roots, np.float32)
-    return padded[:, : _HALF + 2 * margin], padded[:, ::-1][:, : _HALF + 2 * margin].copy()
+    halves = np.array([roots[:, : _HALF + 2 * margin], roots[:, ::-1][:, : _HALF + 2 * margin]], np.float32)
+    windows = sliding_window_view(halves, (_PATCH, _PATCH), axis=(1, 2))[:, ::step, ::step]
+    return windows.transpose(3, 4, 0, 1, 2).reshape(_PATCH**2, -1)
 
 
-def _patches(half: Floats) -> Floats:
-    return sliding_window_view(half, (SIDE, _HALF)).reshape(_PATCH**2, -1).T
-
-
-def _responses(white: Floats, patterns: Floats, image: Floats) -> Floats:
+def _responses(white: Floats, patterns: Floats, image: Floats, step: int = 1) -> Floats:
     """Return the roots of the pooled responses, [half, ROWS, COLUMNS, response]."""
-    halves = []
-    for half in _halves(image):
-        whitened = correlate(half[None], white.T.reshape(_WHITE, 1, _PATCH, _PATCH)).reshape(_WHITE, -1)
-        patches = unit(whitened.T, _FLAT).T
+    patches, down, across = _patches(image, step), _windows(SIDE, step), _windows(_HALF, step)
+    whitened = unit(patches.T @ white, _FLAT).reshape(2, -1, _WHITE)
+
+    def pooled(values: Floats) -> Floats:
+        return across @ (down @ values.reshape(down.shape[1], -1)).reshape(ROWS, across.shape[1], -1)
+
+    out = np.empty((2, ROWS, COLUMNS, 2, _PATTERNS), np.float32)
+    for half, both in zip(whitened, out, strict=True):
         # max(r, 0) = (|r| + r) / 2, and the linear term can be pooled before the patterns are applied.
-        size = _sizes(np.ascontiguousarray(patches), patterns.T.copy(), _DOWN).reshape(-1, _HALF) @ _ACROSS.T
-        size = size.reshape(ROWS, _PATTERNS, COLUMNS).transpose(0, 2, 1)
-        signed = (_DOWN @ patches.reshape(_WHITE, SIDE, _HALF) @ _ACROSS.T).transpose(1, 2, 0) @ patterns
-        halves.append(np.concatenate([size + signed, size - signed], axis=-1))
-    return np.asarray(np.sqrt(np.maximum(np.array(halves), 0)), np.float32)
-
-
-@allocating_kernel
-def _sizes(patches: Floats, patterns: Floats, down: Floats) -> Floats:
-    """Return the absolute responses, pooled downwards: [ROWS, pattern, column]. They stay in the cache."""
-    responses = np.empty((_PATTERNS, _STRIDE * _HALF), np.float32)
-    pooled, starts = np.zeros((ROWS, _PATTERNS, _HALF), np.float32), np.arange(_WHITE) * (SIDE * _HALF)
-    for top in range(0, SIDE, _STRIDE):
-        combine(patches, starts + top * _HALF, patterns, responses)
-        for row in range(max(0, (top - _REACH) // _STRIDE), min(ROWS, (top + _REACH) // _STRIDE)):
-            a, b, c, d = down[row, top], down[row, top + 1], down[row, top + 2], down[row, top + 3]
-            for pattern in range(_PATTERNS):
-                r, total = responses[pattern], pooled[row, pattern]
-                for x in range(_HALF):
-                    total[x] += (
-                        a * abs(r[x])
-                        + b * abs(r[x + _HALF])
-                        + c * abs(r[x + 2 * _HALF])
-                        + d * abs(r[x + 3 * _HALF])
-                    )
-    return pooled
+        responses, signed = half @ patterns, pooled(half) @ patterns
+        size = pooled(np.abs(responses, out=responses))
+        both[..., 0, :], both[..., 1, :] = size + signed, size - signed
+    return np.sqrt(np.maximum(out, 0, out=out), out=out).reshape(2, ROWS, COLUMNS, -1)

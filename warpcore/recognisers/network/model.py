@@ -14,9 +14,10 @@ from warpcore.imaging.face import Face
 from warpcore.kernels.floats import Floats
 from warpcore.recognisers import files, signature
 from warpcore.recognisers.blas import single_threaded
-from warpcore.recognisers.codebook.model import inspect
+from warpcore.recognisers.codebook.extraction import rough_extract
+from warpcore.recognisers.codebook.model import shipped
 from warpcore.recognisers.linear import unit
-from warpcore.recognisers.look import read_usual, relative
+from warpcore.recognisers.look import look, read_usual, relative
 from warpcore.recognisers.network.declaration import Declaration, Embedder
 from warpcore.recognisers.protocol import Signatures
 from warpcore.recognisers.signature import Calibration
@@ -85,8 +86,8 @@ class NetworkModel:
         steps = self.calibration.steps
         return np.array(
             [
-                signature.pack(v, 0, relative(look, self.usual_look), steps)
-                for v, look in zip(vectors, looks, strict=True)
+                signature.pack(v, 0, relative(own, self.usual_look), steps)
+                for v, own in zip(vectors, looks, strict=True)
             ]
         )
 
@@ -105,10 +106,9 @@ class NetworkModel:
 @single_threaded()
 def embed(embedder: Embedder, faces: Sequence[Face]) -> tuple[Floats, NDArray[np.int8]]:
     """Align each face by the warp of the mean face. Return the unit embeddings, and the looks."""
-    extracts, looks = zip(*map(inspect, faces), strict=True)
+    extracts = [rough_extract(shipped().extractor, face) for face in faces]
+    looks = np.array(list(map(look, faces, extracts)))
     size = embedder.declaration.size
     shown = [views(face, found.aligned.pose, size) for face, found in zip(faces, extracts, strict=True)]
     firsts = np.cumsum([0, *map(len, shown[:-1])])
-    return unit(np.add.reduceat(unit(embedder([view for own in shown for view in own])), firsts)), np.array(
-        looks
-    )
+    return unit(np.add.reduceat(unit(embedder([view for own in shown for view in own])), firsts)), looks

@@ -22,6 +22,7 @@ from warpcore.recognisers.training.strangers import bounded_sample, calibrate, h
 _RIDGE = 2.5  # chosen on held-out training people, whom a stronger whitening told apart less well
 _STEPS = 33  # of a signature's bytes, per standard deviation of a value: 127 is then rarely reached
 _LEAST_SENSITIVITY = 1.0  # what SFace needs between strangers before one laboratory camera
+_FLOOR = 1.0  # and what it needs between such a photo and a poor one from the same camera
 _KINDS, _FACES_OF_A_KIND = 40, 30  # of the degraded faces that check the sensitivity
 _MOST_DEGRADED = 3000  # faces that show the whitening what poor photos change
 
@@ -33,6 +34,7 @@ def calibrate_network(
     people: NDArray[np.intp],
     progress: Progress,
     held: NDArray[np.bool_] | None = None,
+    ruin: float = 1,
 ) -> NetworkModel:
     """Learn a network's centre and whitening from some people, and its calibration from the `held` others."""
     held = held_out(people, 2) if held is None else held
@@ -47,7 +49,8 @@ def calibrate_network(
     projection = whitening(scatter(changes), max(_RIDGE, 8 * size / len(changes)))
     count = len(np.unique(people[taught]))
     centre = embeddings[taught].mean(axis=0) * np.float32(count / (count + 4))
-    unfitted = Calibration(_STEPS * math.sqrt(size), 0, 1, 0, _LEAST_SENSITIVITY, cast=0, shift=0)
+    steps = _STEPS * math.sqrt(size)
+    unfitted = Calibration(steps, 0, 1, 0, _LEAST_SENSITIVITY, cast=0, shift=0, floor=_FLOOR, ruin=ruin)
     model = NetworkModel(name, embedder, centre, projection / abs(projection).max(), unfitted)
     chosen = bounded_sample(held, people)
     calibration = calibrate(unfitted, model.pack(embeddings[chosen], looks[chosen]), people[chosen])

@@ -35,7 +35,7 @@ def bounded_sample(held: NDArray[np.bool_], people: NDArray[np.intp]) -> list[in
 def calibrate(unfitted: Calibration, signatures: Signatures, people: NDArray[np.intp]) -> Calibration:
     """Measure the strangers among some faces of at least two people. A skew that is known is not lowered."""
     plain = unfitted._replace(similarity=0, deviation=1, skew=0, shift=0)
-    cosines = between_strangers(plain._replace(sensitivity=0), signatures, people).astype(float)
+    cosines = between_strangers(plain._replace(sensitivity=0, floor=0), signatures, people).astype(float)
     # The kernel turns a cosine c into (c - shift) / (1 + WIDENING * shift), which gives the shift away.
     discounted = between_strangers(plain, signatures, people)
     shifts = (cosines - discounted) / (1 + WIDENING * discounted)
