@@ -127,3 +127,16 @@ def test_a_csv_keeps_every_further_column_as_text(tmp_path):
         saved = read_sidecar(entry.sidecar())
     assert saved.metadata == {"Badge": "007", "(column 3)": "x", "Badge (column 6)": "8"}
     assert saved.face_at == (1, 2, 30.5, 40)
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+@pytest.mark.parametrize("folder", ["", "Ada/"])
+def test_files_with_one_path_are_all_kept_each_with_its_own_sidecar(folder):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for data in (b"1", b"2"):
+            archive.writestr(f"{folder}Ada.jpg", data)
+            archive.writestr(f"{folder}Ada.jpg.warpcore.json", b"about " + data)
+    assert [(e.file, e.identity, e.read(), e.sidecar()) for e in zip_entries(buffer)] == [
+        (f"{folder}Ada.jpg", "Ada", b"1", b"about 1"),
+        (f"{folder}(copy 2) Ada.jpg", "Ada", b"2", b"about 2"),
+    ]

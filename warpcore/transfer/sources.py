@@ -1,10 +1,11 @@
 """Listing the photos in a folder, a zip or a CSV file, with the identity of each."""
 
+import collections
 import contextlib
 import functools
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
@@ -39,7 +40,7 @@ def open_source(path: Path) -> Iterator[list[Entry]]:
             if path.is_dir():
                 files = {file.relative_to(path).as_posix(): file for file in walk(path)}
                 entries = _arrange(
-                    {PurePosixPath(n): functools.partial(read_file, f) for n, f in files.items()}, 0
+                    [(PurePosixPath(n), functools.partial(read_file, f)) for n, f in files.items()], 0
                 )
             elif path.suffix.lower() == ".zip":
                 entries = zip_entries(stack.enter_context(path.open("rb")))
@@ -55,7 +56,7 @@ def open_source(path: Path) -> Iterator[list[Entry]]:
 def zip_entries(file: IO[bytes]) -> list[Entry]:
     """List an archive, which has to stay open. One that is unsafe or too large is refused whole."""
     files = unpackers(file)
-    return _arrange(files, _wrappers(list(files)))
+    return _arrange(files, _wrappers([path for path, _ in files]))
 
 
 def photos_only(entries: Iterable[Entry]) -> list[Entry]:
@@ -93,15 +94,25 @@ def _wrappers(paths: list[PurePosixPath]) -> int:
     return next((depth for depth, names in enumerate(levels) if len(set(names)) > 1), len(levels))
 
 
-def _arrange(files: dict[PurePosixPath, Reader], skipped: int) -> list[Entry]:
+def _arrange(files: Sequence[tuple[PurePosixPath, Reader]], skipped: int) -> list[Entry]:
     """Name each file's identity after its top folder or, without one, after the file."""
     entries = []
-    for path, read in files.items():
+    for (path, copy), read in (numbered := _numbered(files)).items():
+        file = str(path.with_name(f"(copy {copy}) {path.name}") if copy > 1 else path)
         top, *below = (*path.parent.parts[skipped:], path.name)
         identity = top if below else stem(top)
         if path.name.endswith(FACELESS):
-            entries.append(Entry(str(path), identity, bytes, read))
+            entries.append(Entry(file, identity, bytes, read))
         elif not path.name.endswith(SIDECAR):
-            sidecar = files.get(path.with_name(path.name + SIDECAR))
-            entries.append(Entry(str(path), identity, read, sidecar, () if sidecar else tuple(below)))
+            sidecar = numbered.get((path.with_name(path.name + SIDECAR), copy))
+            entries.append(Entry(file, identity, read, sidecar, () if sidecar else tuple(below)))
     return entries
+
+
+def _numbered(files: Sequence[tuple[PurePosixPath, Reader]]) -> dict[tuple[PurePosixPath, int], Reader]:
+    """Tell files with one path apart by counting them, from 1."""
+    seen, numbered = collections.Counter[PurePosixPath](), {}
+    for path, read in files:
+        seen[path] += 1
+        numbered[path, seen[path]] = read
+    return numbered

@@ -22,8 +22,8 @@ _INDEX_MARK = b"PK\1\2"
 _INDEX_ENTRY = struct.Struct("<8xH18x3H12x")  # flags; lengths of the name, extra field and comment after it
 
 
-def unpackers(file: IO[bytes]) -> dict[PurePosixPath, Reader]:
-    """Return each file's path, and a function that unpacks it."""
+def unpackers(file: IO[bytes]) -> list[tuple[PurePosixPath, Reader]]:
+    """Return each file's path, and a function that unpacks it. A zip may hold one path several times."""
     size = file.seek(0, os.SEEK_END)
     try:
         archive = _open(file)
@@ -39,16 +39,13 @@ def unpackers(file: IO[bytes]) -> dict[PurePosixPath, Reader]:
         raise too_large("The archive, packed or unpacked,", f"{limits.ARCHIVE_BYTES // 10**9} GB")
     if unpacked > max(limits.IMAGE_BYTES, _MAX_INFLATION * size):
         raise too_large("The archive's compression", f"{_MAX_INFLATION} to 1")
-    files: dict[PurePosixPath, Reader] = {}
-    for position, member in enumerate(members):
+    files: list[tuple[PurePosixPath, Reader]] = []
+    for member in members:
         path = PurePosixPath(_name(member).replace("\\", "/"))
         if path.is_absolute() or ".." in path.parts or PureWindowsPath(member.filename).is_absolute():
             raise InputError("unsafe_archive", "The archive holds a path that leads outside it.")
         if path.parts and not any(map(is_clutter, path.parts)):
-            path = (
-                path.with_name(f"{path.name} ({position})") if path in files and path.parent.parts else path
-            )
-            files[path] = functools.partial(_unpack, archive, member)
+            files.append((path, functools.partial(_unpack, archive, member)))
     return files
 
 
