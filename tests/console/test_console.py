@@ -264,12 +264,15 @@ def test_compare_shows_each_algorithm_with_its_options(visit, api, orl):
 
     choose(button(page, "Choose photo").last, photo(orl, 0, 1))
     button(column, "Choose a face").click()
-    button(page, "Face 1").click()
+    button(page, "Face 2").click()
     expect(page.locator(".verdict")).to_have_count(3)
     expect(button(page, "Change")).to_be_visible()
     expect(column.locator(".badge")).to_have_text("Uncalibrated")
     column.get_by_label("threshold").fill("0.999")
     expect(column.locator(".badge")).to_have_text("No match")
+    button(page, "Change").click()
+    button(page, "Face 1").click()
+    expect(column.locator(".badge")).to_have_text("Match")
 
 
 def test_the_key_is_asked_for_and_kept_for_the_tab(visit, data_dir, orl):

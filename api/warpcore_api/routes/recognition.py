@@ -100,11 +100,10 @@ async def explain(
 
     def run() -> Response:
         faces, method = _explained(body, query, service)
-        why = (
-            warp(*faces, body.algorithm, **body.options)
-            if query.warping
-            else explain_pair(faces, method, query)
-        )
+        options = {
+            name: value for name, value in body.options.items() if name not in VerifyFields.model_fields
+        }
+        why = warp(*faces, body.algorithm, **options) if query.warping else explain_pair(faces, method, query)
         if body.format == "png":
             return Response(draw(why), media_type="image/png")
         return Response(_as_data(why, faces).model_dump_json(), media_type="application/json")
