@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from warpcore.errors import WarpcoreError
 
 Decision: TypeAlias = Literal["match", "no_match", "uncalibrated"]
-JobState: TypeAlias = Literal["queued", "running", "done", "failed", "cancelled"]
+JobState: TypeAlias = Literal["held", "queued", "running", "done", "failed", "cancelled"]
 
 
 class Value(BaseModel):
@@ -221,6 +221,23 @@ class ImportReport(Value):
     files: list[FileReport]
 
 
+class PlannedIdentity(Value):
+    """Someone whom a held import names."""
+
+    identity: str
+    files: int
+    new: bool = Field(description="Whether the gallery has nobody of that name yet.")
+    notice: str | None = Field(description="Why the identity should be checked.")
+
+
+class ImportPlan(Value):
+    """Whom a held import would enroll, if each file shows a usable face."""
+
+    identities: list[PlannedIdentity] = Field(description="In the archive's order.")
+    total: int = Field(description="Identities on all pages.")
+    refused: int = Field(description="Files that are no usable images.")
+
+
 class SearchedFile(Value):
     """Who is in one file of a batch search."""
 
@@ -322,7 +339,7 @@ class JobSummary(Value):
 class Job(JobSummary):
     """A job with its result, or with a page of it."""
 
-    result: Identification | ImportReport | SearchReport | Grouping | Review | None
+    result: Identification | ImportReport | ImportPlan | SearchReport | Grouping | Review | None
 
 
 class JobList(Value):

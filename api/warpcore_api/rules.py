@@ -56,6 +56,7 @@ RULES = {
     ("DELETE", _FACE): Rule("delete_face", ("delete",), "before_reply"),
     ("GET", "/v1/jobs"): Rule("list_jobs", _FOLLOW),
     ("GET", _JOB): Rule("show_job", _FOLLOW),
+    ("POST", f"{_JOB}/start"): Rule("start_job", ("enroll",), "before_reply"),
     ("DELETE", _JOB): Rule("cancel_job", _FOLLOW, "before_reply"),
     ("POST", f"{_GALLERY}/rebuild"): Rule("rebuild", ("admin",), "before_reply"),
     # `Keys` records its changes itself, in the same transaction.

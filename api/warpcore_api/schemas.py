@@ -91,6 +91,7 @@ class Import(Body):
     archive: Archive
     detect: Detect = True
     pick: Picked = None
+    hold: bool = Field(False, description="Only list whom it would enroll, until the job is started.")
 
 
 class Identify(WithOptions):

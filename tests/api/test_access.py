@@ -25,7 +25,7 @@ NEEDS = {
     "recognize verify_example verify_images detect_in_image list_jobs search_archive group_archive "
     "preview_image show_rights",
     "enroll": "enroll import_archive add_identity edit_identity edit_face create_gallery show_job cancel_job "
-    "add_subject rename_subject add_example list_jobs preview_image show_rights",
+    "start_job add_subject rename_subject add_example list_jobs preview_image show_rights",
     "read": "list_galleries show_gallery list_faces list_identities show_face face_image "
     "export_gallery explain list_subjects list_examples example_image "
     "review_gallery list_jobs show_job cancel_job show_rights",

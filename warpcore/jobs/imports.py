@@ -18,13 +18,19 @@ from warpcore.transfer.sources import Entry
 
 
 def stage(
-    catalog: Catalog, serial: int, entries: Sequence[Entry], *, detect: bool, pick: Pick | None = None
+    catalog: Catalog,
+    serial: int,
+    entries: Sequence[Entry],
+    *,
+    detect: bool,
+    pick: Pick | None = None,
+    hold: bool = False,
 ) -> str:
     """Store files as an import, and return the job's id."""
     gallery = up_to_date(catalog, serial)
     catalog.detector(gallery.detector)
     settle = functools.partial(bulk.settle, catalog, gallery, framing=bulk.Framing(detect, pick))
-    return staging.stage(catalog, serial, "import", entries, settle, detect=detect, pick=pick)
+    return staging.stage(catalog, serial, "import", entries, settle, hold=hold, detect=detect, pick=pick)
 
 
 def run(crew: Crew, job: Row) -> None:

@@ -21,7 +21,7 @@ from warpcore.store.schema import galleries, job_files, jobs
 LEASE = 5.0
 """Seconds without a sign of life, after which a job's process counts as dead."""
 
-ACTIVE = ("staging", "queued", "running")
+ACTIVE = ("staging", "held", "queued", "running")
 DESCRIBED = "described"
 """The status of a file whose faces' signatures wait for the rest of its job."""
 
@@ -94,6 +94,14 @@ class Jobs:
         if self.touch(job, state="done", done=jobs.c.total, result=result):
             self._discard_unfinished(job)
 
+    def start(self, job: str) -> Job:
+        """Queue a job that is held. Any other stays as it is."""
+        self.get(job, limit=0)
+        held = (jobs.c.id == job) & (jobs.c.state == "held")
+        with self._database.write() as connection:
+            connection.execute(sa.update(jobs).where(held).values(state="queued", touched=time.time()))
+        return self.get(job)
+
     def cancel(self, job: str) -> Job:
         """Stop a job, if it has not ended. What an import has enrolled stays."""
         self.get(job, limit=0)
@@ -116,7 +124,8 @@ class Jobs:
             return [self._summary(row) for row in connection.execute(query)]
 
     def _unexpired(self) -> sa.ColumnElement[bool]:
-        return jobs.c.state.in_(ACTIVE) | (jobs.c.touched >= time.time() - self._kept)
+        under_way = jobs.c.state.in_(ACTIVE) & (jobs.c.state != "held")
+        return under_way | (jobs.c.touched >= time.time() - self._kept)
 
     def _summary(self, row: reading.Row) -> JobSummary:
         dead = row.kind == "identify" and row.state == "running" and time.time() > row.touched + 4 * LEASE

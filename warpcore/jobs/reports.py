@@ -10,8 +10,10 @@ from warpcore.results import (
     FileReport,
     Grouping,
     Identification,
+    ImportPlan,
     ImportReport,
     Mislabelled,
+    PlannedIdentity,
     Resemblance,
     Result,
     Review,
@@ -22,7 +24,7 @@ from warpcore.results import (
 from warpcore.store import names, reading, rows
 from warpcore.store.gallery_row import GalleryRow
 from warpcore.store.reading import Row
-from warpcore.store.schema import job_files
+from warpcore.store.schema import identities, job_files
 
 _PERSONAL: Any = {"match": True, "candidates": {"__all__": {"identity", "metadata"}}}
 _LOOKED_UP = 10_000  # faces in one statement
@@ -82,7 +84,30 @@ def _identification(connection: sa.Connection, job: Row, _: slice) -> Identifica
     return Identification(**job.result)
 
 
-def _import(connection: sa.Connection, job: Row, page: slice) -> ImportReport:
+def _plan(connection: sa.Connection, job: Row, page: slice) -> ImportPlan:
+    column = job_files.c
+    known = sa.exists().where(identities.c.gallery == job.gallery, identities.c.name_hash == column.name_hash)
+    people = (
+        sa.select(
+            sa.func.min(column.identity).label("identity"),
+            sa.func.count().label("files"),
+            (~known).label("new"),
+            sa.func.max(column.notice).label("notice"),
+        )
+        .where(column.job == job.id, column.status == "pending")
+        .group_by(column.name_hash)
+    )
+    listed = connection.execute(people.order_by(sa.func.min(column.position)).slice(page.start, page.stop))
+    return ImportPlan(
+        identities=[PlannedIdentity(**row._asdict()) for row in listed],
+        total=connection.execute(sa.select(sa.func.count()).select_from(people.subquery())).scalar_one(),
+        refused=_counts(connection, job)["failed"],
+    )
+
+
+def _import(connection: sa.Connection, job: Row, page: slice) -> ImportReport | ImportPlan:
+    if job.state == "held":
+        return _plan(connection, job, page)
     columns, counts = (
         ("file", "identity", "status", "face", "error", "other_faces", "notice"),
         _counts(connection, job),

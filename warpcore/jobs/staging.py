@@ -34,11 +34,14 @@ def stage(
     kind: str,
     entries: Sequence[Entry],
     settle: Callable[[Sequence[Entry]], Sequence[Entry]] = list,
+    *,
+    hold: bool = False,
     **columns: Any,
 ) -> str:
     """Store files as a job and return its id. From then on the job survives any restart.
 
-    `settle` may rename the entries first. `columns` are those of the job's own row.
+    `settle` may rename the entries first. With `hold`, the job waits for `Jobs.start`. `columns` are those
+    of the job's own row.
     """
     if not entries:
         raise InputError("empty_archive", "The archive holds no files.")
@@ -47,7 +50,7 @@ def stage(
     job = records.create(gallery, kind, "staging", total=len(entries), **columns)
     try:
         with records.kept_alive(job):
-            _store(catalog, gallery, job, settle(entries))
+            _store(catalog, gallery, job, settle(entries), hold)
     except WarpcoreError:
         with contextlib.suppress(WarpcoreError):  # otherwise it expires
             records.cancel(job)
@@ -110,10 +113,11 @@ def record(connection: sa.Connection, job: str, outcomes: dict[int, dict[str, An
         connection.execute(_SETTLE, [values | emptied | {"at": at} for at, values in outcomes.items()])
 
 
-def _store(catalog: Catalog, gallery: int | None, job: str, entries: Sequence[Entry]) -> None:
+def _store(catalog: Catalog, gallery: int | None, job: str, entries: Sequence[Entry], hold: bool) -> None:
     batch, size, refused = list[dict[str, Any]](), 0, 0
+    ready = "held" if hold else "queued"
     for position, entry in enumerate(entries):
-        row = _pending(gallery or 0, entry)
+        row = _pending(gallery or 0, entry, hold)
         refused += row["status"] == "failed"
         if row["status"] == "pending" or refused <= _LISTED_REFUSALS:
             batch.append(row | {"job": job, "position": position})
@@ -126,7 +130,7 @@ def _store(catalog: Catalog, gallery: int | None, job: str, entries: Sequence[En
                         connection, rows.change(connection, gallery), job, batch
                     )
                 if not touch(
-                    connection, job, state="queued" if last else "staging", done=refused, unlisted=unlisted
+                    connection, job, state=ready if last else "staging", done=refused, unlisted=unlisted
                 ):
                     return
                 if batch:
@@ -134,7 +138,7 @@ def _store(catalog: Catalog, gallery: int | None, job: str, entries: Sequence[En
             batch, size = [], 0
 
 
-def _pending(gallery: int, entry: Entry) -> dict[str, Any]:
+def _pending(gallery: int, entry: Entry, hold: bool) -> dict[str, Any]:
     identity, faceless = entry.identity, False
     row = dict[str, Any](status="pending", error=None, sidecar=None, data=None, notice=entry.notice)
     try:
@@ -143,7 +147,8 @@ def _pending(gallery: int, entry: Entry) -> dict[str, Any]:
             saved = archive.read_sidecar(row["sidecar"])
             identity, faceless = saved.identity, saved.faceless
         data = entry.read()
-        if len(data) < _ROW_BYTES and not faceless:  # junk must not cost more here than it did its sender
+        # Junk must not cost more here than it did its sender, nor appear as a person in a held import's plan.
+        if (hold or len(data) < _ROW_BYTES) and not faceless:
             check_format(data)
         row["data"] = data
     except InputError as error:

@@ -71,7 +71,9 @@ def import_archive(
 ) -> Job:
     """Enroll a zip with a folder per person, or an export. The job reports on each file."""
     entries = archive_entries(body.archive)
-    job = imports.stage(gallery.catalog, gallery.serial, entries, detect=body.detect, pick=body.pick)
+    job = imports.stage(
+        gallery.catalog, gallery.serial, entries, detect=body.detect, pick=body.pick, hold=body.hold
+    )
     return accepted(service, job, response)
 
 

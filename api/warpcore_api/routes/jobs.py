@@ -92,6 +92,12 @@ def show_job(
     return service.jobs.get(id, offset, limit)
 
 
+@router.post("/v1/jobs/{id}/start")
+def start_job(id: str, service: ServiceDep) -> Job:
+    """Let an import that was sent with `hold` go ahead. Any other job stays as it is."""
+    return service.jobs.start(id)
+
+
 @router.delete("/v1/jobs/{id}")
 def cancel_job(id: str, service: ServiceDep) -> Job:
     """Stop a job that has not ended. What an import has enrolled stays."""
