@@ -28,10 +28,9 @@ def visit(browser):
     faults = []
 
     def logged(message):
-        # Chromium logs each refusal by the API, and tests ask for some.
-        if message.type == "error" and not (
-            "status of 4" in message.text and "/v1/" in message.location["url"]
-        ):
+        # Chromium logs each refusal by the API and each request made offline, and tests ask for some.
+        refused = "status of 4" in message.text and "/v1/" in message.location["url"]
+        if message.type == "error" and not refused and "ERR_INTERNET_DISCONNECTED" not in message.text:
             faults.append(message.text)
 
     def visit(server, path="/", **settings):

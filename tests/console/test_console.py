@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from tests import rest
 from tests.console.browser import PHONE, button, choose, upload
-from tests.console.pages import delete, dialog, enrolled, photo
+from tests.console.pages import approve, best, delete, dialog, enrolled, photo, searches_become_jobs
 from tests.photos import encode, people_zip, portrait, zipped
 from tests.servers import Api
 
@@ -19,10 +19,6 @@ pytestmark = pytest.mark.slow
 pillow_heif.register_heif_opener()
 
 MARKUP = '<img src=x onerror="alert(1)"><b>Zoë</b> & a/b?c=#+%'
-
-
-def best(page):
-    return page.locator(".result li:first-child .name")
 
 
 def tab_to(control):
@@ -53,6 +49,8 @@ def test_a_name_with_markup_stays_text_from_enrollment_to_deletion(visit, api, o
     expect(dialog(page).locator(".picture img")).to_be_visible()
     expect(page.locator("img[src=x], b:has-text('Zoë')")).to_have_count(0)
 
+    button(page, "Close").click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
     page.go_back()
     page.locator(".tile").click()
     delete(page, "Delete face")
@@ -70,6 +68,7 @@ def test_a_zip_is_imported_reported_paged_searched_and_exported(visit, api, gall
     page = visit(api, f"/#/galleries/{gallery}")
     page.get_by_label("Ready crops").check()
     choose(button(page, "Choose photos or zip"), upload("people.zip", zipped(files)))
+    approve(page)
     expect(page.locator(".failures li")).to_contain_text(["x/<b>.jpgThe file is not"])
     expect(page.get_by_text("50 enrolled, 0 already there, 1 failed")).to_be_visible()
     button(page, "Show more").click()
@@ -89,7 +88,8 @@ def test_cancel_stops_an_import(visit, api, gallery, orl):
     page = visit(api, f"/#/galleries/{gallery}")
     with page.expect_response("**/imports") as accepted:
         choose(button(page, "Choose photos or zip"), upload("all.zip", people_zip(orl, range(40), range(10))))
-    expect(page.locator(".batch .badge")).to_contain_text("of 400")
+    approve(page)
+    expect(page.locator(".batch header .badge")).to_contain_text("of 400")
     button(page, "Cancel").click()
     expect(page.locator(".batch .badge")).to_have_text("Cancelled")
     assert api.client.get(accepted.value.headers["location"]).json()["state"] == "cancelled"
@@ -102,6 +102,7 @@ def test_photos_are_named_after_their_folder_or_file(visit, api, gallery, orl, t
         path.write_bytes(encode(portrait(orl[shot])))
     page = visit(api, f"/#/galleries/{gallery}")
     choose(button(page, "Choose folder"), tmp_path / "people")
+    approve(page)
     expect(page.get_by_text("3 enrolled, 0 already there, 0 failed")).to_be_visible()
     dropped = page.evaluate_handle(
         """bytes => {
@@ -112,6 +113,7 @@ def test_photos_are_named_after_their_folder_or_file(visit, api, gallery, orl, t
         list(encode(portrait(orl[4, 0]))),
     )
     page.locator(".drop").dispatch_event("drop", {"dataTransfer": dropped})
+    approve(page)
     expect(page.locator(".tile")).to_have_count(3)
     assert enrolled(api, gallery) == {"A": 2, "B": 1, "C. D": 1}
 
@@ -119,6 +121,7 @@ def test_photos_are_named_after_their_folder_or_file(visit, api, gallery, orl, t
 def test_the_chosen_face_of_a_group_is_enrolled(visit, api, gallery, orl):
     page = visit(api, f"/#/galleries/{gallery}")
     choose(button(page, "Choose photos or zip"), photo(orl, 0, 1))
+    approve(page)
     button(page, "Choose a face").click()
     expect(boxes := dialog(page).locator(".box")).to_have_count(2)
     max(boxes.all(), key=lambda box: box.bounding_box()["x"]).click()
@@ -154,15 +157,7 @@ def test_the_webcam_identifies_and_is_then_switched_off(visit, api, people):
 
 def test_a_search_that_becomes_a_job_is_followed(visit, api, people, orl):
     page = visit(api, f"/#/identify/{people}")
-    page.evaluate(
-        """() => {
-            const original = fetch;
-            window.fetch = (url, request) => {
-                request.body?.set("wait", 0);
-                return original(url, request);
-            };
-        }"""
-    )
+    searches_become_jobs(page)
     page.get_by_label("Algorithm").select_option("ctsdp")
     with page.expect_response("**/identify") as reply:
         choose(button(page, "Choose photo"), photo(orl, 2))
@@ -216,16 +211,19 @@ def test_the_reference_moves_onto_the_probe(visit, api, gallery, orl, motion):
     assert page.evaluate("animated") == (motion == "no-preference")
 
 
-def test_a_candidate_is_explained_by_its_own_score_and_verdict(visit, api, gallery, orl):
+@pytest.mark.parametrize("algorithm", ["cascade", "rigid"])
+def test_a_candidate_is_explained_by_its_own_score_and_verdict(visit, api, gallery, orl, algorithm):
     for person in (0, 4):
         rest.enroll(api.client, gallery, portrait(orl[person, 0]), f"p{person}", detect=True)
     page = visit(api, f"/#/identify/{gallery}")
+    page.get_by_label("Algorithm").select_option(algorithm)
     choose(button(page, "Choose photo"), photo(orl, 4))
     for place, verdict in enumerate(("Match", "No match")):
         score = (candidate := page.locator(".candidate").nth(place)).locator("strong").inner_text()
         candidate.click()
         expect(dialog(page).locator(".verdict strong")).to_have_text(score)
         expect(dialog(page).locator(".badge")).to_have_text(verdict)
+        expect(dialog(page).locator(".picture img")).to_be_visible()
         button(page, "Close").click()
 
 
@@ -328,6 +326,7 @@ def test_no_view_scrolls_sideways_on_a_phone(visit, api, people, orl):
     page.get_by_role("link", name=people).tap()
     files = [photo(orl, 4, name="W" * 150 + ".png"), upload("W" * 150, b"text")]
     choose(button(page, "Choose photos or zip"), files)
+    approve(page)
     fits(".tile:has-text('WWW')")
     page.get_by_role("link", name="Identify a photo").tap()
     choose(button(page, "Choose photo"), photo(orl, 4))

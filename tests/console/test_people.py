@@ -1,4 +1,4 @@
-"""In Chromium: who photos are filed under, correcting that, and work that outlasts a page."""
+"""In Chromium: who photos are filed under, and correcting that."""
 
 import io
 import zipfile
@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests import rest
 from tests.console.browser import button, choose, upload
-from tests.console.pages import dialog, enrolled, photo
+from tests.console.pages import approve, dialog, enrolled, photo
 from tests.photos import encode, people_zip, portrait
 
 pytestmark = pytest.mark.slow
@@ -28,6 +28,11 @@ def test_a_folder_names_its_people_whatever_was_typed(visit, api, gallery, orl, 
     page = visit(api, f"/#/galleries/{gallery}")
     page.get_by_label("Name", exact=True).fill("left over")
     choose(button(page, "Choose folder"), tmp_path / "team")
+    expect(page.locator(".plan .name").first).to_be_visible()
+    assert sorted(page.locator(".plan .name").all_inner_texts()) == sorted(expected)
+    assert enrolled(api, gallery) == {}
+    approve(page)
+    expect(page.locator(".plan")).to_have_count(0)
     expect(page.locator(".batch .badge")).to_have_text("Finished")
     assert enrolled(api, gallery) == expected
     assert sorted(page.locator(".added bdi").all_inner_texts()) == sorted(expected)
@@ -41,6 +46,8 @@ def test_an_unzipped_export_keeps_its_names_and_metadata(visit, api, gallery, or
     api.client.delete(f"{path}/faces", params={"identity": face["identity"]}).raise_for_status()
     page = visit(api, f"/#/galleries/{gallery}")
     choose(button(page, "Choose folder"), tmp_path / "export")
+    expect(page.locator(".plan .name")).to_have_text(["A/B: C"])
+    approve(page)
     expect(page.locator(".tile .name")).to_have_text(["A/B: C"])
     assert api.client.get(f"{path}/faces").json()["faces"][0]["metadata"] == {"desk": 4}
 
@@ -104,24 +111,6 @@ def test_a_deletion_needs_a_second_look_and_cannot_seem_cancelled(visit, api, pe
     expect(page.locator(".tile .name")).to_have_text(["person 1", "person 2"])
 
 
-def test_an_import_is_followed_through_a_reload_and_a_lost_connection(visit, api, gallery, orl):
-    page = visit(api, f"/#/galleries/{gallery}")
-    with page.expect_response("**/imports"):
-        choose(button(page, "Choose photos or zip"), upload("all.zip", people_zip(orl, range(40), range(10))))
-    page.add_init_script(
-        """const original = fetch;
-        window.lost = 0;
-        window.fetch = (url, request) =>
-            url.includes("v1/jobs/") && lost < 2 && ++lost
-                ? Promise.reject(new TypeError())
-                : original(url, request);"""
-    )
-    page.reload()
-    expect(page.locator(".batch .badge")).to_have_text("Finished")
-    assert page.evaluate("lost") == 2
-    expect(page.get_by_text(f"{sum(enrolled(api, gallery).values())} enrolled")).to_be_visible()
-
-
 def test_identify_keeps_its_gallery_and_never_swaps_an_unknown_one(visit, api, gallery):
     api.client.put("/v1/galleries/0-first").raise_for_status()
     page = visit(api, f"/#/identify/{gallery}")
@@ -132,3 +121,51 @@ def test_identify_keeps_its_gallery_and_never_swaps_an_unknown_one(visit, api, g
     page.goto(f"{api.url}/#/identify/missing")
     expect(page.get_by_role("alert")).to_have_text("There is no gallery named missing.")
     api.client.delete("/v1/galleries/0-first")
+
+
+def test_an_upload_waits_for_approval_through_a_reload_and_is_sent_once(visit, api, people, orl):
+    page, uploads = visit(api, f"/#/galleries/{people}"), []
+    page.on("request", lambda request: request.url.endswith("/imports") and uploads.append(request))
+    choose(button(page, "Choose photos or zip"), upload("two.zip", people_zip(orl, [2, 3], [1])))
+    lines = ["person 21 photoAlready enrolled", "person 31 photoNew"]
+    expect(page.locator(".plan .line")).to_have_text(lines)
+    page.reload()
+    expect(page.locator(".plan .line")).to_have_text(lines)
+    approve(page)
+    expect(page.locator(".tile")).to_have_count(4)
+    assert len(uploads) == 1
+
+
+def test_an_upload_with_the_wrong_names_is_cancelled_and_enrolls_nobody(visit, api, gallery, orl):
+    page = visit(api, f"/#/galleries/{gallery}")
+    choose(button(page, "Choose photos or zip"), photo(orl, 0, name="IMG_4821.png"))
+    expect(page.locator(".plan .name")).to_have_text(["IMG_4821"])
+    button(page, "Cancel").click()
+    expect(page.locator(".batch .badge")).to_have_text(["Cancelled"])
+    assert [job["state"] for job in api.client.get(f"/v1/jobs?gallery={gallery}").json()["jobs"]] == [
+        "cancelled"
+    ]
+    assert enrolled(api, gallery) == {}
+
+
+def test_two_photos_with_one_file_name_are_both_enrolled(visit, api, gallery, orl):
+    page = visit(api, f"/#/galleries/{gallery}")
+    choose(button(page, "Choose photos or zip"), [photo(orl, 0, shot=n, name="Ada.png") for n in (0, 2)])
+    approve(page)
+    expect(page.get_by_text("2 enrolled, 0 already there, 0 failed")).to_be_visible()
+    assert enrolled(api, gallery) == {"Ada": 2}
+
+
+def test_a_face_gets_details(visit, api, people):
+    page = visit(api, f"/#/galleries/{people}")
+    page.locator(".tile").first.click()
+    button(page, "Face details").click()
+    page.get_by_label("As JSON").fill("desk 4")
+    button(page, "Save").click()
+    expect(page.get_by_role("alert")).to_have_text('Write the details as JSON, such as {"desk": 4}.')
+    expect(button(page, "Save")).to_be_focused()
+    page.get_by_label("As JSON").fill('{"camera": "<i>door</i>"}')
+    button(page, "Save").click()
+    expect(dialog(page).locator(".details")).to_have_text("camera <i>door</i>")
+    faces = api.client.get(f"/v1/galleries/{people}/faces").json()["faces"]
+    assert [face["metadata"] for face in faces] == [{"camera": "<i>door</i>"}, {}, {}]

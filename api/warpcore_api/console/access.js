@@ -2,7 +2,7 @@
 
 import { get, send } from "./api.js";
 import { confirmDeletion, modal } from "./dialogs.js";
-import { Outlet, busy, button, count, day, empty, field, form, h, heading, paged } from "./dom.js";
+import { Outlet, busy, button, count, day, empty, field, form, h, heading, paged, replace } from "./dom.js";
 import { rights } from "./rights.js";
 
 const SCOPES = {
@@ -101,7 +101,7 @@ const newKey = () =>
         };
         const { key } = await (await hold(send("POST", "v1/keys", fields))).json();
         const secret = h("input", { readonly: true, value: key });
-        body.replaceWith(field("Copy the key now. It is never shown again.", secret));
+        replace(body, field("Copy the key now. It is never shown again.", secret));
         secret.select();
       });
     const body = form(

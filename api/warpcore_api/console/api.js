@@ -1,9 +1,10 @@
 // Calling the REST API.
 
+import { patiently, unreachable } from "./connection.js";
 import { askForKey } from "./dialogs.js";
+import { worded } from "./wording.js";
 
 const KEY = "warpcore.key";
-const POLL_MS = 400;
 let prompt; // shared by all requests that are refused at the same time
 
 export const readyCrops = document.getElementById("ready-crops");
@@ -16,15 +17,6 @@ export const galleryPath = (id) => `v1/galleries/${encodeURIComponent(id)}`;
 export const hasKey = () => KEY in sessionStorage;
 
 export const forgetKey = () => sessionStorage.removeItem(KEY);
-
-/** A problem's detail, without the advice that is meant for programs. */
-export function worded({ code, detail }) {
-  if (code === "unauthorized") return "This service needs a key.";
-  return detail
-    ?.replace(/ Choose one with a box .*/, "")
-    .replace("For a ready crop, turn detection off.", "If the image is only a face, switch on Ready crops.")
-    .replace("top_k", "Candidates");
-}
 
 const given = (fields) => Object.entries(fields).filter(([, value]) => value != null);
 
@@ -44,6 +36,10 @@ async function renewKey(refused) {
   return prompt;
 }
 
+const brokenOff = (signal) => (error) => {
+  throw signal?.aborted ? error : unreachable();
+};
+
 /** Return the response, or throw an error with the problem document's `detail` and `code`. */
 export async function send(method, path, fields = {}, signal = undefined) {
   const inBody = method === "POST" || method === "PATCH";
@@ -52,10 +48,9 @@ export async function send(method, path, fields = {}, signal = undefined) {
   const url = inBody || !String(values) ? path : `${path}?${values}`;
   const key = sessionStorage.getItem(KEY);
   const request = { method, signal, headers: authorization(key), body: inBody ? values : undefined };
-  const response = await fetch(url, request).catch((error) => {
-    throw signal?.aborted ? error : new Error("The service cannot be reached, or broke off the request.");
-  });
+  const response = await fetch(url, request).catch(brokenOff(signal));
   if (response.ok) return response;
+  if (response.status === 502) throw unreachable(); // says a proxy
   if (response.status === 401 && (await renewKey(key))) return send(method, path, fields, signal);
   const { code, detail, boxes } = await response.json().catch(() => ({}));
   const { status } = response;
@@ -63,22 +58,11 @@ export async function send(method, path, fields = {}, signal = undefined) {
   throw Object.assign(new Error(message), { code, status, boxes });
 }
 
-export const get = async (...request) => (await send("GET", ...request)).json();
+const repeating = (method) => (path, fields, signal) =>
+  patiently(async () => {
+    const response = await send(method, path, fields, signal);
+    return response.json().catch(brokenOff(signal));
+  }, signal);
 
-export const post = async (...request) => (await send("POST", ...request)).json();
-
-/** Poll a job until it ends, and return it. Aborting `signal` cancels the job. */
-export async function follow(job, report, signal) {
-  const path = `v1/jobs/${job.id}`;
-  for (;;) {
-    report(job);
-    if (job.state === "failed") throw new Error(job.error.detail);
-    if (job.state === "done" || job.state === "cancelled") return job;
-    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-    try {
-      job = await (signal.aborted ? (await send("DELETE", path)).json() : get(path, { limit: 0 }));
-    } catch (error) {
-      if (error.status < 500) throw error; // otherwise the job runs on, and the service may come back
-    }
-  }
-}
+/** These two wait out a lost connection and send again, so they are for requests that are safe to repeat. */
+export const [get, post] = ["GET", "POST"].map(repeating);

@@ -1,8 +1,10 @@
 // The progress and report of one enrollment, of a photo or of thousands.
 
-import { detect, galleryPath, post, worded } from "./api.js";
-import { Outlet, busy, button, count, fill, h, problem } from "./dom.js";
+import { detect, galleryPath, send } from "./api.js";
+import { patiently } from "./connection.js";
+import { Outlet, busy, button, count, fill, h, problem, replace, reveal } from "./dom.js";
 import { boxField, pickFace } from "./photos.js";
+import { worded } from "./wording.js";
 
 const FILE_REFUSALS = [413, 422]; // any other status would meet the next file too
 const LISTED_FAILURES = 500;
@@ -35,7 +37,7 @@ export class Batch {
 
   #act() {
     if (this.#bar.isConnected) this.#stop.abort();
-    else this.element.remove();
+    else replace(this.element);
   }
 
   async run(work) {
@@ -50,6 +52,32 @@ export class Batch {
     this.#action.textContent = "Dismiss";
     this.#bar.remove();
     this.#announce();
+  }
+
+  /** Run `work`, which leaving the page would break off. Meanwhile the browser asks before it leaves. */
+  async uploading(work) {
+    const warn = (event) => event.preventDefault();
+    addEventListener("beforeunload", warn);
+    try {
+      return await work();
+    } finally {
+      removeEventListener("beforeunload", warn);
+    }
+  }
+
+  /** Show what `question(yes)` resolves to, if anything, until the user calls `yes` or cancels. */
+  async ask(question) {
+    const { promise, resolve } = Promise.withResolvers();
+    this.signal.addEventListener("abort", resolve);
+    const element = await question(resolve);
+    if (!element || this.signal.aborted) return;
+    this.#state.textContent = "Waiting for you";
+    this.#bar.hidden = true;
+    this.#bar.after(element);
+    reveal(this.element);
+    await promise;
+    this.#bar.hidden = false;
+    replace(element);
   }
 
   #announce() {
@@ -78,9 +106,11 @@ export class Batch {
     this.#notes.append(h("p", { role: "note" }, text));
   }
 
-  async enroll(file, identity, box) {
+  async enroll(file, identity, box, signal) {
     const fields = { image: file, identity, detect: this.detect, box };
-    const { created, resembles } = await post(`${galleryPath(this.gallery)}/faces`, fields);
+    // Cancelling ends a wait for the connection, but not a request, which may already have stored the face.
+    const request = () => send("POST", `${galleryPath(this.gallery)}/faces`, fields);
+    const { created, resembles } = await (await patiently(request, signal)).json();
     this.tally[created ? "enrolled" : "duplicates"]++;
     if (created) this.added(identity);
     for (const other of resembles)
@@ -92,7 +122,8 @@ export class Batch {
     for (const [done, photo] of photos.entries()) {
       if (this.signal.aborted) return;
       this.advance(done, photos.length);
-      await this.enroll(photo.file, identity, photo.box).catch((error) => {
+      await this.uploading(() => this.enroll(photo.file, identity, photo.box, this.signal)).catch((error) => {
+        if (error === this.signal.reason) return;
         this.tally.failed++;
         if (!FILE_REFUSALS.includes(error.status)) throw error;
         this.fail({ ...photo, identity }, { code: error.code, detail: error.message });
@@ -112,7 +143,7 @@ export class Batch {
         if (refusal && !box) return;
         if (box) await this.enroll(file, identity, boxField(box));
         this.tally.failed--;
-        row.remove();
+        replace(row);
         this.#announce();
       });
     if (failure.code === "several_faces")

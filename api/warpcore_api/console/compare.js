@@ -1,11 +1,11 @@
 // The view that compares two photos under several algorithms.
 
 import { detect, get, post, readyCrops } from "./api.js";
-import { Outlet, afterTyping, busy, button, computing, empty, h, heading, problem } from "./dom.js";
+import { Outlet, afterTyping, busy, button, empty, fill, h, heading, problem, reveal } from "./dom.js";
 import { align, captioned, explain } from "./explain.js";
 import { optionsForm } from "./options.js";
 import { boxField, pickFace } from "./photos.js";
-import { badge, figure, nearMiss, scoreBar, thresholdNote } from "./scores.js";
+import { nearMiss, verdictView } from "./scores.js";
 import { photoSlot } from "./slot.js";
 
 const BASELINES = ["rigid", "p2dw", "ctsdp"]; // no warping, warping by columns, and warping in two dimensions
@@ -19,10 +19,14 @@ export async function compareView(_, signal) {
   let queue = Promise.resolve(); // one comparison at a time, so that the first result shows early
 
   /** Use one of a photo's `boxes`. It is shown, and a click on it offers them all again. */
-  function choose(slot, box, boxes) {
+  async function choose(slot, box, boxes) {
     slot.box = box && boxField(box);
     if (box) slot.mark([{ box, element: button(h("span", "Change"), () => pick(slot, boxes), "box") }]);
-    runAll();
+    const compared = runAll();
+    if (!slots.every(({ file }) => file)) return;
+    const first = columns.findIndex(({ card }) => !card.hidden);
+    await Promise.all([compared[first], slot.shown]);
+    reveal(columns[first]?.outlet.element);
   }
 
   async function pick(slot, boxes) {
@@ -30,9 +34,7 @@ export async function compareView(_, signal) {
     if (box) choose(slot, box, boxes);
   }
 
-  function runAll() {
-    for (const column of columns) run(column);
-  }
+  const runAll = () => columns.map(run);
 
   function run(column) {
     const { algorithm, toggle, options, outlet, card } = column;
@@ -43,10 +45,10 @@ export async function compareView(_, signal) {
     const fields = { image_a: a.file, image_b: b.file, detect: detect(), ...boxes, ...options.values() };
     const again = button("Compare again", () => run(column));
     const cancel = button("Cancel", () => outlet.show(empty("Cancelled", again)));
-    outlet.load(busy("Waiting…", cancel), (task) => {
+    return outlet.load(busy("Waiting…", cancel), (task) => {
       queue = queue.then(() => {
         if (task.aborted) return null;
-        outlet.element.replaceChildren(computing(algorithm.name, "Comparing…", cancel));
+        fill(outlet.element, busy("Comparing…", cancel));
         return outcome(algorithm, fields, task).catch(refusal);
       });
       return queue;
@@ -104,17 +106,12 @@ export async function compareView(_, signal) {
 }
 
 async function outcome(algorithm, fields, signal) {
-  const { decision, score, energy, threshold } = await post("v1/verify", fields, signal);
-  const verdict = [
-    h("div.verdict", h("strong", { title: "Score" }, figure(score)), badge(decision)),
-    scoreBar(score, threshold),
-    h("small", `${energy === null ? "" : `Energy ${figure(energy)}. `}${thresholdNote(threshold)}`),
-    nearMiss(score, threshold),
-  ];
+  const verdict = await post("v1/verify", fields, signal);
   const { motion, moving } = await align(fields, signal);
   return [
-    verdict,
+    verdictView(verdict),
+    nearMiss(verdict.score, verdict.threshold),
     motion && captioned(motion.canvas, moving === "probe" ? "First photo, warped" : "Second photo, warped"),
-    button("Explain", () => explain(algorithm.name, fields)),
+    button("Explain", () => explain(algorithm.name, fields, verdict)),
   ];
 }

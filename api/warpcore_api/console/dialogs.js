@@ -1,6 +1,6 @@
-// Modal dialogs. The browser keeps the focus inside one, and closes it on Escape.
+// Modal dialogs. The browser keeps the focus inside one. Escape and Back close it.
 
-import { Outlet, busy, button, field, form, h } from "./dom.js";
+import { Outlet, busy, button, field, focusMark, form, h } from "./dom.js";
 
 const DOUBLE_TAP_MS = 500;
 
@@ -11,34 +11,64 @@ const DOUBLE_TAP_MS = 500;
 export function modal(title, build, kind = "narrow") {
   const lifetime = new AbortController();
   const dialog = h(`dialog.${kind}`, { "aria-label": title });
+  const restoreFocus = focusMark();
+  const { leave, left } = historyStep();
   let answer, held;
   function close(value) {
     answer = value;
-    dialog.close();
+    leave();
   }
   function hold(work) {
-    const buttons = dialog.querySelectorAll("button");
+    const [buttons, refocus] = [dialog.querySelectorAll("button"), focusMark()];
     const disable = (disabled) => buttons.forEach((control) => Object.assign(control, { disabled }));
     disable(true);
-    return (held = work.finally(() => disable((held = false))));
+    return (held = work.finally(() => {
+      disable((held = false));
+      refocus();
+    }));
   }
-  dialog.addEventListener("cancel", (event) => held && event.preventDefault());
-  const dismiss = button("×", () => close(), "icon", { "aria-label": "Close" });
+  dialog.addEventListener("cancel", (event) => {
+    event.preventDefault();
+    if (!held) leave();
+  });
+  dialog.addEventListener("close", leave); // a browser lets a second Escape through
+  const dismiss = button("×", leave, "icon", { "aria-label": "Close" });
   dialog.append(
     h("header", h("h2", h("bdi", title)), dismiss),
     h("div.stack", build(close, lifetime.signal, hold)),
   );
-  addEventListener("hashchange", () => close(), { signal: lifetime.signal });
   document.body.append(dialog);
   dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.addEventListener("close", async () => {
-      lifetime.abort();
-      dialog.remove();
-      await Promise.allSettled([held]); // a browser lets a second Escape through
-      resolve(answer);
-    });
+  return left.then(async () => {
+    lifetime.abort();
+    dialog.close();
+    dialog.remove();
+    restoreFocus();
+    await Promise.allSettled([held]);
+    return answer;
   });
+}
+
+/** Add an entry to the browser's history. `left` resolves once Back, `leave` or another address has left it. */
+function historyStep() {
+  const depth = () => history.state?.dialogs ?? 0;
+  const [own, address, listening] = [depth() + 1, location.href, new AbortController()];
+  let leaving = false;
+  history.pushState({ ...history.state, dialogs: own }, "");
+  const left = new Promise((resolve) => {
+    function moved() {
+      if (depth() >= own && location.href === address) return;
+      leaving = true;
+      listening.abort();
+      resolve();
+    }
+    addEventListener("popstate", moved, { signal: listening.signal });
+  });
+  function leave() {
+    if (!leaving) history.go(own - 1 - depth());
+    leaving = true;
+  }
+  return { leave, left };
 }
 
 /** Ask, then run `erase`. Resolves to true once that has succeeded. */

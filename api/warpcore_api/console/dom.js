@@ -1,5 +1,7 @@
 // Building elements. Strings become text nodes, so a name is never read as markup.
 
+const TYPING_PAUSE_MS = 400;
+
 /** `h("p.note", {title: "…"}, ...children)`. Attributes are optional; `onclick` and the like add listeners. */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -15,8 +17,29 @@ export function h(selector, ...children) {
 
 /** Replace an element's children. Lists are flattened, and false or missing entries left out. */
 export function fill(element, ...children) {
+  const restore = element.contains(document.activeElement) && focusMark();
   element.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  if (restore) restore();
   return element;
+}
+
+/** Take an element out of the page, or put others in its place, without dropping the focus. */
+export function replace(element, ...others) {
+  const restore = element.contains(document.activeElement) && focusMark();
+  element.replaceWith(...others);
+  if (restore) restore();
+}
+
+/** Returns a function that puts the focus back where it is now or, if that has gone, on what enclosed it. */
+export function focusMark() {
+  const places = [];
+  for (let at = document.activeElement; at && at !== document.body; at = at.parentElement) places.push(at);
+  return () =>
+    places.some((place) => {
+      if (place.tabIndex < 0) place.tabIndex = -1;
+      place.focus({ preventScroll: true });
+      return place === document.activeElement;
+    });
 }
 
 export const button = (label, onclick, kind = "plain", attributes = {}) =>
@@ -46,24 +69,21 @@ export const problem = (error) => h("p.problem", { role: "alert" }, error.messag
 
 export const busy = (label, ...extras) => h("div.busy", { role: "status" }, h("span.spinner"), label, extras);
 
-const used = new Set(["cascade"]); // which the service compiles as it starts
-
-/** For work that runs an algorithm. On its first use, the stylesheet reveals a hint once the wait has become long. */
-export function computing(algorithm, label, ...extras) {
-  const first = !used.has(algorithm) && used.add(algorithm);
-  const hint = `If this is the service's first use of ${algorithm}, compiling it can take a minute.`;
-  return busy(label, extras, first && h("small.patience", hint));
-}
-
-/** An `oninput` that runs `work` once typing pauses. `onchange` would fire on the next click, and swallow it. */
+/** An `oninput` that runs `work` once typing pauses, and not during a click, whose target it might replace. */
 export function afterTyping(work) {
   let timer;
+  function wait() {
+    timer = setTimeout(() => (document.querySelector("button:active") ? wait() : work()), TYPING_PAUSE_MS);
+  }
   return ({ target }) => {
     clearTimeout(timer);
     if (target.matches("select")) work();
-    else timer = setTimeout(work, 400);
+    else wait();
   };
 }
+
+/** Scroll to what would otherwise lie below the fold, as on a phone. */
+export const reveal = (element) => element?.scrollIntoView({ block: "nearest" });
 
 export const count = (n, one, many = `${one}s`) => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
 

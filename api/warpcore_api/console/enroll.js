@@ -1,11 +1,13 @@
 // Adding photos, folders and zips to a gallery. The service decides whom a file without a typed name shows.
 
-import { follow, galleryPath, get, post } from "./api.js";
+import { galleryPath, get, post } from "./api.js";
 import { Batch } from "./batch.js";
 import { takePhoto } from "./camera.js";
-import { button, count, field, h } from "./dom.js";
+import { button, count, field, h, reveal } from "./dom.js";
 import { PHOTOS, chooser, dropZone } from "./files.js";
+import { follow, jobPath } from "./jobs.js";
 import { nameInput } from "./names.js";
+import { planView } from "./plan.js";
 import { zipped } from "./zip.js";
 
 const REPORT_PAGE = 10_000;
@@ -20,14 +22,17 @@ export function enrollPanel({ id, created_at }) {
   async function start(title, work) {
     const batch = new Batch(id, title);
     reports.get(key).prepend(batch.element);
+    reveal(batch.element);
     await batch.run(work);
     return batch.tally;
   }
 
   async function resume() {
     const { jobs } = await get("v1/jobs", { gallery: id }).catch(() => ({ jobs: [] })); // the view reports an outage
-    for (const job of jobs.filter(({ kind, state }) => kind === "import" && /queued|running/.test(state)))
-      start("Import in progress", (batch) => followImport(batch, job));
+    for (const job of jobs.filter(
+      ({ kind, state }) => kind === "import" && /held|queued|running/.test(state),
+    ))
+      start("Earlier upload", (batch) => followImport(batch, job));
   }
 
   async function receive(files) {
@@ -40,7 +45,7 @@ export function enrollPanel({ id, created_at }) {
     for (const { file } of zips) start(file.name, (batch) => importZip(batch, file));
     if (unnamed.length)
       start(count(unnamed.length, "file"), async (batch) =>
-        importZip(batch, await zipped(unnamed, batch.signal), unnamed),
+        importZip(batch, await batch.uploading(() => zipped(unnamed, batch.signal)), unnamed),
       );
     if (!named.length) return;
     const { failed } = await start(count(named.length, "photo"), (batch) => batch.enrollAll(named, identity));
@@ -81,23 +86,30 @@ export function enrollPanel({ id, created_at }) {
 }
 
 async function importZip(batch, archive, packed = []) {
-  const fields = { archive, detect: batch.detect };
-  await followImport(
-    batch,
-    await post(`${galleryPath(batch.gallery)}/imports`, fields, batch.signal),
-    packed,
+  const fields = { archive, detect: batch.detect, hold: true };
+  const job = await batch.uploading(() =>
+    post(`${galleryPath(batch.gallery)}/imports`, fields, batch.signal),
   );
+  await followImport(batch, job, packed);
+}
+
+/** Show whom a held import would enroll, and start it unless the user cancels. */
+async function approve(batch, job) {
+  await batch.ask((yes) => planView(job, yes));
+  if (!batch.signal.aborted) await post(`${jobPath(job)}/start`);
 }
 
 async function followImport(batch, accepted, packed = []) {
-  function report({ progress, result }) {
+  function report({ id, state, progress, result }) {
+    if (state === "held") return approve(batch, { id });
     if (result) batch.tally = result;
     batch.advance(progress.done, progress.total);
   }
   const job = await follow(accepted, report, batch.signal);
-  const atHand = new Map(packed.map(({ path, file }) => [path, file]));
+  // Of several files with one path, the report gives that path to the first.
+  const atHand = new Map(packed.map(({ path, file }) => [path, file]).reverse());
   for (let offset = 0; offset < job.progress.total; offset += REPORT_PAGE) {
-    const { result } = await get(`v1/jobs/${job.id}`, { offset, limit: REPORT_PAGE });
+    const { result } = await get(jobPath(job), { offset, limit: REPORT_PAGE });
     for (const { file: path, identity, status, error, notice } of result.files) {
       if (error) batch.fail({ path, identity, file: atHand.get(path) }, error);
       if (status === "enrolled") batch.added(identity);

@@ -2,11 +2,11 @@
 
 import { post, send } from "./api.js";
 import { modal } from "./dialogs.js";
-import { Outlet, busy, button, computing, h } from "./dom.js";
+import { Outlet, busy, button, h } from "./dom.js";
 import { download } from "./files.js";
 import { morph } from "./morph.js";
 import { display } from "./photos.js";
-import { badge, figure, thresholdNote } from "./scores.js";
+import { verdictView } from "./scores.js";
 
 /** Fetch the alignment for the fields of an explain request, with `motion` if it can be animated. */
 export async function align(fields, signal) {
@@ -21,20 +21,9 @@ export async function align(fields, signal) {
 
 export const captioned = (picture, caption) => h("figure", picture, h("figcaption", caption));
 
-function player({ algorithm, energy, decision, score, threshold, probe, reference, moving, motion }) {
+function player({ probe, reference, moving, motion }) {
   const still = (src, caption) => captioned(h("img.face", { src, alt: "" }), caption);
   return [
-    energy === null
-      ? h(
-          "div.verdict",
-          h("strong", { title: "Score" }, figure(score)),
-          badge(decision),
-          h("small", thresholdNote(threshold)),
-        )
-      : h(
-          "p.muted",
-          `Aligned by ${algorithm}, with an energy of ${figure(energy)} per pixel. Lower is more alike.`,
-        ),
     h(
       "div.trio",
       still(probe, "Probe"),
@@ -66,18 +55,19 @@ async function picture(fields, signal) {
   ];
 }
 
-export function explain(title, fields) {
+/** Show the `verdict` that a pair was given, and the alignment behind it. */
+export function explain(title, fields, verdict) {
   return modal(
     title,
     (_, signal) => {
       const outlet = new Outlet(signal);
-      outlet.load(computing(fields.algorithm, "Warping…"), async () => {
+      outlet.load(busy("Warping…"), async () => {
         const alignment = await align(fields, signal);
         const below = new Outlet(signal);
         below.load(busy("Drawing the explanation…"), () => picture(fields, signal));
         return [player(alignment), below.element];
       });
-      return outlet.element;
+      return [verdictView(verdict), outlet.element];
     },
     "wide",
   );

@@ -1,6 +1,6 @@
 // Getting files from the user, as `{file, path}`.
 
-import { button, h } from "./dom.js";
+import { button, fill, h, problem } from "./dom.js";
 
 export const PHOTOS = "image/*,.heic,.heif,.avif,.tif,.tiff,.pgm,.ppm,.mpo";
 
@@ -16,14 +16,17 @@ export function chooser(label, receive, attributes, kind = "plain") {
 }
 
 export function dropZone(receive, ...children) {
-  const zone = h("div.drop", children);
+  const trouble = h("div.stack");
+  const zone = h("div.drop", children, trouble);
   zone.addEventListener("dragover", () => zone.classList.add("over"));
   zone.addEventListener("dragleave", () => zone.classList.remove("over"));
   zone.addEventListener("drop", async ({ dataTransfer }) => {
     zone.classList.remove("over");
     const items = [...dataTransfer.items].filter((item) => item.kind === "file");
-    const files = (await Promise.all(items.map(dropped))).flat();
-    if (files.length) receive(files);
+    const files = (await Promise.all(items.map(dropped)).catch(() => null))?.flat();
+    const message = files ? "There are no files in what was dropped." : "Some of these files cannot be read.";
+    fill(trouble, !files?.length && problem({ message }));
+    if (files?.length) receive(files);
   });
   return zone;
 }

@@ -26,8 +26,9 @@ export async function galleryView(id, signal) {
   function tile({ identity, faces, face_id, metadata }) {
     async function open() {
       if (!(await showPerson(id, identity, metadata))) return;
-      query.focus(); // the tile that has the focus is about to go
-      refresh();
+      await refresh();
+      if (document.activeElement !== people.element) return;
+      [...people.element.querySelectorAll(".tile")].find(({ title }) => title === identity)?.focus();
     }
     const content = [
       face_id ? thumbnail(id, face_id, signal) : h("span.thumbnail", h("small", "No photo")),

@@ -1,9 +1,10 @@
 // The view that ranks a gallery's identities for each face in a photo.
 
-import { detect, follow, galleryPath, get, readyCrops, send } from "./api.js";
+import { detect, galleryPath, get, post, readyCrops } from "./api.js";
 import { galleryChoice, select, strictness } from "./choices.js";
-import { Outlet, afterTyping, button, computing, count, empty, field, fill, h, heading } from "./dom.js";
+import { Outlet, afterTyping, busy, button, count, empty, field, fill, h, heading, reveal } from "./dom.js";
 import { explain } from "./explain.js";
+import { followOnPage, interrupted, jobPath } from "./jobs.js";
 import { live } from "./live.js";
 import { optionsForm } from "./options.js";
 import { boxField, thumbnail } from "./photos.js";
@@ -32,9 +33,8 @@ export async function identifyView(asked, signal) {
   const topK = h("input", { type: "number", min: 1, max: 100, value: 5 });
   const about = h("div.about");
   const results = new Outlet(signal, h("div.card", empty("No probe yet", "Ranked candidates appear here.")));
-  const probe = photoSlot("Probe", () => run().then(reveal));
-  // On a phone the results lie below the photo.
-  const reveal = () => results.element.firstElementChild?.scrollIntoView({ block: "nearest" });
+  const probe = photoSlot("Probe", runInSight);
+  const controls = [algorithm, topK, rate];
   let options;
 
   const current = () => offer.algorithms[algorithm.selectedIndex];
@@ -49,41 +49,58 @@ export async function identifyView(asked, signal) {
     return "threshold" in choice ? choice : { ...choice, false_match_rate: rate.value };
   }
 
+  /** Show what `find(followJob)` finds. `why` explains a candidate, if the probe is at hand. */
+  function show(find, why) {
+    const [id, settings] = [gallery.value, controls.map(({ value }) => value)];
+    const progress = h("progress", { "aria-label": "Faces compared" });
+    const cancel = button("Cancel", () =>
+      results.show(h("div.card", empty("Search cancelled", probe.file && button("Search again", run)))),
+    );
+    return results.load(h("div.card", busy("Searching…", progress, cancel)), async (task) => {
+      const found = await find(async (job) => (await followOnPage(job, settings, progress, task)).result);
+      task.throwIfAborted();
+      found.results.sort((a, b) => a.box.x - b.box.x); // so that the numbers read from left to right
+      probe.mark?.(found.results.map(outline));
+      return [
+        !probe.file &&
+          h("p.muted", "This search outlasted a reload. Choose its photo again to see the reasons."),
+        found.results.map((result, index) => ranking(id, result, index, why, task)),
+        summary(found.stats),
+      ];
+    });
+  }
+
   async function run() {
     if (!probe.file) return;
     const source = { image: probe.file, detect: detect() };
     const [id, choice] = [gallery.value, options.values()];
-    const progress = h("progress", { "aria-label": "Faces compared" });
-    const cancel = button("Cancel", () =>
-      results.show(h("div.card", empty("Search cancelled", button("Search again", run)))),
-    );
-    const why = ({ box, threshold }, { identity, face_id, energy }) =>
-      explain(identity, {
-        ...source,
-        ...choice,
-        // The pair is held to this search's threshold, which is above that of a lone comparison.
-        ...(energy === null && { threshold }),
-        gallery: id,
-        face_id,
-        box: source.detect ? boxField(box) : null,
-      });
+    const fields = { ...source, ...searchOptions(), top_k: topK.value };
+    function why({ box, threshold }, { identity, face_id, score, energy }) {
+      const pair = { ...source, ...choice, gallery: id, face_id, box: source.detect ? boxField(box) : null };
+      const decision = threshold === null ? "uncalibrated" : score >= threshold ? "match" : "no_match";
+      // The pair is held to this search's threshold, which is above that of a lone comparison.
+      explain(identity, { ...pair, threshold }, { decision, score, energy, threshold });
+    }
     probe.mark([]);
-    await results.load(
-      h("div.card", computing(choice.algorithm, "Searching…", progress, cancel)),
-      async (task) => {
-        const found = await search(id, { ...source, ...searchOptions(), top_k: topK.value }, progress, task);
-        task.throwIfAborted();
-        found.results.sort((a, b) => a.box.x - b.box.x); // so that the numbers read from left to right
-        probe.mark(found.results.map(outline));
-        return [
-          found.results.map((result, index) => ranking(id, result, index, why, task)),
-          summary(found.stats),
-        ];
-      },
-    );
+    await show((followJob) => search(id, fields, followJob), may("read") && why);
   }
 
-  const address = () => history.replaceState(null, "", `#/identify/${encodeURIComponent(gallery.value)}`);
+  /** On a phone the results lie below the photo. */
+  async function runInSight() {
+    for (const step of [probe.shown, run()]) {
+      await step;
+      reveal(results.element.firstElementChild);
+    }
+  }
+
+  function resume(job) {
+    controls.forEach((control, n) => (control.value = job.settings[n]));
+    show(async (followJob) => followJob(await get(jobPath(job))));
+  }
+
+  const address = () =>
+    history.replaceState(history.state, "", `#/identify/${encodeURIComponent(gallery.value)}`);
+  if (interrupted()) resume(interrupted());
   showOptions();
   algorithm.addEventListener("input", showOptions);
   if (!signal.aborted) address();
@@ -103,16 +120,10 @@ export async function identifyView(asked, signal) {
   ];
 }
 
-async function search(gallery, fields, progress, signal) {
+async function search(gallery, fields, followJob) {
   // The request itself is never aborted: its reply names the job that has to be cancelled.
-  const response = await send("POST", `${galleryPath(gallery)}/identify`, { ...fields, wait: WAIT_SECONDS });
-  const reply = await response.json();
-  if (response.status !== 202) return reply;
-  const report = ({ progress: { done, total } }) =>
-    done && Object.assign(progress, { max: total, value: done });
-  const { result } = await follow(reply, report, signal);
-  if (!result) throw new Error("The search was cancelled.");
-  return result;
+  const reply = await post(`${galleryPath(gallery)}/identify`, { ...fields, wait: WAIT_SECONDS });
+  return reply.results ? reply : followJob(reply);
 }
 
 function outline({ box, decision, match }, index) {
@@ -135,9 +146,9 @@ function ranking(gallery, result, index, why, signal) {
           candidate.energy !== null && h("small", `energy ${figure(candidate.energy)}`),
         ),
       ],
-      () => may("read") && why(result, candidate),
+      () => why && why(result, candidate),
       "candidate",
-      { "aria-disabled": !may("read") && "true" },
+      { "aria-disabled": !why && "true" },
     );
   return h(
     "section.card.result",

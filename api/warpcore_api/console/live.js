@@ -1,6 +1,6 @@
 // Identifying whoever is in front of the webcam, frame after frame.
 
-import { galleryPath, post } from "./api.js";
+import { galleryPath, send } from "./api.js";
 import { capture, openCamera } from "./camera.js";
 import { modal } from "./dialogs.js";
 import { Outlet, busy, fill, h } from "./dom.js";
@@ -20,7 +20,9 @@ export function live(gallery, fields, outline) {
     async function look() {
       const request = { ...fields, image: await capture(video), top_k: 1 };
       try {
-        const { results = [] } = await post(`${galleryPath(gallery)}/identify`, request, signal);
+        // Not `post`, which would send an old frame again.
+        const response = await send("POST", `${galleryPath(gallery)}/identify`, request, signal);
+        const { results = [] } = await response.json();
         place(boxes, results.map(outline), video.videoWidth, video.videoHeight);
         fill(
           status,

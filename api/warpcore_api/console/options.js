@@ -1,6 +1,7 @@
 // Forms for an algorithm's options, built from the JSON Schemas of /v1/algorithms.
 
 import { field, h } from "./dom.js";
+import { label } from "./wording.js";
 
 const THRESHOLD = { type: "number", minimum: 0, maximum: 1, description: "The least score that matches." };
 
@@ -34,7 +35,7 @@ export function optionsForm(algorithm) {
   const controls = Object.entries(schemas).map(([name, schema]) => control(name, schema));
   const fields = h(
     "div.options",
-    controls.map((input) => field(input.name, input)),
+    controls.map((input) => field(label(input.name), input)),
   );
   const changed = () => controls.filter(({ value }) => value).map(({ name, value }) => [name, value]);
   return {

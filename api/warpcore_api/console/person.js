@@ -3,7 +3,7 @@
 import { galleryPath, get, send } from "./api.js";
 import { Batch } from "./batch.js";
 import { confirmDeletion, modal } from "./dialogs.js";
-import { Outlet, busy, button, count, day, empty, field, form, h, paged, problem } from "./dom.js";
+import { Outlet, busy, button, count, day, empty, field, form, h, paged, problem, replace } from "./dom.js";
 import { PHOTOS, chooser } from "./files.js";
 import { nameInput } from "./names.js";
 import { thumbnail } from "./photos.js";
@@ -38,7 +38,8 @@ const rename = (gallery, identity) =>
     }),
   );
 
-const editDetails = (gallery, identity, metadata) =>
+/** Edit the metadata of the identity or face that `path` and `fields` name. */
+const editDetails = (path, fields, metadata) =>
   modal("Details", (close, signal, hold) => {
     const text = h(
       "textarea",
@@ -48,12 +49,7 @@ const editDetails = (gallery, identity, metadata) =>
     const status = new Outlet(signal);
     const save = () =>
       status.load(busy("Saving…"), async () => {
-        await hold(
-          send("PATCH", `${galleryPath(gallery)}/identities`, {
-            identity,
-            metadata: text.value.trim() || "{}",
-          }),
-        );
+        await hold(send("PATCH", path, { ...fields, metadata: text.value.trim() || "{}" }));
         close(true);
       });
     const label = 'As JSON, such as {"desk": 4}';
@@ -69,6 +65,11 @@ const editDetails = (gallery, identity, metadata) =>
 const move = (gallery, faceId) =>
   askForName(gallery, "Whose face is this?", "Move", null, (identity, done) =>
     send("PATCH", `${galleryPath(gallery)}/faces/${faceId}`, { identity }).then(done),
+  );
+
+const details = (metadata) =>
+  Object.entries(metadata).map(([name, value]) =>
+    h("p", h("bdi.muted", name), " ", h("bdi", typeof value === "string" ? value : JSON.stringify(value))),
   );
 
 /** Resolves, once the dialog closes, to whether anything was changed. */
@@ -93,21 +94,25 @@ export async function showPerson(gallery, identity, metadata) {
       function tile({ face_id, created_at, metadata }) {
         const eraseFace = () =>
           erase("face", "Its pixels and metadata will be erased.", `${path}/${face_id}`);
-        const notes = Object.keys(metadata).length > 0 && h("code", JSON.stringify(metadata));
         const element = h(
           "div.tile",
           thumbnail(gallery, face_id, signal),
           h("small", day(created_at)),
-          notes,
-          may("enroll") &&
+          h("small.details", details(metadata)),
+          may("enroll") && [
+            button(
+              "Face details",
+              change(() => editDetails(`${path}/${face_id}`, {}, metadata), show),
+            ),
             button(
               "Move face",
               change(() => move(gallery, face_id), show),
             ),
+          ],
           may("delete") &&
             button(
               "Delete face",
-              change(eraseFace, () => (--remaining ? element.remove() : close())),
+              change(eraseFace, () => (--remaining ? replace(element) : close())),
               "danger",
             ),
         );
@@ -137,14 +142,7 @@ export async function showPerson(gallery, identity, metadata) {
 
       show();
       return [
-        Object.entries(metadata).map(([name, value]) =>
-          h(
-            "p",
-            h("bdi.muted", name),
-            " ",
-            h("bdi", typeof value === "string" ? value : JSON.stringify(value)),
-          ),
-        ),
+        details(metadata),
         outlet.element,
         h(
           "div.row.end",
@@ -152,7 +150,7 @@ export async function showPerson(gallery, identity, metadata) {
             chooser("Add photos", add, { multiple: true, accept: PHOTOS }),
             button(
               "Edit details",
-              change(() => editDetails(gallery, identity, metadata), close),
+              change(() => editDetails(`${galleryPath(gallery)}/identities`, { identity }, metadata), close),
             ),
             button(
               "Rename or merge",

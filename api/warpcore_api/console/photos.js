@@ -1,8 +1,9 @@
 // Showing photos, stored faces and the boxes on them.
 
 import { galleryPath, send } from "./api.js";
+import { patiently } from "./connection.js";
 import { modal } from "./dialogs.js";
-import { button, h } from "./dom.js";
+import { button, fill, h } from "./dom.js";
 import { may } from "./rights.js";
 
 const CUT_SIDE = 160;
@@ -26,7 +27,7 @@ export function thumbnail(gallery, faceId, signal) {
   const image = h("img", { alt: "" });
   const frame = h("span.thumbnail");
   if (!may("read")) return frame;
-  send("GET", `${galleryPath(gallery)}/faces/${faceId}/image`, {}, signal)
+  patiently(() => send("GET", `${galleryPath(gallery)}/faces/${faceId}/image`, {}, signal), signal)
     .then(async (response) => {
       if (await display(image, await response.blob())) frame.append(image);
     })
@@ -39,11 +40,11 @@ async function showUpright(image, file) {
   // JPEG is the one format that every browser shows, and turns as its EXIF tag says.
   const [first, second] = new Uint8Array(await file.slice(0, 2).arrayBuffer());
   if (first === 0xff && second === 0xd8) return (await display(image, file)) && 1;
-  const reply = await send("POST", "v1/preview", { image: file });
+  const reply = await patiently(() => send("POST", "v1/preview", { image: file }));
   return (await display(image, await reply.blob())) && Number(reply.headers.get("image-scale"));
 }
 
-/** A photo, and `mark`, which lays `{box, element}` pairs over it. */
+/** A photo, a promise that it is `shown`, and `mark`, which lays `{box, element}` pairs over it. */
 export function photoView(file) {
   const image = h("img", { alt: file.name });
   const boxes = h("div.boxes");
@@ -60,7 +61,7 @@ export function photoView(file) {
     const scale = await shown;
     if (scale) place(boxes, marks, image.naturalWidth * scale, image.naturalHeight * scale);
   }
-  return { element, mark };
+  return { element, shown, mark };
 }
 
 /** Fill `layer`, which covers a photo of the given size, with the elements of `{box, element}` pairs. */
@@ -73,10 +74,14 @@ export function place(layer, marks, across, down) {
       height: box.height / down,
     };
     for (const [name, share] of Object.entries(shares)) element.style[name] = `${100 * share}%`;
-    // The distance to the photo's lower edge, in box heights, keeps the label inside the photo.
-    element.style.setProperty("--room", `${(100 * (down - box.y)) / box.height}%`);
+    // With these the stylesheet keeps the label inside the photo.
+    element.style.setProperty("--middle", `${100 * (shares.left + shares.width / 2)}cqw`);
+    element.style.setProperty("--below", `${100 * (1 - shares.top - shares.height)}cqh`);
   }
-  layer.replaceChildren(...marks.map(({ element }) => element));
+  fill(
+    layer,
+    marks.map(({ element }) => element),
+  );
 }
 
 let cutting = Promise.resolve(); // one at a time, so that only one whole photo is decoded

@@ -1,13 +1,28 @@
 // The view for a pile of photos: who is in each, or which people recur.
 
-import { detect, follow, galleryPath, get, post } from "./api.js";
+import { detect, galleryPath, get, post } from "./api.js";
 import { Batch } from "./batch.js";
 import { galleryChoice, strictness } from "./choices.js";
-import { Outlet, busy, button, count, empty, field, form, h, heading, paged } from "./dom.js";
+import {
+  Outlet,
+  busy,
+  button,
+  count,
+  empty,
+  field,
+  form,
+  h,
+  heading,
+  paged,
+  replace,
+  reveal,
+} from "./dom.js";
 import { PHOTOS, chooser, dropZone } from "./files.js";
+import { followOnPage, interrupted, jobPath } from "./jobs.js";
 import { nameInput } from "./names.js";
 import { boxField, cutOut } from "./photos.js";
 import { may } from "./rights.js";
+import { worded } from "./wording.js";
 import { zipped } from "./zip.js";
 
 const [FILES, GROUPS, FACES] = [100, 10, 12]; // shown at a time
@@ -20,33 +35,48 @@ export async function pileView(asked, signal) {
   let pile = [];
 
   function receive(files) {
-    pile = files;
+    // A job's result names each photo by its path, and photos from different places may share one.
+    const taken = new Set();
+    pile = files.map(({ file, path }, n) => {
+      const own = taken.has(path) ? `${n + 1}/${path}` : path;
+      taken.add(own);
+      return { file, path: own };
+    });
     chosen.textContent = count(files.length, "file");
     results.show();
     for (const action of actions) action.disabled = false;
     actions[0].disabled = !gallery.value;
   }
 
-  function run(label, path, fields, present) {
-    const [files, progress] = [pile, h("progress", { "aria-label": "Photos done" })];
+  /** Show the job that `begin(signal)` resolves to. `files` has its photos by path, if they are at hand. */
+  function show(begin, files) {
+    const progress = h("progress", { "aria-label": "Photos done" });
     const cancel = button("Cancel", () => results.show());
-    results.load(h("div.card", busy(label, progress, cancel)), async (task) => {
-      const accepted = await post(path, { ...fields, archive: await zipped(files, task), detect: detect() });
-      const report = ({ progress: { done, total } }) =>
-        done && Object.assign(progress, { max: total, value: done });
-      const job = await follow(accepted, report, task);
-      if (job.state === "cancelled") throw new Error("The job was cancelled.");
-      return present(job, new Map(files.map(({ path, file }) => [path, file])), task);
+    results.load(h("div.card", busy("Looking at the photos…", progress, cancel)), async (task) => {
+      const job = await followOnPage(await begin(task), rate.value, progress, task);
+      return job.kind === "search" ? searched(job, task) : grouped(gallery, job, files, task);
     });
+    reveal(results.element);
   }
 
-  const search = () =>
-    run("Searching…", `${galleryPath(gallery.value)}/searches`, { false_match_rate: rate.value }, searched);
-  const group = () => run("Grouping…", "v1/groups", {}, (...outcome) => grouped(gallery, ...outcome));
+  function run(path, fields) {
+    const files = pile;
+    const begin = async (task) =>
+      post(path, { ...fields, archive: await zipped(files, task), detect: detect() });
+    show(begin, new Map(files.map(({ path, file }) => [path, file])));
+  }
+
+  const search = () => run(`${galleryPath(gallery.value)}/searches`, { false_match_rate: rate.value });
+  const group = () => run("v1/groups");
   const actions = [
     button("Who is in each?", search, "primary", { disabled: true }),
     button("Group by person", group, "plain", { disabled: true }),
   ];
+  const earlier = interrupted();
+  if (earlier) {
+    rate.value = earlier.settings;
+    show(() => get(jobPath(earlier)));
+  }
   return [
     heading("Many photos", "See who is in each photo, or find the people who recur and enroll them."),
     dropZone(
@@ -67,18 +97,18 @@ export async function pileView(asked, signal) {
 const pages =
   (job, total, limit, rows, signal) =>
   async (offset = 0) => ({
-    tiles: rows((await get(`v1/jobs/${job.id}`, { offset, limit }, signal)).result),
+    tiles: rows((await get(jobPath(job), { offset, limit }, signal)).result),
     next: offset + limit < total && offset + limit,
   });
 
-async function searched(job, _, signal) {
+async function searched(job, signal) {
   function line({ file, results, error }) {
     const names = results.filter(({ match }) => match).map(({ match }) => h("bdi.badge.match", match));
     const unknown = results.length - names.length;
     const rest = error
       ? error.code === "no_face"
         ? "No face"
-        : error.detail
+        : worded(error)
       : unknown && `${unknown} unknown`;
     return h(
       "div.line",
@@ -112,7 +142,7 @@ function groupCard(gallery, faces, files, signal) {
     const tick = h("input", { type: "checkbox", checked: true, onchange });
     return h(
       "label.tile",
-      cutOut(files.get(face.file), face.box),
+      files && cutOut(files.get(face.file), face.box),
       h("small.tick", tick, h("bdi", face.file)),
     );
   }
@@ -123,7 +153,7 @@ function groupCard(gallery, faces, files, signal) {
       .filter((face) => !leftOut.has(face))
       .map(({ file, box }) => ({ path: file, file: files.get(file), box: detect() ? boxField(box) : null }));
     const batch = new Batch(gallery.value, identity);
-    card.replaceWith(batch.element);
+    replace(card, batch.element);
     batch.run(() => batch.enrollAll(photos, identity));
   }
 
@@ -136,7 +166,9 @@ function groupCard(gallery, faces, files, signal) {
     "section.card.stack.group",
     h("h2", count(faces.length, "face")),
     shown.element,
-    may("enroll") &&
+    !files && h("small", "The page was reloaded. Choose the photos again to see and enroll these faces."),
+    files &&
+      may("enroll") &&
       gallery.value &&
       form("inline", enroll, field("Name", name.input), name.suggestions, h("button.primary", "Enroll")),
   );

@@ -1,9 +1,10 @@
 // The dialog with what looks wrong in a gallery, and a remedy for each finding.
 
-import { follow, galleryPath, get, post, send } from "./api.js";
+import { galleryPath, get, post, send } from "./api.js";
 import { changes } from "./batch.js";
 import { modal } from "./dialogs.js";
 import { Outlet, busy, button, empty, h } from "./dom.js";
+import { follow, jobPath } from "./jobs.js";
 import { thumbnail } from "./photos.js";
 import { may } from "./rights.js";
 import { figure } from "./scores.js";
@@ -70,7 +71,7 @@ export function review(gallery) {
 
     // The service leaves out what has been settled, so later findings move up.
     async function findings(task) {
-      const { result } = await get(`v1/jobs/${job.id}`, {}, task);
+      const { result } = await get(jobPath(job), {}, task);
       const cards = [
         ...result.duplicates.slice(0, FINDINGS).map(duplicate),
         ...result.mislabelled.slice(0, FINDINGS).map(mislabelled),

@@ -19,8 +19,19 @@ export const figure = (value) => value.toFixed(3);
 
 export const thresholdNote = (threshold) =>
   threshold === null
-    ? "These options have no measured threshold. Set one under Options to get a verdict."
+    ? "These options have no measured threshold. Set Threshold under Options to get a verdict."
     : `A match needs a score of ${figure(threshold)}.`;
+
+/** A score with its decision, and how it stands to the threshold. */
+export const verdictView = ({ decision, score, energy, threshold }) => [
+  h("div.verdict", h("strong", { title: "Score" }, figure(score)), badge(decision)),
+  scoreBar(score, threshold),
+  h(
+    "small",
+    energy !== null && `Energy ${figure(energy)} per pixel; lower is more alike. `,
+    thresholdNote(threshold),
+  ),
+];
 
 /** A bar from 0 to 1, with a tick at the threshold. */
 export function scoreBar(score, threshold) {

@@ -5,14 +5,14 @@ import { button, empty, fill, h } from "./dom.js";
 import { PHOTOS, chooser, dropZone } from "./files.js";
 import { photoView } from "./photos.js";
 
-/** Returns `{element, file, mark}`, and calls `changed` for each new photo. */
+/** Returns `{element, file, shown, mark}`, and calls `changed` for each new photo. */
 export function photoSlot(label, changed) {
   const stage = h("div.stage", empty(label, "Drop a photo here."));
   const slot = {};
   function put(file) {
     if (!file) return;
-    const { element, mark } = photoView(file);
-    Object.assign(slot, { file, mark });
+    const { element, shown, mark } = photoView(file);
+    Object.assign(slot, { file, shown, mark });
     fill(stage, element);
     changed();
   }

@@ -1,0 +1,29 @@
+// The service's refusals, without the terms and advice that are meant for programs.
+
+const BY_CODE = {
+  unauthorized: "This service needs a key.",
+  unknown_gallery: "There is no such gallery. It may have been deleted.",
+  unknown_identity: "That person is no longer in the gallery.",
+  unknown_face: "That face is no longer in the gallery.",
+  unknown_job: "That was too long ago, and the service has forgotten it. Start again.",
+  invalid_identity: "A name must not be empty, or hold tabs or line breaks.",
+  empty_archive: "There are no photos among these files.",
+  deadline_exceeded: "That took too long. Try cheaper options, or the algorithm cascade.",
+};
+const PHRASES = [
+  [/ Choose one with a box .*/, ""],
+  ["For a ready crop, turn detection off.", "If the image is only a face, switch on Ready crops."],
+  [/^metadata: .*|^Metadata is a JSON object\./, 'Write the details as JSON, such as {"desk": 4}.'],
+  [/^This needs a key with the scope/, "This needs a key that may"],
+  [/^The identity/, "The name"],
+  [/\btop_k\b/, "Candidates"],
+  [/(\w+): input should/g, (_, name) => `${label(name)} should`],
+  [/`/g, ""],
+];
+
+/** The name of an option, as the forms show it. */
+export const label = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+
+/** The sentences to show for a problem document or a job's failure. */
+export const worded = ({ code, detail }) =>
+  BY_CODE[code] ?? (detail && PHRASES.reduce((text, phrase) => text.replace(...phrase), detail));

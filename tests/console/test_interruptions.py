@@ -1,0 +1,145 @@
+"""In Chromium: work that outlasts a reload or a lost connection, and work that is cancelled."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect
+
+from tests import servers
+from tests.cluster.rig import Cluster
+from tests.console.browser import button, choose, upload
+from tests.console.pages import approve, best, crowd, enrolled, offline, photo, searches_become_jobs
+from tests.photos import encode, people_zip, portrait
+
+pytestmark = pytest.mark.slow
+
+
+def reload_during_the_job(page, begin):
+    """Reload a page that has begun a job, before it has heard of the job's end."""
+    page.evaluate(
+        """() => {
+            const original = fetch;
+            window.fetch = (url, request) =>
+                url.includes("v1/jobs/") ? (window.polled = new Promise(() => {})) : original(url, request);
+        }"""
+    )
+    begin()
+    servers.until(lambda: page.evaluate("'polled' in window"))
+    page.reload()
+
+
+def test_an_import_is_followed_through_a_reload_and_a_lost_connection(visit, api, gallery, orl):
+    page = visit(api, f"/#/galleries/{gallery}")
+    choose(button(page, "Choose photos or zip"), upload("all.zip", people_zip(orl, range(40), range(10))))
+    with page.expect_response("**/start"):
+        approve(page)
+    page.add_init_script(
+        """const original = fetch;
+        window.lost = 0;
+        window.fetch = (url, request) =>
+            url.includes("v1/jobs/") && lost < 2 && ++lost
+                ? Promise.reject(new TypeError())
+                : original(url, request);"""
+    )
+    page.reload()
+    expect(page.locator(".batch .badge")).to_have_text("Finished")
+    assert page.evaluate("lost") == 2
+    expect(page.get_by_text(f"{sum(enrolled(api, gallery).values())} enrolled")).to_be_visible()
+
+
+def test_a_search_is_followed_through_a_reload(visit, api, people, orl):
+    page = visit(api, f"/#/identify/{people}")
+    searches_become_jobs(page)
+    page.get_by_label("Algorithm").select_option("ctsdp")
+    reload_during_the_job(page, lambda: choose(button(page, "Choose photo"), photo(orl, 2)))
+    expect(best(page)).to_have_text(["person 2"])
+    expect(page.get_by_label("Algorithm")).to_have_value("ctsdp")
+    page.reload()
+    expect(page.get_by_text("No probe yet")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    ("action", "outcome"), [("Who is in each?", "2 photos searched"), ("Group by person", "2 faces")]
+)
+def test_a_job_on_many_photos_is_followed_through_a_reload(visit, api, people, orl, action, outcome):
+    page = visit(api, f"/#/photos/{people}")
+    files = [upload("same name.png", encode(portrait(orl[1, 0])[3 * n :, 3 * n :])) for n in range(2)]
+    choose(button(page, "Choose photos"), files)
+    reload_during_the_job(page, button(page, action).click)
+    expect(page.get_by_role("heading", name=outcome)).to_be_visible()
+
+
+def test_a_search_waits_out_a_lost_connection(visit, api, people, orl):
+    page = visit(api, f"/#/identify/{people}")
+    expect(button(page, "Choose photo")).to_be_visible()
+    searches_become_jobs(page)
+    with offline(page):
+        choose(button(page, "Choose photo"), photo(orl, 2))
+    expect(best(page)).to_have_text(["person 2"])
+    expect(page.locator(".photo img")).to_be_visible()
+
+    polls = []
+    page.route("**/v1/jobs/*", lambda route: polls.append(route), times=1)
+    choose(button(page, "Choose photo"), photo(orl, 1))
+    servers.until(lambda: page.title() and polls)  # asking the page lets Playwright deliver its events
+    with offline(page):
+        polls[0].abort("internetdisconnected")
+    expect(best(page)).to_have_text(["person 1"])
+
+
+def test_uploads_wait_out_a_lost_connection(visit, api, gallery, orl, tmp_path):
+    (tmp_path / "Ada").mkdir()
+    (tmp_path / "Ada/1.png").write_bytes(encode(portrait(orl[0, 0])))
+    page = visit(api, f"/#/galleries/{gallery}")
+    expect(page.get_by_text("Nobody is enrolled yet")).to_be_visible()
+    with offline(page):
+        choose(button(page, "Choose folder"), tmp_path / "Ada")
+        page.get_by_label("Name", exact=True).fill("Bob")
+        choose(button(page, "Choose photos or zip"), photo(orl, 4))
+    approve(page)
+    expect(page.locator(".tile .name")).to_have_text(["Ada", "Bob"])
+
+
+def test_leaving_during_an_upload_asks_first(visit, api, gallery, orl):
+    page, held = visit(api, f"/#/galleries/{gallery}"), []
+    page.route("**/imports", lambda route: held.append(route))
+    with page.expect_request("**/imports"):
+        choose(button(page, "Choose photos or zip"), photo(orl, 0))
+    with page.expect_event("dialog") as question:
+        page.close(run_before_unload=True)
+    assert question.value.type == "beforeunload"
+    question.value.dismiss()
+    held[0].continue_()
+    approve(page)
+    expect(page.locator(".tile")).to_have_count(1)
+
+
+def test_cancel_stops_a_search_and_an_import_on_celery_workers(visit, data_dir, orl):
+    if not shutil.which("redis-server"):
+        pytest.skip(servers.Redis.MISSING)
+
+    def newest_job():
+        return cluster.client.get("/v1/jobs").json()["jobs"][0]
+
+    with Cluster(data_dir, workers=1) as cluster:
+        cluster.fill("staff", orl, 40, 10)
+        page = visit(cluster.api, "/#/identify/staff")
+        page.get_by_label("Algorithm").select_option("ctsdp")
+        page.get_by_label("Candidates").fill("100")
+        with page.expect_response("**/identify"):
+            choose(button(page, "Choose photo"), crowd(orl, range(16)))
+        cluster.await_scanning()
+        button(page, "Cancel").click()
+        expect(page.get_by_text("Search cancelled")).to_be_visible()
+        servers.until(lambda: newest_job()["state"] == "cancelled" and not cluster.boards())
+
+        cluster.client.put("/v1/galleries/new").raise_for_status()
+        page.goto(f"{cluster.api.url}/#/galleries/new")
+        choose(button(page, "Choose photos or zip"), upload("all.zip", people_zip(orl, range(40), range(10))))
+        approve(page)
+        servers.until(lambda: newest_job()["progress"]["done"])
+        button(page, "Cancel").click()
+        expect(page.locator(".batch .badge")).to_have_text("Cancelled")
+        assert newest_job()["state"] == "cancelled"
+        expect(page.get_by_text(f"{sum(enrolled(cluster.api, 'new').values())} enrolled")).to_be_visible()
+        page.close()
