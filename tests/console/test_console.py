@@ -46,7 +46,7 @@ def test_a_name_with_markup_stays_text_from_enrollment_to_deletion(visit, api, o
     expect(best(page)).to_have_text([MARKUP])
     page.locator(".candidate").click()
     expect(dialog(page).get_by_role("heading")).to_have_text(MARKUP)
-    expect(dialog(page).locator(".picture img")).to_be_visible()
+    expect(dialog(page).locator(".picture img").first).to_be_visible()
     expect(page.locator("img[src=x], b:has-text('Zoë')")).to_have_count(0)
 
     button(page, "Close").click()
@@ -192,7 +192,7 @@ def test_the_reference_moves_onto_the_probe(visit, api, gallery, orl, motion):
     page.get_by_label("Algorithm").select_option("ctsdp")
     choose(button(page, "Choose photo"), upload("probe.png", probe))
     page.locator(".candidate").click()
-    expect(page.locator(".picture img")).to_be_visible()
+    expect(page.locator(".picture img").first).to_be_visible()
 
     def distance_to_probe(amount):
         page.get_by_label("Amount of warping").fill(amount)
@@ -223,7 +223,7 @@ def test_a_candidate_is_explained_by_its_own_score_and_verdict(visit, api, galle
         candidate.click()
         expect(dialog(page).locator(".verdict strong")).to_have_text(score)
         expect(dialog(page).locator(".badge")).to_have_text(verdict)
-        expect(dialog(page).locator(".picture img")).to_be_visible()
+        expect(dialog(page).locator(".picture img").first).to_be_visible()
         button(page, "Close").click()
 
 

@@ -89,7 +89,7 @@ def test_messages_speak_of_what_the_page_shows(visit, api, people, orl):
     page.get_by_role("link", name="Compare").click()
     choose(button(page.get_by_role("region", name="First photo"), "Choose photo"), photo(orl, 0))
     choose(button(page, "Choose photo").last, photo(orl, 0, 1))
-    expect(alert.first).to_have_text("Second image: The image shows 2 faces.")
+    expect(alert.first).to_have_text("Second photo shows 2 faces.")
 
 
 def test_the_picker_offers_every_face_and_a_comparison_can_be_cancelled(visit, api, orl):
@@ -140,7 +140,10 @@ def test_a_phone_scrolls_to_the_verdict_or_the_error(visit, api, people, orl):
     expect(page.locator(".result .badge")).to_be_in_viewport(ratio=0.99)
     page.locator(".candidate").first.tap()
     expect(page.locator(".picture img").first).to_be_visible()
-    assert page.locator(".picture").evaluate("frame => frame.scrollWidth <= frame.clientWidth")
+    frame = page.locator(".picture").bounding_box()
+    rows = [image.bounding_box() for image in page.locator(".picture img").all()]
+    starts = [(frame["x"] - row["x"]) / row["width"] for row in rows]
+    assert [*starts, frame["width"] / rows[0]["width"]] == pytest.approx([0, 0.4, 0.8, 0.4], abs=0.01)
     button(page, "Close").tap()
 
     page.get_by_role("link", name="Compare").tap()

@@ -71,7 +71,7 @@ export class Batch {
     this.signal.addEventListener("abort", resolve);
     const element = await question(resolve);
     if (!element || this.signal.aborted) return;
-    this.#state.textContent = "Waiting for you";
+    this.#state.textContent = "Waiting";
     this.#bar.hidden = true;
     this.#bar.after(element);
     reveal(this.element);

@@ -26,7 +26,8 @@ export async function compareView(_, signal) {
     if (!slots.every(({ file }) => file)) return;
     const first = columns.findIndex(({ card }) => !card.hidden);
     await Promise.all([compared[first], slot.shown]);
-    reveal(columns[first]?.outlet.element);
+    const shown = columns[first]?.outlet.element;
+    reveal(shown?.querySelector("small") ?? shown); // the verdict's last line, or all of a refusal
   }
 
   async function pick(slot, boxes) {

@@ -42,12 +42,11 @@ function player({ probe, reference, moving, motion }) {
 
 async function picture(fields, signal) {
   const blob = await (await send("POST", "v1/explain", fields, signal)).blob();
-  const image = h("img", {
-    alt: "Probe, warped reference, deformation grid, where the faces agree, and reference",
-  });
-  await display(image, blob);
+  const alt = "Probe, warped reference, deformation grid, where the faces agree, and reference";
+  const copies = [alt, "", ""].map((alt) => h("img", { alt })); // a narrow screen shows it in three rows
+  await Promise.all(copies.map((image) => display(image, blob)));
   return [
-    h("div.picture", { tabindex: 0, role: "group", "aria-label": "Explanation picture" }, image),
+    h("div.picture", copies),
     h(
       "div.row.end",
       button("Save picture", () => download(blob, "explanation.png")),

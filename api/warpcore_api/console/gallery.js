@@ -80,9 +80,9 @@ export async function galleryView(id, signal) {
     ),
     gallery.notice &&
       h(
-        "div.line",
+        "div.line.notice",
         h(
-          "p.muted",
+          "p",
           { role: "note" },
           gallery.notice.split("`").map((text, n) => (n % 2 ? h("code", text) : text)),
         ),

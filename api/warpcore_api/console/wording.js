@@ -15,6 +15,8 @@ const PHRASES = [
   ["For a ready crop, turn detection off.", "If the image is only a face, switch on Ready crops."],
   [/^metadata: .*|^Metadata is a JSON object\./, 'Write the details as JSON, such as {"desk": 4}.'],
   [/^This needs a key with the scope/, "This needs a key that may"],
+  [/^(First|Second) image: The image/, "$1 photo"],
+  [/^(First|Second) image/, "$1 photo"],
   [/^The identity/, "The name"],
   [/\btop_k\b/, "Candidates"],
   [/(\w+): input should/g, (_, name) => `${label(name)} should`],
