@@ -100,6 +100,14 @@ def test_uploads_wait_out_a_lost_connection(visit, api, gallery, orl, tmp_path):
     expect(page.locator(".tile .name")).to_have_text(["Ada", "Bob"])
 
 
+def test_an_upload_that_keeps_breaking_off_says_so(visit, api, gallery, orl):
+    page = visit(api, f"/#/galleries/{gallery}")
+    page.route("**/imports", lambda route: route.abort("internetdisconnected"))
+    choose(button(page, "Choose photos or zip"), photo(orl, 0))
+    expect(page.locator(".batch .badge")).to_have_text("Failed")
+    expect(page.get_by_role("alert")).to_contain_text("broke off the request")
+
+
 def test_leaving_during_an_upload_asks_first(visit, api, gallery, orl):
     page, held = visit(api, f"/#/galleries/{gallery}"), []
     page.route("**/imports", lambda route: held.append(route))

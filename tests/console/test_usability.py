@@ -107,6 +107,7 @@ def test_the_picker_offers_every_face_and_a_comparison_can_be_cancelled(visit, a
     page.route("**/verify", lambda route: held.append(route), times=1)
     with page.expect_request("**/verify"):
         button(page, f"Face {len(faces)}").click()
+    expect(page.locator(".busy")).to_have_text("Comparing…Cancel")  # and no guess at why it takes long
     with page.expect_event("requestfailed"):
         button(page, "Cancel").click()
     held[0].continue_()
