@@ -31,9 +31,9 @@ def shipped_files():
     }
 
 
-def sketch(model_dir, recogniser):
-    """A few random projections of each column. Another processor's rounding hardly moves them."""
-    face, values = orl_faces()[4, 0], {}
+def sketch(model_dir, recogniser, face):
+    """A few random projections of each column."""
+    values = {}
     place = Detection(Box(62, 85, 115, 125), ((95, 118), (143, 118), (119, 145), (99, 172), (139, 172)))
     faces = {
         "crop": warpcore.load_face(face, detect=False),
@@ -48,6 +48,11 @@ def sketch(model_dir, recogniser):
     return values
 
 
+def sketches(model_dir, recogniser):
+    each = [sketch(model_dir, recogniser, face) for face in orl_faces()[:7, 0]]
+    return {name: [values[name] for values in each] for name in each[0]}
+
+
 @pytest.fixture
 def recorded():
     return json.loads(RECORD.read_text())[str(derived.FORMAT)]
@@ -59,12 +64,15 @@ def test_the_shipped_models_are_those_of_this_format(recorded):
 
 @pytest.mark.parametrize("recogniser", ["codebook", "sface"])
 def test_derived_data_is_that_of_this_format(recorded, recogniser, request, tmp_path):
-    now = sketch(request.getfixturevalue("models_dir") if recogniser == "sface" else tmp_path, recogniser)
-    assert now == {name: pytest.approx(values, abs=1.5) for name, values in recorded[recogniser].items()}
+    now = sketches(request.getfixturevalue("models_dir") if recogniser == "sface" else tmp_path, recogniser)
+    assert now.keys() == recorded[recogniser].keys()
+    for name, values in recorded[recogniser].items():
+        # Another processor's rounding can flip a warp for one face; a change in the code moves them all.
+        assert np.median(abs(np.subtract(now[name], values)).max(axis=1)) < 1.5, name
 
 
 if __name__ == "__main__":
     known = json.loads(RECORD.read_text())
     assert str(derived.FORMAT) not in known, "Raise derived.FORMAT first."
-    sketches = {name: sketch(warpcore.Settings().model_dir, name) for name in table.RECOGNISERS}
-    RECORD.write_text(json.dumps({derived.FORMAT: {"files": shipped_files(), **sketches}}) + "\n")
+    models = {name: sketches(warpcore.Settings().model_dir, name) for name in table.RECOGNISERS}
+    RECORD.write_text(json.dumps({derived.FORMAT: {"files": shipped_files(), **models}}) + "\n")

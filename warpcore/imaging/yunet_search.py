@@ -77,8 +77,18 @@ class _Search:
             found += passes.framed(self._photo.pixels).run(scan, turn)
         traces = [seen for seen in found if self._needs_tiles and seen.size < _ROUGH * self._scale]
         found = [seen for seen in found if not self._needs_tiles or seen.size >= _ROUGH * self._scale]
+        if turn and turn % 90 == 0:
+            self._place_again(found, turn)
         self._confirm(found, self._photo, self._scale, _ROUGH * self._scale)
         return traces
+
+    def _place_again(self, found: list[Sighting], turn: int) -> None:
+        """Give the known faces at this turn the places that they would have had in an upright photo."""
+        for number, face in enumerate(self._faces):
+            same = (seen for seen in ranked(found) if not passes.is_new(seen, [face]))
+            seen = next(same, None) if (face.turn - turn) % 360 == 0 else None
+            if seen and seen.confidence >= _CLEAR and seen.size >= _ROUGH * self._scale:
+                self._faces[number] = face._replace(place=seen.place)
 
     def _may_hide_small_faces(self, traces: list[Sighting]) -> bool:
         large = [face for face in self._faces if face.size >= _LARGE * self._longer]

@@ -104,7 +104,9 @@ def _rise(first: NDArray[np.int16], second: Signatures, calibration: Calibration
     if calibration.cast:
         shared += calibration.cast * _same_cast(first[TRAITS + 2 :], second[TRAITS + 2 :])
     rise = calibration.sensitivity * (min(shared, 1) + calibration.ruin * extreme)
-    return float(max(rise, calibration.floor * _ramp(distance, 1.1, 1.3)))
+    further = max(first[TRAITS], second[TRAITS]) / DISTANCE_STEPS
+    unusual = _ramp(distance, 1.05, 1.25) * _ramp(further, 1.15, 1.35)
+    return float(max(rise, calibration.floor * unusual))
 
 
 @inline
