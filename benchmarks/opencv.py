@@ -7,6 +7,7 @@ import itertools
 import json
 import multiprocessing
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -95,12 +96,15 @@ def enrollment(folder):
 
 
 def main():
+    parts = sys.argv[1:] or ["identify", "enroll"]
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(WARPCORE_DATA_DIR=folder, WARPCORE_MODEL_DIR=str(data() / "models"))
-        headers = ("Photo", "warpcore over REST", "OpenCV: detect and embed", "Share")
-        table("One identify among 1,000 people on one core, ms", headers, requests())
-        headers = ("warpcore", "OpenCV: detect and embed", "Times as many")
-        table("Bulk enrollment on all cores, photos a second", headers, enrollment(folder))
+        if "identify" in parts:
+            headers = ("Photo", "warpcore over REST", "OpenCV: detect and embed", "Share")
+            table("One identify among 1,000 people on one core, ms", headers, requests())
+        if "enroll" in parts:
+            headers = ("warpcore", "OpenCV: detect and embed", "Times as many")
+            table("Bulk enrollment on all cores, photos a second", headers, enrollment(folder))
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ from warpcore_api.parameters import check_body, check_query, documented_fields
 
 # Up to these, a request's images take a core for a fraction of a second. A phone's photo has 12 million.
 _FEW_IMAGES, _FEW_PIXELS, _FEW_BYTES = 4, 13_000_000, 15 * limits.MB
+_QUICK_BYTES = 50_000  # whose headers, however odd, are read in less time than a hand-over to a thread
 _FILE = {"type": "string", "format": "binary"}
 _BASE64 = {"type": "string", "contentEncoding": "base64", "description": "With or without a `data:` prefix."}
 
@@ -54,7 +55,7 @@ def reader(model: type[Body]) -> Callable[[Request], AsyncIterator[Body]]:
     async def read(request: Request) -> AsyncIterator[Body]:
         try:
             body = _validated(model, [*request.query_params.multi_items(), *await _body_items(request)])
-            caller.get().large_images = await asyncio.to_thread(_has_large_images, body)
+            caller.get().large_images = await _has_large_images(body)
             yield body
         finally:
             await request.close()
@@ -100,11 +101,13 @@ async def refuse_unknown(request: Request) -> None:
                 await request.close()
 
 
-def _has_large_images(body: Body) -> bool:
+async def _has_large_images(body: Body) -> bool:
     values = [one for _, value in body for one in (value if isinstance(value, list) else [value])]
     images = [value for value in values if isinstance(value, bytes)]
-    many = len(images) > _FEW_IMAGES or sum(map(len, images)) > _FEW_BYTES
-    return many or sum(map(pixel_count, images)) > _FEW_PIXELS
+    if len(images) > _FEW_IMAGES or (size := sum(map(len, images))) > _FEW_BYTES:
+        return True
+    counts = map(pixel_count, images)
+    return (sum(counts) if size < _QUICK_BYTES else await asyncio.to_thread(sum, counts)) > _FEW_PIXELS
 
 
 async def _body_items(request: Request) -> list[tuple[str, Any]]:

@@ -67,8 +67,8 @@ def test_derived_data_is_that_of_this_format(recorded, recogniser, request, tmp_
     now = sketches(request.getfixturevalue("models_dir") if recogniser == "sface" else tmp_path, recogniser)
     assert now.keys() == recorded[recogniser].keys()
     for name, values in recorded[recogniser].items():
-        # Another processor's rounding can flip a warp for one face; a change in the code moves them all.
-        assert np.median(abs(np.subtract(now[name], values)).max(axis=1)) < 1.5, name
+        # Another processor's rounding can flip the warp of some faces; a change in the code moves them all.
+        assert (abs(np.subtract(now[name], values)).max(axis=1) < 1.5).sum() >= 3, name
 
 
 if __name__ == "__main__":

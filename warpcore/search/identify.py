@@ -29,6 +29,7 @@ class Probes(NamedTuple):
 
     faces: list[tuple[int, Face]]  # each with the index of its image
     skipped: Sequence[Skipped] = ()
+    gallery: GalleryRow | None = None  # the version that was the newest when they came
 
 
 def find_probes(
@@ -60,7 +61,8 @@ def find_probes(
         if not probes or isinstance(error, TooLargeError):
             with naming(f"Image {index}" if len(images) > 1 else ""):
                 raise error
-    return Probes(probes, [Skipped(image=n, code=e.code, detail=e.message) for n, e in failures.items()])
+    skipped = [Skipped(image=n, code=e.code, detail=e.message) for n, e in failures.items()]
+    return Probes(probes, skipped, gallery)
 
 
 def identify(
@@ -72,7 +74,7 @@ def identify(
     control: Control,
 ) -> Identification:
     """Rank the identities for each probe face, on the newest version of a gallery."""
-    gallery, results, warped, seen = newest(), list[Result](), 0, 0
+    gallery, results, warped, seen = probes.gallery or newest(), list[Result](), 0, 0
     while waiting := probes.faces[len(results) :]:
         method = query.method(lambda: catalog.matching_recipe(gallery).recogniser)  # noqa: B023
         faces = [face for _, face in waiting[: _BATCH * catalog.settings.threads]]

@@ -1,5 +1,6 @@
 """What a caller asks for: a way to compare faces, and how to decide."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
@@ -73,6 +74,11 @@ def parse_query(given: dict[str, Any], kind: type[VerifyFields]) -> Query:
     return Query(warping, Strictness(fields.false_match_rate or rate, fields.threshold), top_k)
 
 
+@functools.cache
+def _known(kind: type[VerifyFields]) -> set[str]:
+    return {*kind.model_fields, "detect", *(option for row in ALGORITHMS.values() for option in row.defaults)}
+
+
 def _warping(
     name: str, options: dict[str, Any], search: str | None, kind: type[VerifyFields]
 ) -> ByEnergy | None:
@@ -80,13 +86,8 @@ def _warping(
         raise invalid_option(
             f"There is no algorithm {name!r}. Choose from {CASCADE}, {', '.join(ALGORITHMS)}."
         )
-    known = {
-        *kind.model_fields,
-        "detect",
-        *(option for row in ALGORITHMS.values() for option in row.defaults),
-    }
-    if unknown := sorted(options.keys() - known):
-        raise unknown_option(unknown[0], known)
+    if unknown := sorted(options.keys() - _known(kind)):
+        raise unknown_option(unknown[0], _known(kind))
     if name in ALGORITHMS:
         return ByEnergy(ALGORITHMS[name], ALGORITHMS[name].options(**options), search == "fast")
     if misplaced := [*options, *(["search"] if search else [])]:
