@@ -124,6 +124,32 @@ def poor():
     table("Poor probes among 963 people, %", headers, lines)
 
 
+def enrolling():
+    """The people with four photos return in their fourth, to a gallery of everyone."""
+    own = collections.defaultdict(list)
+    for sample in everyone("lfw_test"):
+        own[sample.identity].append(sample)
+    people, way = list(own.values()), method("sface")
+
+    def line(count):
+        enrolled = [
+            Seen(n, template(sample, "sface", "yunet"))
+            for n, samples in enumerate(people)
+            for sample in samples[: count if len(samples) > 3 else 1]
+        ]
+        search = open_set.searcher(way, [s for s in enrolled if s.template is not None], IDENTIFY_RATE)
+
+        def named(some):
+            probes = [(n, s[3], kind) for n, s in enumerate(people) if len(s) > 3 for kind in some]
+            trials = [search(Seen(n, template(sample, "sface", "yunet", kind))) for n, sample, kind in probes]
+            return Rate.of([trial.matched and trial.candidate == trial.person for trial in trials])
+
+        return count, named([None]), named(poor_photos.KINDS)
+
+    headers = ("Photos enrolled", "Named from a clean photo", "From a poor one")
+    table(f"{sum(len(s) > 3 for s in people)} people among {len(people)}, %", headers, map(line, (1, 2, 3)))
+
+
 def untuned(folder, samples):
     names = (
         list(layouts.by_person(data() / folder)) if folder == "orl" else sorted({s.identity for s in samples})
@@ -247,7 +273,7 @@ def view2():
     table("LFWcrop view 2, %", ("Recogniser", "Accuracy"), [("codebook", report.result.accuracy)])
 
 
-SECTIONS = {section.__name__: section for section in (photos, poor, laboratory, strangers, adaptation, view2)}
+SECTIONS = {s.__name__: s for s in (photos, poor, enrolling, laboratory, strangers, adaptation, view2)}
 
 if __name__ == "__main__":
     if set(sys.argv[1:]) - SECTIONS.keys():

@@ -109,7 +109,7 @@ def weakness(recogniser: str, detector: str, then: str = "") -> str | None:
         cost = "The Viola-Jones detector misses many turned, covered and small faces that YuNet finds."
     else:
         return None
-    return f"{cost} `warpcore models fetch` downloads the better models. {then}".strip()
+    return f"{cost} If the better models are missing, run `warpcore models fetch`. {then}".strip()
 
 
 def _trained(model_dir: Path, name: str) -> Iterator[Recogniser]:
