@@ -12,6 +12,7 @@ Pixels: TypeAlias = NDArray[np.uint8]
 
 Point: TypeAlias = tuple[float, float]
 
+_SMALL_SIDE = 256  # averaging over areas takes under half a millisecond up to this size
 _NO_BLUR = 0.02  # a variance in square pixels
 
 
@@ -87,14 +88,14 @@ def reduced(pixels: Pixels, side: int) -> Pixels:
 
 
 def quickly_reduced(pixels: Pixels, side: int) -> Pixels:
-    """Like `reduced`, with as much blur but not the same pixels, and several times as fast."""
-    if not (size := _size_within(pixels, side)):
-        return pixels
+    """Like `reduced`. A large image gets as much blur but not the same pixels, several times as fast."""
+    if not (size := _size_within(pixels, side)) or max(pixels.shape[:2]) <= _SMALL_SIDE:
+        return reduced(pixels, side)
     small: cv2.typing.MatLike = pixels
-    while (ratio := max(small.shape[:2]) / side) >= 2 and min(small.shape[:2]) >= 2:
-        small = cv2.resize(small, (small.shape[1] // 2, small.shape[0] // 2))
+    while (ratio := max(small.shape[:2]) / side) >= 2:
+        small = cv2.resize(small, [-(-length // 2) for length in small.shape[1::-1]])
     # Averaging over an area spreads a pixel further than interpolation does, by this variance.
-    if (variance := (min(ratio, 2) ** 2 - 1) / 12) > _NO_BLUR:
+    if (variance := (ratio**2 - 1) / 12) > _NO_BLUR:
         small = cv2.GaussianBlur(small, (3, 3), (2 * math.log(2 / variance - 2)) ** -0.5)
     return np.asarray(cv2.resize(small, size), np.uint8)
 
