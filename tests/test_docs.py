@@ -10,7 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from tests import servers
 from tests.photos import encode, portrait
+from warpcore.access.keys import PREFIX
 
 ROOT = Path(__file__).parents[1]
 
@@ -47,6 +49,28 @@ def test_the_curl_examples_recognise_ada(api):
     *_, identified, verdict = (json.loads(line) for line in run.stdout.splitlines() if line)
     assert (identified["results"][0]["match"], verdict["same"]) == ("Ada", True)
     assert Path("why.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.slow
+def test_the_office_guide_leads_to_a_kiosk_that_can_only_identify():
+    def run(script, **more):
+        path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+        done = subprocess.run(
+            ["sh", "-ec", script], capture_output=True, text=True, env=os.environ | path | more
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    Path("photos/Ada").mkdir()
+    shutil.copy("ada.jpg", "photos/Ada/1.jpg")
+    enroll, make_key, _, kiosk = blocks("docs/office.md", "sh")
+    run(enroll)
+    key = re.search(rf"{PREFIX}[\w-]+", run(make_key))[0]
+    with servers.Api(api_key="the administrator's") as api:
+        reply = run(kiosk.replace("http://127.0.0.1:8000", api.url), KIOSK_KEY=key)
+        assert json.loads(reply)["results"][0]["match"] == "Ada"
+        export = api.client.get("/v1/galleries/staff/export", headers={"authorization": f"Bearer {key}"})
+        assert export.status_code == 403
 
 
 def test_every_link_in_the_docs_leads_somewhere():

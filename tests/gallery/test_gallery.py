@@ -11,6 +11,7 @@ from alembic.migration import MigrationContext
 import warpcore
 from tests.photos import encode, group, portrait
 from tests.variety import NAMES, saved_forms
+from warpcore.access import tables
 from warpcore.errors import InputError, NotFoundError, UnavailableError
 from warpcore.store import derived, schema
 from warpcore.transfer import archive
@@ -27,7 +28,7 @@ def best(gallery, image, **options):
 
 def test_the_migrations_build_the_schema(gallery):
     with gallery.catalog.database.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+        assert compare_metadata(MigrationContext.configure(connection), tables.keys.metadata) == []
 
 
 def test_an_empty_gallery_matches_nobody(orl, gallery):

@@ -89,15 +89,20 @@ def reduced(pixels: Pixels, side: int) -> Pixels:
 
 def quickly_reduced(pixels: Pixels, side: int) -> Pixels:
     """Like `reduced`. A large image gets as much blur but not the same pixels, several times as fast."""
-    if not (size := _size_within(pixels, side)) or max(pixels.shape[:2]) <= _SMALL_SIDE:
+    size = _size_within(pixels, side)
+    if not size or max(pixels.shape[:2]) <= _SMALL_SIDE or min(size) < 2:
         return reduced(pixels, side)
     small: cv2.typing.MatLike = pixels
-    while (ratio := max(small.shape[:2]) / side) >= 2:
-        small = cv2.resize(small, [-(-length // 2) for length in small.shape[1::-1]])
+    across, down = pixels.shape[1] / size[0], pixels.shape[0] / size[1]
+    while min(across, down) >= 2:
+        small = cv2.resize(small, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        across, down = across / 2, down / 2
     # Averaging over an area spreads a pixel further than interpolation does, by this variance.
-    if (variance := (ratio**2 - 1) / 12) > _NO_BLUR:
+    if (variance := (across * down - 1) / 12) > _NO_BLUR:
         small = cv2.GaussianBlur(small, (3, 3), (2 * math.log(2 / variance - 2)) ** -0.5)
-    return np.asarray(cv2.resize(small, size), np.uint8)
+    matrix = np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return np.asarray(cv2.warpAffine(small, matrix, size, None, flags, cv2.BORDER_REPLICATE), np.uint8)
 
 
 def _size_within(pixels: Pixels, side: int) -> tuple[int, int] | None:

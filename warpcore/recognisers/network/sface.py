@@ -86,10 +86,8 @@ class Weights:
         blocks = [_first_block(layers[0]), *map(Block, layers[1::2], strides, layers[2::2])]
         values, scales, zeros = (self[name].copy() for name in self._makers[last.input[1]].input)
         factor, summand = self.folded(norms[-1])
-        before, after = (
-            np.array(self.folded(norms[-2])),
-            np.array([factor, summand + factor * self[last.input[2]]]),
-        )
+        before = np.array(self.folded(norms[-2]))
+        after = np.array([factor, summand + factor * self[last.input[2]]])
         network = MobileNet(_SIDE, blocks, Dense(before, values, zeros, scales, after))
         mean, gain = (self[self.nodes(kind)[0].input[1]] for kind in ("Sub", "Mul"))
         return lambda batch: network((batch - mean) * gain)
