@@ -3,5 +3,5 @@
 import subprocess
 import sys
 
-for name in ("kernels", "search", "scale", "interfaces", "faults"):
+for name in ("kernels", "search", "scale", "million", "interfaces", "faults"):
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

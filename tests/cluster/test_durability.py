@@ -160,12 +160,14 @@ def test_an_erasure_reaches_a_cache_that_has_no_room_to_grow(small_disk, tmp_pat
     settings = warpcore.Settings(data_dir=small_disk, database_url=f"sqlite:///{tmp_path}/faces.db")
     gallery = warpcore.Gallery.open("staff", settings=settings)
     gallery.enroll(orl[0, 0], "Ada", detect=False)
-    gallery.identify(orl[0, 1], detect=False)
-    coarse = next(small_disk.glob("cache/*/coarse")).read_bytes()
+    gallery.identify(orl[0, 1], detect=False, **FAST)
+    kept = [
+        next(small_disk.glob(f"cache/*/{name}")).read_bytes() for name in ("signature", "sketch", "*.coarse")
+    ]
     gallery.enroll(orl[1, 0], "Bob", detect=False)
     (small_disk / "ballast").write_bytes(bytes(shutil.disk_usage(small_disk).free))
     assert gallery.delete(identity="Ada") == 1
-    assert not any(coarse in path.read_bytes() for path in small_disk.glob("cache/*/*"))
+    assert not any(trace in path.read_bytes() for trace in kept for path in small_disk.glob("cache/*/*"))
 
 
 @pytest.mark.parametrize(
@@ -180,7 +182,7 @@ def test_a_damaged_cache_file_is_rebuilt(cluster, orl, damage):
         return [rest.ranking(rest.identify(cluster.client, "cached", orl[0, 9], **q)) for q in ({}, FAST)]
 
     before, folder = rankings(), next(cluster.settings.data_dir.glob("cache/*"))
-    for pattern in ("state", "serial", "identity", "signature", "coarse", "*.grid"):
+    for pattern in ("state", "serial", "identity", "signature", "sketch", "*.coarse", "*.held", "*.grid"):
         path = next(folder.glob(pattern))
         size = path.stat().st_size
         damage(path)

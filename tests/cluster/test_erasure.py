@@ -12,8 +12,10 @@ import sqlalchemy as sa
 import warpcore
 from tests import rest, servers
 from tests.photos import encode, people_zip, zipped
+from warpcore.features.pooling import pool
 from warpcore.features.table import describe
 from warpcore.jobs import imports, queue
+from warpcore.recognisers.sketch import sketches
 from warpcore.store import schema
 from warpcore.store.derived import read_crop
 from warpcore.transfer.sources import Entry, open_source
@@ -40,7 +42,10 @@ def traces(gallery, face_ids):
         rows = connection.execute(query).all()
     kinds = {name: [getattr(row, name) for row in rows] for name in rows[0]._fields}
     kinds["grid"] = [describe(read_crop(row.crop)).tobytes()[60_000:64_000] for row in rows]
-    return {kind: set().union(*map(pieces, blobs)) for kind, blobs in kinds.items()}
+    kinds["sobel"] = [pool(describe(read_crop(row.crop), "sobel"), 16).tobytes() for row in rows]
+    sought = {kind: set().union(*map(pieces, blobs)) for kind, blobs in kinds.items()}
+    signatures = np.array([np.frombuffer(row.signature, np.int8) for row in rows])
+    return sought | {"sketch": {words[:30].tobytes() for words in sketches(signatures)}}
 
 
 def found(sought, *folders, more=b""):
@@ -65,6 +70,7 @@ def test_an_erasure_leaves_no_trace_on_any_host(cluster, orl, tmp_path, erased, 
     rest.fill(client, erased, people_zip(orl, range(6, 12), [0]))
     job = rest.identify(client, erased, orl[person, 2], wait=0, **EXACT)
     assert name in str(rest.finished(client, job))
+    rest.ranking(rest.identify(client, erased, orl[person, 2], features="sobel", **EXACT))
 
     gallery = warpcore.Gallery.open(erased, settings=cluster.settings)
     sought = traces(gallery, face_ids) | {
@@ -89,7 +95,7 @@ def test_an_erasure_leaves_no_trace_on_any_host(cluster, orl, tmp_path, erased, 
     assert found(sought, folder, more=cluster.redis.dump()) == set()
     assert name not in client.get(job.headers["location"]).text
 
-    assert found(sought, away["data_dir"]) == {"signature", "coarse", "grid"}
+    assert found(sought, away["data_dir"]) == {"signature", "sketch", "coarse", "grid"}
     with servers.Worker(**cluster.options | away):
         assert found(sought, away["data_dir"]) == set()
     if erased != "gallery":

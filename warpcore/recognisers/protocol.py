@@ -13,6 +13,9 @@ from warpcore.kernels.floats import Floats
 Signatures: TypeAlias = NDArray[np.int8]
 """[face, byte], or [byte] for one face."""
 
+Sketches: TypeAlias = NDArray[np.int16]
+"""[face, word]: what `sketch.sketches` keeps of some signatures."""
+
 
 class Recogniser(Protocol):
     """Describes faces, and says how alike two descriptions are. It may be used from any thread."""
@@ -34,6 +37,15 @@ class Recogniser(Protocol):
     def closeness(self, probe: Signatures, references: Signatures) -> Floats:
         """Return what references are ranked by, on the scale of `similarities` but without their caution."""
         return self.similarities(probe, references)
+
+    def shortlist(
+        self, probe: Signatures, references: Signatures, sketches: Sketches, least: float
+    ) -> NDArray[np.intp]:
+        """Return the places of all references whose closeness reaches `least`. The fewer others, the better.
+
+        The sketches mean something only for signatures that `signature.pack` made.
+        """
+        return np.arange(len(references))
 
     def refusal(self, face: Face) -> InputError | None:
         """Return why the calibration cannot be trusted for a face, if so."""

@@ -5,7 +5,7 @@ first people of two laboratory sets.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,7 @@ WIDENING = 0.17
 _ORDINARY = 0.95  # the distance of a look below which sharing it means nothing
 _RANKING_SENSITIVITY = 0.5  # costs held-out training people under half a point of rank 1
 _GREY = 2  # hue steps
+_ROUNDING = 1e-4  # more than a similarity loses as a 32-bit float
 
 
 class Calibration(NamedTuple):
@@ -61,22 +62,34 @@ def similarities(calibration: Calibration, probe: Signatures, references: Signat
     """Return by how many normal deviations each reference is more like the probe than strangers are."""
     if references.shape[1:] != probe.shape:
         raise ValueError(f"Signatures of shapes {probe.shape} and {references.shape} cannot be compared.")
-    # Numba would compile once for writable arrays and again for read-only ones.
-    rows = np.ascontiguousarray(references).view()
-    rows.flags.writeable = False
-    out = np.empty(len(rows), np.float32)
-    _scan(probe.astype(np.int16), rows, Calibration(*map(float, calibration)), out)
+    out = np.empty(len(references), np.float32)
+    _scan(probe.astype(np.int16), read_only(references), Calibration(*map(float, calibration)), out)
     return out
+
+
+def least_cosine(calibration: Calibration, similarity: float) -> float:
+    """Return a cosine, less both commonnesses, below which no two different signatures reach a similarity."""
+    level = min(similarity, IDENTICAL) - _ROUNDING
+    if level <= -1 / WIDENING:  # a shared look draws a similarity towards this value, from either side
+        return -math.inf
+    return calibration.similarity + calibration.deviation * (level + calibration.skew * max(level, 0) ** 2)
+
+
+def read_only(rows: NDArray[Any]) -> NDArray[Any]:
+    """Return an array as a cache's are, since Numba would compile again for a writable one."""
+    view = np.ascontiguousarray(rows).view()
+    view.flags.writeable = False
+    return view
 
 
 @kernel
 def _scan(probe: NDArray[np.int16], rows: Signatures, calibration: Calibration, out: Floats) -> None:
     length = len(probe) - EXTRA_BYTES
     vector, look = probe[:length], probe[length + 1 :]
-    own = _dot(vector, vector)
+    own = dot(vector, vector)
     for i in range(len(rows)):
         row = rows[i]
-        product = _dot(vector, row)
+        product = dot(vector, row)
         if product == own and _equal(probe, row):
             out[i] = IDENTICAL
             continue
@@ -94,7 +107,7 @@ def _shared_look(first: NDArray[np.int16], second: Signatures, cast: float) -> f
     hidden = min(first[TRAITS + 1], second[TRAITS + 1]) / HIDDEN_STEPS
     shared, extreme = 0.8 * _ramp(hidden, 0.05, 0.2), 2.25 * max(hidden - 0.3, 0)
     if distance > _ORDINARY:
-        cosine = _dot(first[:TRAITS], second) / DIRECTION_STEPS**2
+        cosine = dot(first[:TRAITS], second) / DIRECTION_STEPS**2
         shared += _ramp(cosine, 0.17, 0.45) * _ramp(distance, _ORDINARY, 1.2)
         extreme += 3 * _ramp(cosine, 0.3, 0.65) * max(distance - 1.33, 0)
     if cast:
@@ -119,7 +132,8 @@ def _ramp(value: float, start: float, end: float) -> float:
 
 
 @inline
-def _dot(first: NDArray[np.int16], second: NDArray[np.integer]) -> int:
+def dot(first: NDArray[np.int16], second: NDArray[np.integer]) -> int:
+    """Multiply `first` with as many values of `second`."""
     total = np.int32(0)
     for k in range(len(first)):
         total = np.int32(total + first[k] * second[k])  # Numba would widen the sum to 64 bits

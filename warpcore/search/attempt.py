@@ -122,7 +122,8 @@ class Attempt:
         for _, result, worker in self.runner.run(work, shards, self.control):
             results.append(result)
             self.control.workers.add(worker)
-            self.control.done += result.faces if counted else 0
+            if counted:  # a shard's count may include erased faces, and newer ones
+                self.control.done = min(self.control.done + result.faces, self.control.total)
         return results
 
     def run_here(self, work: Work, shards: Sequence[Any]) -> list[ShardResult]:

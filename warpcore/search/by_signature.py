@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from warpcore.errors import InputError
 from warpcore.imaging.face import Face
@@ -14,12 +15,15 @@ from warpcore.recognisers.protocol import Recogniser, Signatures
 from warpcore.search.method import Found
 from warpcore.search.ranking import Hit, Numbers, best_identities, nearest_identities
 from warpcore.search.work import SignatureWork
+from warpcore.store.columns import Columns
 
 if TYPE_CHECKING:
     from warpcore.search.attempt import Attempt
 
 # Faces in a shard: the fewest worth a hand-over, and the most that take about a tenth of a second.
-_SHARD_SIZES = 20_000, 500_000
+_SHARD_SIZES = 50_000, 2_000_000
+# Faces in a scan's first and longest stretch. Each costs some 50 us, and ends with a better bound.
+_FIRST_STRETCH, _LONGEST_STRETCH, _GROWTH = 2048, 1 << 18, 8
 _TIE = 0.3  # a lead in similarity; saving a photo again as JPEG changes its similarities by about 0.1
 
 
@@ -44,6 +48,18 @@ class BySignature:
     ) -> list[Hit]:
         distances = -self.recogniser.closeness(probe, np.asarray(references))
         return nearest_identities(distances, serials, identities, _enough(k))
+
+    def scan(self, probe: Signatures, faces: Columns, k: int) -> list[Hit]:
+        """Return what `nearest` would, but compare only the faces that can pass the best so far."""
+        best, k, start, size = list[Hit](), _enough(k), 0, _FIRST_STRETCH
+        while len((part := faces.part(slice(start, start + size))).serial):
+            rows: slice | NDArray[np.intp] = slice(None)
+            if len(best) == k:
+                rows = self.recogniser.shortlist(probe, part.signature, part.sketch, -best[-1].distance)
+            hits = self.nearest(probe, part.signature[rows], part.serial[rows], part.identity[rows], k)
+            best = best_identities([*best, *hits], k)
+            start, size = start + size, min(size * _GROWTH, _LONGEST_STRETCH)
+        return best
 
     def search(self, attempt: "Attempt", probe: Signatures, k: int) -> Found:
         work = attempt.work(SignatureWork, probe=probe.tobytes(), keep=k)

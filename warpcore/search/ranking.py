@@ -33,10 +33,7 @@ def nearest_faces(
     distances: NDArray[np.floating], serials: Numbers, identities: Numbers, k: int
 ) -> list[Hit]:
     """Return the k nearest faces that have not been erased."""
-    present = identities != 0
-    if len(distances) > k:
-        present &= distances <= np.partition(np.where(present, distances, np.inf), k - 1)[k - 1]
-    return sorted(map(Hit, *(values[present].tolist() for values in (distances, serials, identities))))[:k]
+    return _hits(distances, serials, identities, _nearest_places(distances, serials, identities, k))
 
 
 def nearest_identities(
@@ -44,11 +41,28 @@ def nearest_identities(
 ) -> list[Hit]:
     """Return the best face of each of the k nearest identities."""
     faces = 4 * k
-    while len(best := best_identities(nearest_faces(distances, serials, identities, faces), k)) < k:
-        if faces >= len(distances):
-            break
+    while True:
+        places = _nearest_places(distances, serials, identities, faces)
+        firsts = np.sort(np.unique(identities[places], return_index=True)[1])
+        if len(firsts) >= k or faces >= len(distances):
+            return _hits(distances, serials, identities, places[firsts[:k]])
         faces *= 16
-    return best
+
+
+def _nearest_places(
+    distances: NDArray[np.floating], serials: Numbers, identities: Numbers, k: int
+) -> NDArray[np.intp]:
+    present = identities != 0
+    if len(distances) > k:
+        present &= distances <= np.partition(np.where(present, distances, np.inf), k - 1)[k - 1]
+    places = np.flatnonzero(present)
+    return places[np.lexsort((serials[places], distances[places]))[:k]]
+
+
+def _hits(
+    distances: NDArray[np.floating], serials: Numbers, identities: Numbers, places: NDArray[np.intp]
+) -> list[Hit]:
+    return list(map(Hit, *(values[places].tolist() for values in (distances, serials, identities))))
 
 
 def best_identities(hits: Iterable[Hit], k: int) -> list[Hit]:

@@ -16,11 +16,12 @@ from warpcore.search.ranking import Bound, Reference, nearest_faces
 from warpcore.search.work import CoarseWork, GridWork, ShardResult, SignatureWork, Span, WarpWork
 from warpcore.stopping import checkpoint
 from warpcore.store import reading
-from warpcore.store.cache import GRID_BYTES, GRID_SHAPE, Columns, locate
+from warpcore.store.cache import GRID_BYTES, GRID_SHAPE
 from warpcore.store.catalog import Catalog
+from warpcore.store.columns import Columns, locate
 from warpcore.store.derived import read_crop
 from warpcore.store.gallery_row import GalleryRow
-from warpcore.warping.coarse import COARSE_SHAPE, coarse_energies
+from warpcore.warping.coarse import coarse_energies
 from warpcore.warping.table import ALGORITHMS
 
 
@@ -38,24 +39,19 @@ class Context(NamedTuple):
 def scan_signatures(context: Context, work: SignatureWork, shard: Span) -> ShardResult:
     """Return the best face of each of the nearest identities."""
     columns = context.columns(work.gallery)
-    rows, method = _rows(columns, shard), BySignature(context.catalog.recipe(work.gallery).recogniser)
-    probe, owners = method.from_stored(work.probe), columns.identity[rows]
-    hits = method.nearest(probe, columns.signature[rows], columns.serial[rows], owners, work.keep)
-    return ShardResult.model_construct(hits=hits, faces=int(np.count_nonzero(owners)))
+    faces = columns.part(columns.between(*shard))
+    method = BySignature(context.catalog.recipe(work.gallery).recogniser)
+    hits = method.scan(method.from_stored(work.probe), faces, work.keep)
+    return ShardResult.model_construct(hits=hits, faces=len(faces.serial))
 
 
 def scan_coarse_grids(context: Context, work: CoarseWork, shard: Span) -> ShardResult:
     """Return the faces with the lowest estimated energies."""
-    columns = context.columns(work.gallery)
-    rows = _rows(columns, shard)
-    grids, owners = columns.coarse[rows], columns.identity[rows]
-    if work.options.features != "sift":
-        grids = np.zeros_like(grids)
-        for row, grid in _grids(context, work, columns, np.arange(rows.start, rows.stop)):
-            grids[row - rows.start] = pool(grid, COARSE_SHAPE[0])
+    cache = context.catalog.caches.of(work.gallery)
+    faces, grids = cache.coarse_grids(work.gallery, shard.first, shard.last, work.options.features)
     energies = coarse_energies(work.grid, grids, work.options, ranged=ALGORITHMS[work.algorithm].ranged)
-    hits = nearest_faces(energies, columns.serial[rows], owners, work.keep)
-    return ShardResult.model_construct(hits=hits, faces=int(np.count_nonzero(owners)))
+    hits = nearest_faces(energies, faces.serial, faces.identity, work.keep)
+    return ShardResult.model_construct(hits=hits, faces=int(np.count_nonzero(faces.identity)))
 
 
 def warp_faces(context: Context, work: WarpWork, shard: list[int]) -> ShardResult:
@@ -67,10 +63,6 @@ def warp_faces(context: Context, work: WarpWork, shard: list[int]) -> ShardResul
     )
     method = ByEnergy(ALGORITHMS[work.algorithm], work.options)
     return method.warp_all(work.grid, references, context.bound(work.keep), work.margin)
-
-
-def _rows(columns: Columns, span: Span) -> slice:
-    return slice(*np.searchsorted(columns.serial, [span.first, span.last + 1]))
 
 
 def _grids(

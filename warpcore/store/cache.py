@@ -8,13 +8,12 @@ or whose stamp is not in the database's history, is dropped and copied again.
 import contextlib
 import io
 import json
-import os
 import shutil
 import threading
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -22,36 +21,19 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from warpcore.errors import storage_errors
+from warpcore.features.table import FEATURES, FeatureName
 from warpcore.imaging.face import CROP_SIDE
 from warpcore.kernels.distances import Grid
-from warpcore.store import change_log, reading, rows
+from warpcore.store import change_log, coarse_grids, reading, rows
+from warpcore.store.coarse_grids import CoarseGrids
+from warpcore.store.columns import Columns, capacity, locate, make_durable, map_rows, open_private, row_types
 from warpcore.store.database import Database
 from warpcore.store.gallery_row import GalleryRow
-from warpcore.warping.coarse import COARSE_SHAPE
 
 GRID_SHAPE = (CROP_SIDE, CROP_SIDE, 32)
 GRID_BYTES = int(np.prod(GRID_SHAPE))
-_BATCH = 1000
+_BATCH = 2000
 _TOLERATED_GAPS = 1000  # erased rows; beyond these and half of all rows, the cache is copied afresh
-
-
-class Columns(NamedTuple):
-    """Memory maps of the faces, in the order of their serials."""
-
-    serial: NDArray[np.int64]
-    identity: NDArray[np.int64]  # 0 for an erased face
-    signature: NDArray[np.int8]
-    coarse: NDArray[np.uint8]
-
-
-def _kinds(signature_size: int) -> dict[str, np.dtype[Any]]:
-    """Return the type of one row of each of the `Columns`."""
-    return {
-        "serial": np.dtype("i8"),
-        "identity": np.dtype("i8"),
-        "signature": np.dtype(("i1", (signature_size,))),
-        "coarse": np.dtype(("u1", COARSE_SHAPE)),
-    }
 
 
 class _State(NamedTuple):
@@ -62,21 +44,39 @@ class _State(NamedTuple):
     erased: int
 
 
+class _Mapped(NamedTuple):
+    token: str
+    columns: Columns  # with their rows to spare
+    coarse: dict[FeatureName, CoarseGrids]
+
+
 class Cache:
     """The cache of one layout of one gallery."""
 
     def __init__(self, folder: Path, database: Database, signature_size: int) -> None:
-        self._folder, self._database, self._kinds = folder, database, _kinds(signature_size)
+        self._folder, self._database, self._kinds = folder, database, row_types(signature_size)
         self._thread_lock = threading.Lock()
-        self._mapped: tuple[tuple[str, int], Columns] | None = None
+        self._mapped: _Mapped | None = None
 
     def columns(self, gallery: GalleryRow) -> Columns:
         """Return the faces as of the gallery's version, or later; none if it has been rebuilt or deleted."""
-        # Readers take no lock, so that a frozen process cannot hold up the others.
-        if (state := self._state()) and self._serves(state, gallery) and (columns := self._peek(state)):
-            return columns
-        with self._locked():
-            return self._map(self._update(gallery) or _State("", 0, "", 0, 0))
+        return self._current(gallery)[1]
+
+    def coarse_grids(
+        self, gallery: GalleryRow, first: int, last: int, features: FeatureName
+    ) -> tuple[Columns, NDArray[np.uint8]]:
+        """Return the faces with serials from `first` to `last`, and their coarse grids of a descriptor."""
+        token, columns = self._current(gallery)
+        faces, kept = columns.part(span := columns.between(first, last)), self._coarse(token)[features]
+        grids, missing = kept.read(span)
+        if len(missing):
+            serials = faces.serial[missing].tolist()
+            grids[missing] = fetched = coarse_grids.fetch(self._database, gallery, serials, features)
+            with self._thread_lock, _folder_lock(self._folder), contextlib.suppress(OSError):
+                if (state := self._state()) and state.token == token:
+                    fetched[faces.identity[missing] == change_log.ERASED] = 0  # since they were read
+                    kept.write(span.start + missing, fetched)
+        return faces, grids
 
     def purge(self, gallery: GalleryRow) -> None:
         """Wipe the faces that were erased up to the gallery's version."""
@@ -99,17 +99,26 @@ class Cache:
 
     def keep_grid(self, serial: int, grid: Grid) -> None:
         """Keep a face's full SIFT grid, unless it has been erased meanwhile or there is no room."""
-        with contextlib.suppress(OSError), self._open(f"{serial}.grid") as file:
+        with contextlib.suppress(OSError), open_private(self._folder / f"{serial}.grid") as file:
             file.write(grid.data)
         # Checked after writing: an erasure marks the row first, and removes the file second.
         columns = self._peek(state) if (state := self._state()) else None
         if not columns or not len(locate(columns, np.array([serial]))):
             (self._folder / f"{serial}.grid").unlink(missing_ok=True)
 
+    def _current(self, gallery: GalleryRow) -> tuple[str, Columns]:
+        """Return the `columns`, and the token of their files."""
+        # Readers take no lock, so that a frozen process cannot hold up the others.
+        if (state := self._state()) and self._serves(state, gallery) and (columns := self._peek(state)):
+            return state.token, columns
+        with self._locked():
+            state = self._update(gallery) or _State("", 0, "", 0, 0)
+            return state.token, self._map(state)
+
     def _peek(self, state: _State) -> Columns | None:
         """Map the files without the lock, unless they are being replaced."""
-        if (mapped := self._mapped) and mapped[0] == (state.token, state.length):
-            return mapped[1]
+        if columns := self._already_mapped(state):
+            return columns
         with contextlib.suppress(OSError, ValueError):
             columns = self._map(state)
             if (after := self._state()) and after.token == state.token:
@@ -143,30 +152,34 @@ class Cache:
             self._folder.mkdir(0o700, exist_ok=True)
             yield
 
-    def _open(self, name: str) -> IO[bytes]:
-        flags = os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0)  # Windows would translate line ends
-        return os.fdopen(os.open(self._folder / name, flags, 0o600), "r+b")
-
     def _state(self) -> _State | None:
         try:
             state = _State(*json.loads((self._folder / "state").read_bytes()))
             sizes = (
                 (self._folder / name).stat().st_size // kind.itemsize for name, kind in self._kinds.items()
             )
-            return state if min(sizes) >= state.length else None
+            return state if min(sizes) >= capacity(state.length) else None
         except (OSError, ValueError, TypeError):
             return None
 
+    def _already_mapped(self, state: _State) -> Columns | None:
+        mapped = self._mapped
+        if mapped and mapped.token == state.token and len(mapped.columns.serial) >= state.length:
+            return mapped.columns.part(slice(state.length))
+        return None
+
     def _map(self, state: _State) -> Columns:
-        arrays = (
-            np.asarray(np.memmap(self._folder / name, kind, "r", shape=state.length))
-            if state.length
-            else np.empty(0, kind)
-            for name, kind in self._kinds.items()
-        )
-        columns = Columns(*arrays)
-        self._mapped = (state.token, state.length), columns
-        return columns
+        if columns := self._already_mapped(state):
+            return columns
+        count = capacity(state.length)
+        columns = Columns(*(map_rows(self._folder / name, kind, count) for name, kind in self._kinds.items()))
+        self._mapped = _Mapped(state.token, columns, self._coarse(state.token))
+        return columns.part(slice(state.length))
+
+    def _coarse(self, token: str) -> dict[FeatureName, CoarseGrids]:
+        if (mapped := self._mapped) and mapped.token == token:
+            return mapped.coarse
+        return {features: CoarseGrids(self._folder, token, features) for features in FEATURES}
 
     def _update(self, gallery: GalleryRow, *, copy: bool = True) -> _State | None:
         """Bring the files to the newest version. If that takes a whole copy, `copy` has to allow it."""
@@ -189,39 +202,51 @@ class Cache:
         length, last = state.length, int(columns.serial[-1]) if state.length else 0
         owners = change_log.owners_since(connection, gallery, state.version, last)
         with contextlib.ExitStack() as stack:
-            files = {name: stack.enter_context(self._open(name)) for name in self._kinds}
-            for row in locate(columns, np.array(list(owners), np.int64), erased_too=True).tolist():
-                serial = int(columns.serial[row])
-                self._reassign(files, row, serial, owners[serial])
+            files = {name: stack.enter_context(open_private(self._folder / name)) for name in self._kinds}
+            self._reassign(files, state.token, columns, owners)
             for name, file in files.items():
                 file.seek(length * self._kinds[name].itemsize)
-                file.truncate()  # what a crash left behind
-            while batch := reading.after(connection, gallery, last, _BATCH, *Columns._fields[1:]):
-                serials, whose, *blobs = zip(*batch, strict=True)
-                parts = [*(np.array(x, np.int64).tobytes() for x in (serials, whose)), *map(b"".join, blobs)]
-                for file, part in zip(files.values(), parts, strict=True):
-                    file.write(part)
-                length, last = length + len(batch), serials[-1]
-            for file in files.values():
-                file.flush()
-                os.fsync(file.fileno())
+            while batch := reading.after(connection, gallery, last, _BATCH, "identity", "signature"):
+                for name, column in Columns.of(batch)._asdict().items():
+                    files[name].write(column.data)
+                length, last = length + len(batch), batch[-1].serial
+            for name, file in files.items():
+                _end_with_zeros(file, (capacity(length) - length) * self._kinds[name].itemsize)
+                make_durable(file)
         erased = state.erased + list(owners.values()).count(change_log.ERASED)
         state = _State(state.token, gallery.version, gallery.stamp, length, erased)
-        with self._open("state.new") as file:
+        with open_private(self._folder / "state.new") as file:
             file.truncate(file.write(json.dumps(state).encode()))
         (self._folder / "state.new").replace(self._folder / "state")
         return state
 
-    def _reassign(self, files: dict[str, IO[bytes]], row: int, serial: int, owner: int) -> None:
-        values = {"identity": np.int64(owner).tobytes()}
-        if owner == change_log.ERASED:
-            values |= {name: bytes(self._kinds[name].itemsize) for name in ("signature", "coarse")}
-        for name, value in values.items():
-            files[name].seek(row * len(value))
-            files[name].write(value)
-            files[name].flush()
-        if owner == change_log.ERASED:
-            (self._folder / f"{serial}.grid").unlink(missing_ok=True)
+    def _reassign(
+        self, files: dict[str, IO[bytes]], token: str, columns: Columns, owners: dict[int, int]
+    ) -> None:
+        """Write the new identities of some faces, and wipe those that are erased."""
+        erased = []
+        for row in locate(columns, np.array(list(owners), np.int64), erased_too=True).tolist():
+            owner = owners[serial := int(columns.serial[row])]
+            values = {"identity": np.int64(owner).tobytes()}
+            if owner == change_log.ERASED:
+                values |= {name: bytes(self._kinds[name].itemsize) for name in ("signature", "sketch")}
+            for name, value in values.items():
+                files[name].seek(row * len(value))
+                files[name].write(value)
+                files[name].flush()
+            if owner == change_log.ERASED:
+                (self._folder / f"{serial}.grid").unlink(missing_ok=True)
+                erased.append(row)
+        for kept in self._coarse(token).values():
+            kept.erase(erased)
+
+
+def _end_with_zeros(file: IO[bytes], count: int) -> None:
+    """Let nothing but some zeros follow the present place, whatever a crash has left there."""
+    at = file.tell()
+    if file.read(count + 1) != bytes(count):
+        file.seek(at)
+        file.truncate(at + file.write(bytes(count)))
 
 
 def remove(folder: Path) -> None:
@@ -248,11 +273,3 @@ def _delete(folder: Path) -> None:
     with contextlib.suppress(OSError):
         (folder / "state").unlink()  # first, so that `keep_grid` takes back a file that comes too late
     shutil.rmtree(folder, ignore_errors=True)
-
-
-def locate(columns: Columns, serials: NDArray[np.int64], *, erased_too: bool = False) -> NDArray[np.intp]:
-    """Return the rows of those of `serials` that are present, in the same order."""
-    found: NDArray[np.intp] = np.searchsorted(columns.serial, serials)
-    inside = found < len(columns.serial)
-    found = found[inside][columns.serial[found[inside]] == serials[inside]]
-    return found if erased_too else np.compress(columns.identity[found] != 0, found)

@@ -8,7 +8,7 @@ from warpcore.store.cache import Cache
 from warpcore.store.database import Database
 from warpcore.store.gallery_row import GalleryRow
 
-_MAPPED = 32  # galleries; each keeps four files open, and a process may usually have 1,024
+_MAPPED = 32  # galleries; each keeps four to nine files open, and a process may usually have 1,024
 
 
 class Caches:

@@ -14,13 +14,13 @@ from warpcore.errors import InputError
 from warpcore.imaging import quality
 from warpcore.imaging.face import Face
 from warpcore.kernels.floats import Floats
-from warpcore.recognisers import files, mean_face, signature
+from warpcore.recognisers import files, mean_face, signature, sketch
 from warpcore.recognisers.blas import single_threaded
 from warpcore.recognisers.codebook import embedding, patterns, visibility
 from warpcore.recognisers.codebook.embedding import LENGTH, Embedding, embed
 from warpcore.recognisers.codebook.extraction import Extract, Extractor, extract
 from warpcore.recognisers.look import look, read_usual, relative
-from warpcore.recognisers.protocol import Signatures
+from warpcore.recognisers.protocol import Signatures, Sketches
 from warpcore.recognisers.signature import Calibration
 
 SHIPPED_MODEL = Path(__file__).with_name("model.npz")
@@ -82,6 +82,11 @@ class CodebookModel:
 
     def closeness(self, probe: Signatures, references: Signatures) -> Floats:
         return signature.similarities(self.calibration.for_ranking(), probe, references)
+
+    def shortlist(
+        self, probe: Signatures, references: Signatures, sketches: Sketches, least: float
+    ) -> NDArray[np.intp]:
+        return sketch.shortlist(self.calibration.for_ranking(), probe, references, sketches, least)
 
     def refusal(self, face: Face) -> InputError | None:
         return quality.blur_problem(face.crop)

@@ -12,13 +12,13 @@ from warpcore import downloads
 from warpcore.errors import InputError
 from warpcore.imaging.face import Face
 from warpcore.kernels.floats import Floats
-from warpcore.recognisers import files, signature
+from warpcore.recognisers import files, signature, sketch
 from warpcore.recognisers.blas import single_threaded
 from warpcore.recognisers.codebook.model import inspect
 from warpcore.recognisers.linear import unit
 from warpcore.recognisers.look import read_usual, relative
 from warpcore.recognisers.network.declaration import Declaration, Embedder
-from warpcore.recognisers.protocol import Signatures
+from warpcore.recognisers.protocol import Signatures, Sketches
 from warpcore.recognisers.signature import Calibration
 from warpcore.recognisers.view import views
 
@@ -74,6 +74,11 @@ class NetworkModel:
 
     def closeness(self, probe: Signatures, references: Signatures) -> Floats:
         return signature.similarities(self.calibration.for_ranking(), probe, references)
+
+    def shortlist(
+        self, probe: Signatures, references: Signatures, sketches: Sketches, least: float
+    ) -> NDArray[np.intp]:
+        return sketch.shortlist(self.calibration.for_ranking(), probe, references, sketches, least)
 
     def refusal(self, face: Face) -> InputError | None:
         return None

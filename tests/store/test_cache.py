@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+import warpcore
+from warpcore.store import coarse_grids, columns
+
+SOBEL = {"detect": False, "algorithm": "ctsdp", "search": "fast", "grid": 16, "features": "sobel"}
+
+
+@pytest.fixture
+def staff(orl):
+    gallery = warpcore.Gallery.open("staff")
+    for person in range(5):
+        gallery.enroll(orl[person, 0], str(person), detect=False)
+    return gallery
+
+
+def cached(gallery):
+    row = gallery.newest()
+    return gallery.catalog.caches.of(row).columns(row)
+
+
+def test_a_map_outlasts_an_enrollment(staff, orl, monkeypatch, data_dir):
+    monkeypatch.setattr(columns, "_SPARE_BITS", 1)
+    before = cached(staff)
+    staff.enroll(orl[5, 0], "5", detect=False)
+    after = cached(staff)
+    assert (len(before.serial), len(after.serial)) == (5, 6)
+    assert np.shares_memory(before.sketch, after.sketch)
+    for person in range(6, 10):
+        staff.enroll(orl[person, 0], str(person), detect=False)
+        assert staff.identify(orl[person, 0], detect=False).results[0].match == str(person)
+
+
+def test_what_a_crash_left_in_the_spare_rows_is_wiped(staff, monkeypatch, data_dir):
+    monkeypatch.setattr(columns, "_SPARE_BITS", 1)
+    end = cached(staff).signature.nbytes
+    with (path := next(data_dir.glob("cache/*/signature"))).open("r+b") as file:
+        file.seek(end)
+        file.write(b"\7" * end)
+    staff.delete(identity="0")
+    assert path.read_bytes()[end:] == bytes(end // 5 * 3)
+
+
+def test_each_face_is_described_once_for_all_searches_on_a_descriptor(staff, orl, monkeypatch):
+    fetched, fetch = [], coarse_grids.fetch
+    monkeypatch.setattr(coarse_grids, "fetch", lambda *given: fetched.append(len(given[2])) or fetch(*given))
+    staff.identify(orl[0, 1], detect=False)
+    assert fetched == []
+    first = staff.identify(orl[0, 1], **SOBEL).results
+    assert staff.identify(orl[0, 1], **SOBEL).results == first
+    staff.enroll(orl[5, 0], "5", detect=False)
+    staff.delete(identity="1")
+    assert staff.identify(orl[5, 0], **SOBEL).results[0].candidates[0].identity == "5"
+    assert fetched == [5, 1]
+
+
+def test_a_face_that_is_erased_while_it_is_described_is_not_kept(staff, orl, monkeypatch, data_dir):
+    fetched, fetch = [], coarse_grids.fetch
+
+    def overtaken(*given):
+        grids = fetch(*given)
+        fetched.extend(grid.tobytes() for grid in grids)
+        staff.delete(identity="2")
+        return grids
+
+    monkeypatch.setattr(coarse_grids, "fetch", overtaken)
+    staff.identify(orl[0, 1], **SOBEL)
+    kept = next(data_dir.glob("cache/*/*.coarse")).read_bytes()
+    assert [grid in kept for grid in fetched] == [True, True, False, True, True]
