@@ -52,8 +52,16 @@ def block_dot(builder: Any, words: Value, at: Value, factors: Value, start: Valu
         total = builder.add(total, builder.mul(builder.lshr(block, constant(_VECTOR, 4 * n)), weight))
     for half in (WORDS // 2, WORDS // 4):  # 16 products of at most 15 * 128 still fit in a lane
         total = builder.add(*(pick(builder, total, total, range(n, n + half)) for n in (0, half)))
+    # Widening in pairs is one instruction, on x86 as on Arm.
     wide = builder.sext(total, ir.VectorType(I32, WORDS // 4))
-    return builder.sext(call(builder, f"llvm.vector.reduce.add.v{WORDS // 4}i32", I32, wide), I64)
+    pairs = builder.add(*(pick(builder, wide, wide, range(n, WORDS // 4, 2)) for n in (0, 1)))
+    return builder.sext(call(builder, f"llvm.vector.reduce.add.v{WORDS // 8}i32", I32, pairs), I64)
+
+
+@primitive(lambda *_: types.int64)
+def word(builder: Any, words: Value, at: Value) -> Value:
+    """The word at a flat index."""
+    return builder.sext(builder.load(_pointer(builder, words, at, _VECTOR.element)), I64)
 
 
 @primitive(lambda *_: types.void)

@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpcore.kernels import nibbles
-from warpcore.kernels.jit import kernel
-from warpcore.kernels.nibbles import BLOCK, WORDS, block_dot, fetch
+from warpcore.kernels.jit import inline, kernel
+from warpcore.kernels.nibbles import BLOCK, WORDS, block_dot, fetch, word
 from warpcore.recognisers.protocol import Signatures, Sketches
 from warpcore.recognisers.signature import EXTRA_BYTES, Calibration, dot, least_cosine, read_only
 
@@ -31,7 +31,7 @@ class _Probe(NamedTuple):
 
     vector: NDArray[np.int16]
     weights: NDArray[np.int16]
-    total: int  # of the vector
+    middle: int  # its product with codes of 7.5, rounded down
     norm: int
     commonness: int  # what one step of a reference's takes off
     least: int
@@ -72,7 +72,7 @@ def shortlist(
     asked = _Probe(
         vector=values.astype(np.int16),
         weights=nibbles.weights(values),
-        total=int(values.sum()),
+        middle=15 * int(values.sum()) // 2,
         norm=math.isqrt(own) + 1,
         commonness=round(steps),
         least=math.floor(max(needed, -(2.0**40))) - rounding,
@@ -86,20 +86,39 @@ def _sift(probe: _Probe, references: Signatures, sketched: Sketches, places: NDA
     """Write the places of the references whose bound, and then whose true product, is high enough."""
     length, width, kept = len(probe.vector), sketched.shape[1], 0
     for start in range(0, len(sketched), _STRETCH):
-        passed = kept
-        for i in range(start, min(start + _STRETCH, len(sketched))):
-            sketch, at = sketched[np.uint64(i)], i * width + _HEADER  # unsigned, so no test for i < 0
-            fetch(sketched, at + _AHEAD)
-            product = block_dot(sketched, at, probe.weights, 0)
-            for word in range(WORDS, width - _HEADER, WORDS):
-                product += block_dot(sketched, at + word, probe.weights, 4 * word)
-            bound = (sketch[_STEP] * (2 * product - 15 * probe.total) >> 1) + probe.norm * sketch[_ERROR]
-            if bound - probe.commonness * sketch[_COMMONNESS] >= probe.least:
-                places[passed], passed = i, passed + 1
-                for byte in (0, 64, 128):
-                    fetch(references, i * references.shape[1] + byte)
+        stretch = start, min(start + _STRETCH, len(sketched))
+        if width == _HEADER + WORDS:  # as a constant, it takes a loop out of the loop
+            passed = _bound(probe, references, sketched, _HEADER + WORDS, stretch, places, kept)
+        else:
+            passed = _bound(probe, references, sketched, width, stretch, places, kept)
         for n in range(kept, passed):
             reference = references[places[n]]
             if dot(probe.vector, reference) - probe.commonness * reference[length] >= probe.least:
                 places[kept], kept = places[n], kept + 1
     return kept
+
+
+@inline
+def _bound(
+    probe: _Probe,
+    references: Signatures,
+    sketched: Sketches,
+    width: int,
+    stretch: tuple[int, int],
+    places: NDArray[np.intp],
+    count: int,
+) -> int:
+    """Add to `count` places those whose bound is high enough, and start fetching their vectors."""
+    for i in range(stretch[0], stretch[1]):
+        at = i * width
+        fetch(sketched, at + _AHEAD)
+        product = 0
+        for first in range(0, width - _HEADER, WORDS):
+            product += block_dot(sketched, at + _HEADER + first, probe.weights, 4 * first)
+        bound = word(sketched, at + _STEP) * (product - probe.middle)
+        bound += word(sketched, at + _ERROR) * probe.norm
+        if bound - word(sketched, at + _COMMONNESS) * probe.commonness >= probe.least:
+            places[count], count = i, count + 1
+            for byte in (0, 64, 128):
+                fetch(references, i * references.shape[1] + byte)
+    return count

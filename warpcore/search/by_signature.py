@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 # Faces in a shard: the fewest worth a hand-over, and the most that take about a tenth of a second.
 _SHARD_SIZES = 50_000, 2_000_000
-# Faces in a scan's first and longest stretch. Each costs some 50 us, and ends with a better bound.
-_FIRST_STRETCH, _LONGEST_STRETCH, _GROWTH = 2048, 1 << 18, 8
+# Faces in a scan's first and longest stretch. Each costs some 0.2 ms, and ends with a better bound.
+_FIRST_STRETCH, _LONGEST_STRETCH, _GROWTH = 1024, 1 << 19, 32
 _TIE = 0.3  # a lead in similarity; saving a photo again as JPEG changes its similarities by about 0.1
 
 
