@@ -13,6 +13,8 @@ from PIL import Image
 
 from examples.orl import orl_faces
 from warpcore import Settings, downloads
+from warpcore.search.warm import warm_algorithm
+from warpcore.warping.table import ALGORITHMS
 
 PEOPLE, STRANGERS, FACES = range(20), (30, 35), orl_faces()
 
@@ -57,6 +59,7 @@ def main() -> None:
     model_dir = Settings().model_dir  # the user's own, so that the models are fetched once
     downloads.provide(downloads.SFACE, model_dir)
     print("Starting the service. The first start compiles kernels, for up to a minute.", flush=True)
+    warm_algorithm(ALGORITHMS["ctsdp"])  # the demo asks for it before a new service has compiled it
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
         clean = {name: value for name, value in os.environ.items() if not name.startswith("WARPCORE_")}
         folders = {"WARPCORE_DATA_DIR": folder, "WARPCORE_MODEL_DIR": str(model_dir)}

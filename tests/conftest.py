@@ -25,6 +25,7 @@ def _no_user_settings(tmp_path_factory):
             if name != "WARPCORE_BENCH_DATA":
                 patch.delenv(name)
         patch.setenv("HF_HUB_OFFLINE", "1")
+        patch.setenv("WARPCORE_PRECOMPILE", "0")
         patch.setenv("WARPCORE_DATA_DIR", str(tmp_path_factory.mktemp("default-data")))
         yield
 

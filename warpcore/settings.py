@@ -37,6 +37,7 @@ class Settings(BaseSettings):
     allowed_origins: Annotated[tuple[str, ...], NoDecode] = ()
     threads: int = Field(default_factory=usable_cores, ge=1)
     descriptor_cache_mb: int = Field(1024, ge=0)  # for each gallery
+    precompile: bool = True
     max_requests: int = Field(128, ge=1)
     max_imports: int = Field(16, ge=1)
     deadline_seconds: float = Field(3600, gt=0)

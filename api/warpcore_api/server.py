@@ -8,10 +8,11 @@ import uvicorn
 
 from warpcore.errors import InputError, UnavailableError
 from warpcore.recognisers.table import weakness
-from warpcore.search.warm import warm_ctsdp, warm_recipe
+from warpcore.search.warm import warm_recipe
 from warpcore.settings import Settings
 from warpcore_api.access import is_loopback
 from warpcore_api.app import create_app
+from warpcore_worker import precompile
 
 _log = logging.getLogger("warpcore.api")
 
@@ -23,8 +24,8 @@ def serve(settings: Settings, host: str, port: int) -> None:
             "missing_setting", f"Listening on {host} would open faces to the network. Set WARPCORE_API_KEY."
         )
     app = create_app(settings)
-    warm_recipe(recipe := app.state.service.catalog.newest_recipe())
-    warm_ctsdp()
+    catalog = app.state.service.catalog
+    warm_recipe(recipe := catalog.newest_recipe(), catalog.detector(recipe.detector))
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -49,5 +50,6 @@ def serve(settings: Settings, host: str, port: int) -> None:
         server_header=False,
         timeout_graceful_shutdown=settings.shutdown_seconds,
     )
+    precompile.start(settings)
     gc.freeze()  # what is loaded by now stays, so a collection need not walk it
     uvicorn.Server(options).run([listener])

@@ -4,12 +4,15 @@ import contextlib
 import functools
 import hashlib
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from filelock import FileLock
+from numba.core.registry import cpu_target
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -35,12 +38,28 @@ def cache_folder() -> Path | None:
     return folder if os.access(folder, os.W_OK) else None
 
 
+def completion_mark() -> Path | None:
+    """Return the file which says that the cache folder holds every kernel for this installation."""
+    if not (folder := cache_folder()):
+        return None
+    sources = sorted((path, path.stat().st_mtime_ns) for path in Path(__file__).parents[1].rglob("*.py"))
+    key = sys.version, numba.__version__, cpu_target.target_context.codegen().magic_tuple(), sources
+    return folder / f"complete-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}"
+
+
+def _save_in_turn(save: Callable[..., None], folder: Path, *compiled: Any) -> None:
+    """Two processes that saved variants of a kernel at once could number them alike, and mix them up."""
+    with contextlib.suppress(OSError), FileLock(folder / "saving.lock", timeout=10):
+        save(*compiled)
+
+
 def _compile(function: F, **options: object) -> F:
     dispatcher = _njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     if folder := cache_folder():
         previous, _config.CACHE_DIR = _config.CACHE_DIR, str(folder)
         dispatcher.enable_caching()
-        _config.CACHE_DIR = previous
+        _config.CACHE_DIR, cache = previous, dispatcher._cache
+        cache.save_overload = functools.partial(_save_in_turn, cache.save_overload, folder)
     return cast(F, dispatcher)
 
 

@@ -14,9 +14,11 @@ from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 
 from warpcore.errors import InputError
-from warpcore.search.warm import warm_scans
+from warpcore.recognisers import table
+from warpcore.search.warm import warm_scan
 from warpcore.settings import Settings
 from warpcore.store.catalog import Catalog
+from warpcore_worker import precompile
 from warpcore_worker.child import Child
 from warpcore_worker.connection import check_server
 from warpcore_worker.logs import configure_logging
@@ -35,7 +37,7 @@ def _redis_url(settings: Settings) -> str:
 
 @functools.cache
 def _child() -> Child:
-    warm_scans()
+    warm_scan(table.built_in())
     return Child(settings := Settings(), _redis_url(settings))
 
 
@@ -66,7 +68,8 @@ def run_worker(concurrency: int | None) -> int:
     url, concurrency = _redis_url(settings := Settings()), concurrency or settings.threads
     check_server(url)
     Catalog(settings).database.engine.dispose()  # fails early, and leaves no connection to the children
-    warm_scans()
+    warm_scan(table.built_in())  # once, before the fork
+    precompile.start(settings)
     app = celery_app(url)
     app.conf.imports = [__name__]
     _log.info("worker starting", extra={"fields": {"concurrency": concurrency}})
