@@ -127,7 +127,7 @@ def searches():
     for name, options in fast.items():
         options |= {"search": "fast"}
         yield Row(f"identify, fast {name}", sizes, "identify", probes(FACES, 3), options, warm=True)
-    exact = probes(FEW_FACES, 3), {"algorithm": "ctsdp"}
+    exact = probes(FEW_FACES, 1), {"algorithm": "ctsdp"}
     yield Row("identify, exact ctsdp", labels(FEW_FACES, "faces"), "identify", *exact, warm=True)
     yield Row(
         "CompreFace recognise",

@@ -1,8 +1,10 @@
+import shutil
+
 import numpy as np
 import pytest
 
 import warpcore
-from warpcore.store import coarse_grids, columns
+from warpcore.store import coarse_grids, columns, read_ahead
 
 SOBEL = {"detect": False, "algorithm": "ctsdp", "search": "fast", "grid": 16, "features": "sobel"}
 
@@ -20,7 +22,15 @@ def cached(gallery):
     return gallery.catalog.caches.of(row).columns(row)
 
 
-def test_a_map_outlasts_an_enrollment(staff, orl, monkeypatch, data_dir):
+@pytest.mark.parametrize("batch", [1, 2, 5])
+def test_a_copy_is_the_same_in_any_batches(staff, monkeypatch, data_dir, batch):
+    whole = [column.copy() for column in cached(staff)]
+    shutil.rmtree(data_dir / "cache")
+    monkeypatch.setattr(read_ahead, "_BATCH", batch)
+    assert all(map(np.array_equal, cached(staff), whole))
+
+
+def test_a_map_outlasts_an_enrollment(staff, orl, monkeypatch):
     monkeypatch.setattr(columns, "_SPARE_BITS", 1)
     before = cached(staff)
     staff.enroll(orl[5, 0], "5", detect=False)

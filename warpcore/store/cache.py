@@ -24,7 +24,7 @@ from warpcore.errors import storage_errors
 from warpcore.features.table import FEATURES, FeatureName
 from warpcore.imaging.face import CROP_SIDE
 from warpcore.kernels.distances import Grid
-from warpcore.store import change_log, coarse_grids, reading, rows
+from warpcore.store import change_log, coarse_grids, read_ahead, rows
 from warpcore.store.coarse_grids import CoarseGrids
 from warpcore.store.columns import Columns, capacity, locate, make_durable, map_rows, open_private, row_types
 from warpcore.store.database import Database
@@ -32,7 +32,6 @@ from warpcore.store.gallery_row import GalleryRow
 
 GRID_SHAPE = (CROP_SIDE, CROP_SIDE, 32)
 GRID_BYTES = int(np.prod(GRID_SHAPE))
-_BATCH = 2000
 _TOLERATED_GAPS = 1000  # erased rows; beyond these and half of all rows, the cache is copied afresh
 
 
@@ -206,10 +205,10 @@ class Cache:
             self._reassign(files, state.token, columns, owners)
             for name, file in files.items():
                 file.seek(length * self._kinds[name].itemsize)
-            while batch := reading.after(connection, gallery, last, _BATCH, "identity", "signature"):
+            for batch in read_ahead.signatures(self._database, connection, gallery, last):
                 for name, column in Columns.of(batch)._asdict().items():
                     files[name].write(column.data)
-                length, last = length + len(batch), batch[-1].serial
+                length += len(batch)
             for name, file in files.items():
                 _end_with_zeros(file, (capacity(length) - length) * self._kinds[name].itemsize)
                 make_durable(file)
