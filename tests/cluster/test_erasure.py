@@ -42,8 +42,8 @@ def traces(gallery, face_ids):
         rows = connection.execute(query).all()
     kinds = {name: [getattr(row, name) for row in rows] for name in rows[0]._fields}
     kinds["grid"] = [describe(read_crop(row.crop)).tobytes()[60_000:64_000] for row in rows]
-    kinds["sobel"] = [pool(describe(read_crop(row.crop), "sobel"), 16).tobytes() for row in rows]
     sought = {kind: set().union(*map(pieces, blobs)) for kind, blobs in kinds.items()}
+    sought["sobel"] = {pool(describe(read_crop(row.crop), "sobel"), 16)[8].tobytes() for row in rows}
     signatures = np.array([np.frombuffer(row.signature, np.int8) for row in rows])
     return sought | {"sketch": {words[:30].tobytes() for words in sketches(signatures)}}
 
@@ -109,6 +109,7 @@ def test_one_face_of_several_is_erased_and_the_others_stay(data_dir, orl):
         for k in range(3)
     ]
     gallery.identify(orl[0, 9], detect=False, **EXACT)
+    gallery.identify(orl[0, 9], detect=False, **EXACT, features="sobel")
     gone, kept = (traces(gallery, [ids[k]]) | {"metadata": {f"{NOTE}-{k}".encode()}} for k in (1, 2))
     gallery.delete(ids[1])
     assert (found(gone, data_dir), found(kept, data_dir)) == (set(), kept.keys())
