@@ -106,8 +106,11 @@ async def _has_large_images(body: Body) -> bool:
     images = [value for value in values if isinstance(value, bytes)]
     if len(images) > _FEW_IMAGES or (size := sum(map(len, images))) > _FEW_BYTES:
         return True
-    counts = map(pixel_count, images)
-    return (sum(counts) if size < _QUICK_BYTES else await asyncio.to_thread(sum, counts)) > _FEW_PIXELS
+
+    def large() -> bool:
+        return sum(map(pixel_count, images)) > _FEW_PIXELS
+
+    return large() if size < _QUICK_BYTES else await asyncio.to_thread(large)
 
 
 async def _body_items(request: Request) -> list[tuple[str, Any]]:

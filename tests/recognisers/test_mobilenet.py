@@ -8,9 +8,9 @@ import pytest
 
 from warpcore import downloads
 from warpcore.imaging import inference
-from warpcore.recognisers.network.mobilenet import Block, Dense, Layer, MobileNet
+from warpcore.recognisers.network.mobilenet import Block, Dense, Layer, MobileNet, pack
 from warpcore.recognisers.network.model import SFACE_CHANGES
-from warpcore.recognisers.network.sface import Weights
+from warpcore.recognisers.network.sface import Weights, load_sface
 
 
 def naive(image, blocks, dense):
@@ -51,7 +51,7 @@ def test_any_network_gives_what_plain_convolutions_give(seed):
     side = int(random.integers(1, 24))
     blocks, dense = generated(random, side, random.normal)
     batch = (random.normal(size=(3, 3, side, side)) * np.array([1, 1e4, 0])[:, None, None, None]).astype("f")
-    for image, embedding in zip(batch, MobileNet(side, blocks, dense)(batch)[0], strict=True):
+    for image, embedding in zip(batch, MobileNet(**pack(side, blocks, dense))(batch)[0], strict=True):
         expected = naive(image, blocks, dense)
         assert np.linalg.norm(embedding - expected) < 0.005 * np.linalg.norm(expected)
 
@@ -59,13 +59,13 @@ def test_any_network_gives_what_plain_convolutions_give(seed):
 def test_no_sum_overflows_when_every_value_reaches_its_bound():
     blocks, dense = generated(np.random.default_rng(0), 12, lambda size: np.ones(size))
     image = np.ones((3, 12, 12), np.float32)
-    embedding = MobileNet(12, blocks, dense)(image[None])[0][0]
+    embedding = MobileNet(**pack(12, blocks, dense))(image[None])[0][0]
     np.testing.assert_allclose(embedding, naive(image, blocks, dense), rtol=0.005)
 
 
 def test_an_embedding_does_not_depend_on_what_the_thread_ran_before():
     random = np.random.default_rng(0)
-    small, large = (MobileNet(side, *generated(random, side, random.normal)) for side in (7, 20))
+    small, large = (MobileNet(**pack(side, *generated(random, side, random.normal))) for side in (7, 20))
     image = random.normal(size=(1, 3, 7, 7)).astype(np.float32)
     first = small(image)[0]
     large(np.full((1, 3, 20, 20), 1e6, np.float32))
@@ -73,11 +73,11 @@ def test_an_embedding_does_not_depend_on_what_the_thread_ran_before():
 
 
 def test_the_kernels_and_both_libraries_agree_on_sface(models_dir, monkeypatch, orl):
-    weights = Weights((models_dir / downloads.SFACE.name).read_bytes(), SFACE_CHANGES)
+    weights = Weights(content := (models_dir / downloads.SFACE.name).read_bytes(), SFACE_CHANGES)
     batch = np.array([[cv2.resize(face, (112, 112))] * 3 for face in orl[:4, 0]], np.float32)
     batch *= np.array([1, 0.8, 0.7], np.float32)[:, None, None]
     (expected,) = inference.load_network(weights.as_onnx())(batch)
-    errors = np.linalg.norm(weights.as_mobilenet()(batch)[0] - expected, axis=1)
+    errors = np.linalg.norm(load_sface(content, SFACE_CHANGES)(batch)[0] - expected, axis=1)
     assert (errors < 0.005 * np.linalg.norm(expected, axis=1)).all()
     monkeypatch.setattr(inference, "HAS_ONNX_RUNTIME", False)
     np.testing.assert_allclose(inference.load_network(weights.as_onnx())(batch)[0], expected, atol=1e-3)

@@ -3,11 +3,14 @@
 import importlib.util
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+
+from warpcore.kernels.prepared import Arrays, prepared
 
 Network: TypeAlias = Callable[[NDArray[np.float32]], list[NDArray[np.float32]]]
 """From the only input to all outputs, in the file's order. It may be called from any thread."""
@@ -15,19 +18,33 @@ Network: TypeAlias = Callable[[NDArray[np.float32]], list[NDArray[np.float32]]]
 HAS_ONNX_RUNTIME = importlib.util.find_spec("onnxruntime") is not None
 
 
-def load_network(content: bytes, *, any_size: bool = False) -> Network:
-    """Load an ONNX file's bytes. The first axis may then have any length; with `any_size`, all may.
+def load_network(content: bytes) -> Network:
+    """Load an ONNX file's bytes. The first axis may then have any length.
 
     A file that is no such network raises whatever the library raises.
     """
+    return _start(**_prepare(content, any_size=False))
+
+
+def load_detector(content: bytes) -> Network:
+    """Load a small network for inputs of any size. Only its first use imports `onnx`, which is slow."""
+    sources = content, Path(__file__).read_bytes(), bytes([HAS_ONNX_RUNTIME])
+    return _start(**prepared(sources, lambda: _prepare(content, any_size=True)))
+
+
+def _prepare(content: bytes, *, any_size: bool) -> Arrays:
     import onnx
 
     model = onnx.load_model_from_string(content)
-    if not HAS_ONNX_RUNTIME:
-        return _on_opencv(content, [output.name for output in model.graph.output])
-    _free_axes(model.graph, any_size)
-    _split_prelus(model.graph)
-    return _on_onnx_runtime(model.SerializeToString())
+    if HAS_ONNX_RUNTIME:
+        _free_axes(model.graph, any_size)
+        _split_prelus(model.graph)
+    names = [output.name for output in model.graph.output]
+    return {"graph": np.frombuffer(model.SerializeToString(), np.uint8), "outputs": np.array(names)}
+
+
+def _start(graph: NDArray[Any], outputs: NDArray[Any]) -> Network:
+    return _on_onnx_runtime(graph.tobytes()) if HAS_ONNX_RUNTIME else _on_opencv(graph, outputs.tolist())
 
 
 def _on_onnx_runtime(content: bytes) -> Network:
@@ -44,12 +61,12 @@ def _on_onnx_runtime(content: bytes) -> Network:
     return lambda batch: session.run(None, {name: batch})
 
 
-def _on_opencv(content: bytes, outputs: list[str]) -> Network:
+def _on_opencv(graph: NDArray[Any], outputs: list[str]) -> Network:
     own = threading.local()  # an OpenCV network must not be shared between threads
 
     def network() -> Any:
         if not hasattr(own, "network"):
-            own.network = cv2.dnn.readNetFromONNX(np.frombuffer(content, np.uint8))
+            own.network = cv2.dnn.readNetFromONNX(graph)
         return own.network
 
     def run(batch: NDArray[np.float32]) -> list[NDArray[np.float32]]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from warpcore.errors import UnavailableError
 from warpcore.imaging.geometry import Box, Pixels
-from warpcore.imaging.inference import Network, load_network
+from warpcore.imaging.inference import Network, load_detector
 from warpcore.imaging.sighting import Detection, Sighting
 from warpcore.stopping import checkpoint
 
@@ -30,7 +30,7 @@ def load(path: Path) -> Network:
     if hashlib.sha256(content).hexdigest() != YUNET_SHA256:
         message = f"The YuNet detector's file {path} is damaged or unreadable. Run `warpcore models fetch`."
         raise UnavailableError("missing_detector", message)
-    return load_network(content, any_size=True)
+    return load_detector(content)
 
 
 def scan(network: Network, pixels: Pixels, least: float) -> list[Sighting]:

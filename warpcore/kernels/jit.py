@@ -13,6 +13,7 @@ import numba
 import platformdirs
 from filelock import FileLock
 from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -53,6 +54,12 @@ def _save_in_turn(save: Callable[..., None], folder: Path, *compiled: Any) -> No
         save(*compiled)
 
 
+def _load_plainly(cache: Any, signature: Any, context: Any) -> Any:
+    """Numba would first import all of its compiler, which takes longer than a whole verification."""
+    rtsys.initialize(context)
+    return cache._load_overload(signature, context)
+
+
 def _compile(function: F, **options: object) -> F:
     dispatcher = _njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     if folder := cache_folder():
@@ -60,6 +67,7 @@ def _compile(function: F, **options: object) -> F:
         dispatcher.enable_caching()
         _config.CACHE_DIR, cache = previous, dispatcher._cache
         cache.save_overload = functools.partial(_save_in_turn, cache.save_overload, folder)
+        cache.load_overload = functools.partial(_load_plainly, cache)
     return cast(F, dispatcher)
 
 

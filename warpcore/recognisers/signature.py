@@ -110,15 +110,16 @@ def _rise(first: NDArray[np.int16], second: Signatures, calibration: Calibration
     distance = min(first[TRAITS], second[TRAITS]) / DISTANCE_STEPS
     hidden = min(first[TRAITS + 1], second[TRAITS + 1]) / HIDDEN_STEPS
     shared, extreme = 0.8 * _ramp(hidden, 0.05, 0.2), 2.25 * max(hidden - 0.3, 0)
+    unusual = 0.0  # how far both looks are unusual, and not in opposite ways
     if distance > _ORDINARY:
         cosine = dot(first[:TRAITS], second) / DIRECTION_STEPS**2
         shared += _ramp(cosine, 0.17, 0.45) * _ramp(distance, _ORDINARY, 1.2)
         extreme += 3 * _ramp(cosine, 0.3, 0.65) * max(distance - 1.33, 0)
+        further = max(first[TRAITS], second[TRAITS]) / DISTANCE_STEPS
+        unusual = _ramp(distance, 1.1, 1.25) * _ramp(further, 1.15, 1.35) * _ramp(cosine, -0.1, 0.05)
     if calibration.cast:
         shared += calibration.cast * _same_cast(first[TRAITS + 2 :], second[TRAITS + 2 :])
     rise = calibration.sensitivity * (min(shared, 1) + calibration.ruin * extreme)
-    further = max(first[TRAITS], second[TRAITS]) / DISTANCE_STEPS
-    unusual = _ramp(distance, 1.05, 1.25) * _ramp(further, 1.15, 1.35)
     return float(max(rise, calibration.floor * unusual))
 
 

@@ -15,10 +15,10 @@ from warpcore.recognisers.protocol import Recogniser, Signatures
 from warpcore.search.method import Found
 from warpcore.search.ranking import Hit, Numbers, best_identities, nearest_identities
 from warpcore.search.work import SignatureWork
-from warpcore.store.columns import Columns
 
 if TYPE_CHECKING:
     from warpcore.search.attempt import Attempt
+    from warpcore.store.columns import Columns
 
 # Faces in a shard: the fewest worth a hand-over, and the most that take about a tenth of a second.
 _SHARD_SIZES = 50_000, 2_000_000
@@ -49,7 +49,7 @@ class BySignature:
         distances = -self.recogniser.closeness(probe, np.asarray(references))
         return nearest_identities(distances, serials, identities, _enough(k))
 
-    def scan(self, probe: Signatures, faces: Columns, k: int) -> list[Hit]:
+    def scan(self, probe: Signatures, faces: "Columns", k: int) -> list[Hit]:
         """Return what `nearest` would, but compare only the faces that can pass the best so far."""
         best, k, start, size = list[Hit](), _enough(k), 0, _FIRST_STRETCH
         while len((part := faces.part(slice(start, start + size))).serial):

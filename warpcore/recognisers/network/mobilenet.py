@@ -19,6 +19,7 @@ from warpcore.kernels.channels import LANES
 from warpcore.kernels.floats import Floats
 from warpcore.kernels.jit import inline, kernel
 from warpcore.kernels.memory import scratch
+from warpcore.kernels.prepared import Arrays
 from warpcore.kernels.vector import Vector
 
 Words = NDArray[np.int16]
@@ -60,36 +61,45 @@ class Dense(NamedTuple):
     after: Floats
 
 
-class MobileNet:
-    """A `Network` for images [3, side, side]. The first block's channel c reads the image's c % 3."""
+def pack(side: int, blocks: Sequence[Block], dense: Dense) -> Arrays:
+    """Return the arrays of a `MobileNet` for images [3, side, side].
 
-    def __init__(self, side: int, blocks: Sequence[Block], dense: Dense) -> None:
-        shapes, constants, weights = [], [], []
-        for filters, stride, mixer in blocks:
-            shapes.append((side, stride, len(filters.bias) // LANES, len(mixer.bias) // LANES))
-            side = (side - 1) // stride + 1
-            reach = abs(filters.weights).sum(axis=1)
-            words, scales = _as_words(mixer.weights)
-            constants += [
-                _by_group(np.column_stack([filters.weights, filters.bias, filters.slopes, reach])),
-                _by_group(np.column_stack([scales, mixer.bias, mixer.slopes])),
-            ]
-            weights.append(_by_group(words.view(np.int32)).view(np.int16))
-        self._shapes, self._dense, self._last_side = np.array(shapes), dense, side
-        self._constants, self._weights = _aligned(constants), _aligned(weights)
+    The first block's channel c reads the image's c % 3.
+    """
+    shapes, constants, weights = [], [], []
+    for filters, stride, mixer in blocks:
+        shapes.append((side, stride, len(filters.bias) // LANES, len(mixer.bias) // LANES))
+        side = (side - 1) // stride + 1
+        reach = abs(filters.weights).sum(axis=1)
+        words, scales = _as_words(mixer.weights)
+        constants += [
+            _by_group(np.column_stack([filters.weights, filters.bias, filters.slopes, reach])),
+            _by_group(np.column_stack([scales, mixer.bias, mixer.slopes])),
+        ]
+        weights.append(_by_group(words.view(np.int32)).view(np.int16))
+    flat = {"constants": np.concatenate(constants), "weights": np.concatenate(weights)}
+    return {"shapes": np.array(shapes), **flat, **dense._asdict()}
+
+
+class MobileNet:
+    """A `Network`, from what `pack` returns."""
+
+    def __init__(self, shapes: NDArray[np.int64], constants: Floats, weights: Words, **dense: Any) -> None:
+        self._blocks, self._dense = (shapes, _aligned(constants), _aligned(weights)), Dense(**dense)
+        sides, groups = shapes[:, 0], shapes[:, 2:].max(axis=1)
+        self._last_side, self._widest = int((sides[-1] - 1) // shapes[-1, 1] + 1), int(groups.max()) * LANES
         # Enough for any block's input or output, and for pixels that are computed past the end.
-        self._room = max((size + 2) ** 2 * max(groups) for size, _, *groups in shapes) * LANES + 8 * LANES
+        self._room = (int(((sides + 2) ** 2 * groups).max()) + 8) * LANES
 
     def __call__(self, batch: Floats) -> list[Floats]:
         return [np.array([self._embed(image) for image in batch])]
 
     def _embed(self, image: Floats) -> Floats:
-        dense = self._dense
         maps: Any = scratch("feature maps", self._room, _FLOAT)
         words: Any = scratch("feature words", self._room, _WORD)
-        peaks = np.empty(self._shapes[:, 2:].max() * LANES, np.float32)
-        _run_blocks(image, self._shapes, self._constants, self._weights, maps, words, peaks)
+        dense, peaks = self._dense, np.empty(self._widest, np.float32)
         sums = np.empty((len(dense.values), LANES), np.float32)
+        _run_blocks(image, *self._blocks, maps, words, peaks)
         step = _flatten(maps, self._last_side, peaks, dense.before, words)
         _run_dense(words, dense.values, dense.zeros, dense.scales, sums)
         return np.asarray(sums.sum(axis=1, dtype=float) * step * dense.after[0] + dense.after[1], np.float32)
@@ -107,11 +117,12 @@ def _by_group(rows: NDArray[Any]) -> NDArray[Any]:
     return rows.reshape(-1, LANES, rows.shape[1]).transpose(0, 2, 1).ravel()
 
 
-def _aligned(parts: list[NDArray[Any]]) -> NDArray[Any]:
-    """Join arrays at the start of a cache line, which no vector then crosses."""
-    size, kind = sum(map(len, parts)), parts[0].dtype
-    room = np.empty(size + 64, kind)
-    return np.concatenate(parts, out=room[-room.ctypes.data % 64 // kind.itemsize :][:size])
+def _aligned(values: NDArray[Any]) -> NDArray[Any]:
+    """Copy an array to the start of a cache line, which no vector then crosses."""
+    room = np.empty(len(values) + 64, values.dtype)
+    copy = room[-room.ctypes.data % 64 // values.itemsize :][: len(values)]
+    copy[:] = values
+    return copy
 
 
 @kernel

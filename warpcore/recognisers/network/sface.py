@@ -8,9 +8,11 @@ import numpy as np
 from warpcore.imaging.inference import Network, load_network
 from warpcore.kernels.channels import LANES, has_word_products
 from warpcore.kernels.floats import Floats
-from warpcore.recognisers.network.mobilenet import Block, Dense, Layer, MobileNet
+from warpcore.kernels.prepared import Arrays, prepared
+from warpcore.recognisers.network.mobilenet import Block, Dense, Layer, MobileNet, pack
 
 _SIDE = 112
+_MEAN, _GAIN = np.float32(127.5), np.float32(1 / 128)  # the file's first two operations
 
 
 class Weights:
@@ -74,8 +76,8 @@ class Weights:
                 model.graph.node.remove(node)
         return bytes(model.SerializeToString())
 
-    def as_mobilenet(self) -> Network:
-        """Return the changed network on warpcore's own kernels."""
+    def as_mobilenet(self) -> Arrays:
+        """Return the changed network for warpcore's own kernels."""
         convolutions, norms, (last,) = map(self.nodes, ("Conv", "BatchNormalization", "Gemm"))
         layers = []
         for convolution, norm, prelu in zip(convolutions, norms, self.nodes("PRelu"), strict=False):
@@ -88,15 +90,16 @@ class Weights:
         factor, summand = self.folded(norms[-1])
         before = np.array(self.folded(norms[-2]))
         after = np.array([factor, summand + factor * self[last.input[2]]])
-        network = MobileNet(_SIDE, blocks, Dense(before, values, zeros, scales, after))
-        mean, gain = (self[self.nodes(kind)[0].input[1]] for kind in ("Sub", "Mul"))
-        return lambda batch: network((batch - mean) * gain)
+        return pack(_SIDE, blocks, Dense(before, values, zeros, scales, after))
 
 
 def load_sface(content: bytes, changes: Path) -> Network:
     """Return the changed network, in the quickest form for this processor."""
-    weights = Weights(content, changes)
-    return weights.as_mobilenet() if has_word_products() else load_network(weights.as_onnx())
+    if not has_word_products():
+        return load_network(Weights(content, changes).as_onnx())
+    sources = content, changes.read_bytes(), Path(__file__).read_bytes()
+    network = MobileNet(**prepared(sources, lambda: Weights(content, changes).as_mobilenet()))
+    return lambda batch: network((batch - _MEAN) * _GAIN)
 
 
 def attribute(node: Any, name: str) -> Any:
