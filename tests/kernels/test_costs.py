@@ -6,7 +6,7 @@ from tests.warping import naive
 from tests.warping.problems import options_of, pairs, random_pair, seeded
 from warpcore.kernels.distances import MAX_DISTANCE
 from warpcore.kernels.jit import kernel
-from warpcore.kernels.memory import GUARD, as_rows
+from warpcore.kernels.memory import GUARD, as_rows, without_stripes
 from warpcore.kernels.steps import (
     downwards,
     from_above,
@@ -35,7 +35,7 @@ def copy_costs(costs, out):
 
 def all_costs(pair, options):
     costs = volume(*pair.pixels, pair.metric(options))
-    out = np.empty((*pair.probe.shape[:2], costs.height), costs.local.dtype)
+    out = np.empty((*pair.probe.shape[:2], costs.height), without_stripes(costs.local.dtype))
     copy_costs(costs, out)
     assert (out["lanes"][..., costs.width :] == 0xFFFF).all()
     return out["lanes"][..., : costs.width]
@@ -44,6 +44,14 @@ def all_costs(pair, options):
 @seeded(150)
 @given(pair=pairs, options=options_of("rigid"))
 def test_local_costs_equal_their_twin(pair, options):
+    np.testing.assert_array_equal(all_costs(pair, options), naive.costs(pair, options))
+
+
+@pytest.mark.parametrize("width", [45, 64])
+@seeded(20)
+@given(options=options_of("rigid"))
+def test_local_costs_equal_their_twin_in_rows_of_several_registers(width, options):
+    pair = random_pair(0, (6, 7), (5, width), levels=80)
     np.testing.assert_array_equal(all_costs(pair, options), naive.costs(pair, options))
 
 

@@ -23,23 +23,25 @@ from warpcore.kernels.vector import (
 
 
 @kernel
-def every_operation(source, results):
+def every_operation(source, natural, results):
     x, y, out = rows(source)[0], rows(source)[1], rows(results)
     out[0], out[1], out[2], out[3], out[4] = x + y, x - y, min(x, y), x | y, x & y
     out[5], out[6], out[7] = wrapping_add(x, y), wrapping_subtract(x, y), multiply_high(x, y)
-    out[8], out[9], out[10] = shift(x, 2, -1), shift(x, -1, 0), load_at(rows(source), 3, x)
+    out[8], out[9], out[10] = shift(x, 2, -1), shift(x, -1, 0), load_at(rows(natural), 3, x)
     out[11], out[12], out[13], out[14] = splat(out, 1 << 40), x + 70_000, x >> 3, narrow(widen(x))
     zeros = zero_lanes(x - y, (lane_count(out) - 1) // 64 * 64)
     return lowest(y), lane(rows(source), 1, 5), infinity(out), zeros, first_bit(zeros)
 
 
-@pytest.mark.parametrize(("lanes", "bits"), [(16, 16), (128, 16), (64, 32)])
-def test_each_operation_equals_integer_arithmetic(lanes, bits):
+@pytest.mark.parametrize(
+    ("lanes", "bits", "stripes"), [(16, 16, 1), (128, 16, 1), (64, 32, 1), (64, 16, 4), (128, 32, 16)]
+)
+def test_each_operation_equals_integer_arithmetic(lanes, bits, stripes):
     top, kind = 2**bits - 1, f"u{bits // 8}"
     values = np.random.default_rng(0).integers(top, size=(2, lanes), dtype=kind)
     values[0, :2] = 0, top
     results = np.empty((15, lanes), kind)
-    scalars = every_operation(as_rows(values), as_rows(results))
+    scalars = every_operation(as_rows(values, stripes), as_rows(values), as_rows(results))
     x, y = values.astype(object)
     zeros = np.flatnonzero((x <= y)[-64:]).tolist()
     assert scalars[:3] == (min(y), y[5], top)
@@ -51,6 +53,11 @@ def test_each_operation_equals_integer_arithmetic(lanes, bits):
         *([top] * lanes, np.minimum(x + 70_000, top), x >> 3, x),
     ]
     assert results.tolist() == [list(row) for row in expected]
+
+
+def test_stripes_take_the_lanes_in_turn():
+    stripes = as_rows(np.arange(16, dtype=np.uint16)[None], 2)["lanes"][0]
+    assert stripes.tolist() == [list(range(0, 16, 2)), list(range(1, 16, 2))]
 
 
 def test_a_row_gets_the_shortest_vector_that_holds_it():

@@ -79,6 +79,13 @@ def test_a_planted_shift_is_recovered_on_the_largest_grid_at_saturating_costs(na
     assert solution.energy == 125 * 123 * 16 * 41
 
 
+def test_the_extremes_of_a_byte_change_no_result():
+    probe, reference, _ = random_pair(0, (4, 5), (5, 6), levels=3)
+    pair = Pair(255 - probe, 255 - reference)
+    pair.reference[::2, ::2, ::5] = 0
+    assert_equals_twin("ctsdp", pair, ALGORITHMS["ctsdp"].options(context=1))
+
+
 def test_every_algorithm_has_a_twin():
     assert naive.TWINS.keys() == ALGORITHMS.keys()
 
@@ -86,7 +93,7 @@ def test_every_algorithm_has_a_twin():
 @pytest.mark.parametrize(
     "selection",
     [
-        "ctsdp and (naive_twin or each_stem or eq_2)",
+        "(ctsdp and (naive_twin or each_stem or eq_2)) or extremes",
         pytest.param("ctsdp and longer_vectors", marks=pytest.mark.slow),
     ],
 )
@@ -94,6 +101,6 @@ def test_a_processor_without_vector_extensions_gives_the_same_results(selection)
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", Path(__file__).parent]
     environment = os.environ | {"NUMBA_CPU_NAME": "generic"}
     run = subprocess.run(
-        [*command, "-k", f"{selection} and not processor"], env=environment, capture_output=True, text=True
+        [*command, "-k", f"({selection}) and not processor"], env=environment, capture_output=True, text=True
     )
     assert run.returncode == 0, run.stdout

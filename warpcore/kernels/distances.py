@@ -12,14 +12,18 @@ from numpy.typing import NDArray
 
 from warpcore.kernels.jit import inline, kernel, routine
 from warpcore.kernels.memory import RowArray, as_rows, lanes_for, row_type, scratch
-from warpcore.kernels.norms import block_l1, block_l2, pixel_l1, pixel_l2
+from warpcore.kernels.norms import block_l1, block_l2, block_lanes, pixel_l1, pixel_l2
 from warpcore.kernels.vector import (
     Rows,
+    Vector,
+    as_row_of,
+    keep_loops_rolled,
     lane,
     lane_count,
-    load_at,
     multiply_high,
+    place,
     prefetch,
+    prefetch_row,
     rows,
     shift,
     splat,
@@ -35,6 +39,7 @@ MAX_DISTANCE = 2600
 """No two descriptors may lie further apart: 25 distances have to fit into 16 bits."""
 
 _MARGIN = 2  # zero rows on either side of a line of distances, for the widest context
+_AHEAD = 1024  # lanes: sums that are fetched this early arrive in time from the shared cache
 
 
 class Metric(NamedTuple):
@@ -54,7 +59,7 @@ class Distances(NamedTuple):
     diagonals: tuple[int, int]  # the least and greatest v - j that are needed
     blocks: RowArray  # the reference, arranged as in `norms`
     line: RowArray  # [i]: distances to one reference row
-    sums: RowArray  # [j % context, diagonal, i]: cumulative along the diagonal; then zeros
+    sums: RowArray  # zeros; then [j % context, diagonal, block, i], cumulative along the diagonal
     tables: RowArray  # see _tables
 
 
@@ -79,11 +84,13 @@ def transpose_into(source: RowArray, out: RowArray) -> None:
             rows(out)[u * height + v] = rows(source)[v * width + u]
 
 
-def distances(probe: RowArray, reference: RowArray, metric: Metric, diagonals: tuple[int, int]) -> Distances:
-    """Set up the comparison of two grids of `pixels`."""
+def distances(
+    probe: RowArray, reference: RowArray, metric: Metric, diagonals: tuple[int, int], stripes: int
+) -> Distances:
+    """Set up the comparison of two grids of `pixels`, for rows of costs with these stripes."""
     columns, (height, width) = probe.shape[1], reference.shape
     lanes, words = lanes_for(width), probe.itemsize // 8
-    block, row = min(lanes, 32), row_type(lanes)
+    block, row = min(lanes, block_lanes()), row_type(lanes, 16, stripes)
     lines = (2 * metric.radius + 1) * (height + metric.radius) if metric.radius else 0
     return Distances(
         probe,
@@ -92,8 +99,8 @@ def distances(probe: RowArray, reference: RowArray, metric: Metric, diagonals: t
         diagonals,
         scratch("blocks", height * lanes // block, row_type(block * words, 64)),
         scratch("line", columns + 2 * _MARGIN, row),
-        scratch("sums", (lines + 1) * columns, row),
-        _tables(width, metric.radius),
+        scratch("sums", (lines + 1) * columns * lanes // block, row_type(block)),
+        _tables(width, stripes),
     )
 
 
@@ -103,7 +110,7 @@ _RECIPROCAL = np.array([min(0xFFFF, -(-0x10000 // max(1, n))) for n in range(26)
 
 
 @functools.lru_cache(64)
-def _tables(width: int, radius: int) -> RowArray:
+def _tables(width: int, stripes: int) -> RowArray:
     """Masks of the lanes inside and outside the reference, then HALF and RECIPROCAL lane by lane.
 
     Those two follow for each count of usable context rows, and of probe columns left and right.
@@ -113,7 +120,7 @@ def _tables(width: int, radius: int) -> RowArray:
     for usable_rows, left, right in np.ndindex(6, 3, 3):
         usable = np.minimum(left, u) + np.clip(width - 1 - u, 0, right) + 1
         table += [_HALF[usable_rows * usable], _RECIPROCAL[usable_rows * usable]]
-    return as_rows(np.array(table, np.uint16))
+    return as_rows(np.array(table, np.uint16), stripes)
 
 
 @routine
@@ -126,58 +133,90 @@ def _begin(d: Distances) -> None:
     block = lane_count(blocks) // words
     for v in range(height):
         for u in range(width):
-            inside = u & (block - 1)
-            start, slot, place = (v * lanes + u - inside) * words, inside >> 1 & 3, inside >> 3 << 1 | u & 1
+            inside = place(line, u) & (block - 1)
+            start = (v * lanes + place(line, u) - inside) * words + (inside >> 3 << 1 | inside & 1)
             for word in range(words):
-                at = start + (slot * words + word) * (block >> 2) + place
+                at = start + ((inside >> 1 & 3) * words + word) * (block >> 2)
                 store_at(blocks, at, lane(source, v * width + u, word))
     for i in range(columns + 2 * _MARGIN):
         line[i] = splat(line, 0)
-    zeros = rows(d.sums) + (len(d.sums) - columns)
-    for i in range(columns):
+    zeros = _sums(d, -1, -1)
+    for i in range(columns * lanes // block):
         zeros[i] = splat(zeros, 0)
 
 
 @inline
 def _sums(d: Distances, j: int, v: int) -> Rows:
     """The cumulative sums that end at probe row j and reference row v."""
-    columns, span = d.probe.shape[1], d.reference.shape[0] + d.metric.radius
+    span = d.reference.shape[0] + d.metric.radius
+    size = d.probe.shape[1] * (lane_count(rows(d.line)) // lane_count(rows(d.sums)))
     if j < 0 or v < 0:
-        return rows(d.sums) + (len(d.sums) - columns)
-    return rows(d.sums) + (j % (2 * d.metric.radius + 1) * span + (v - j) % span) * columns
+        return rows(d.sums)
+    return rows(d.sums) + (1 + j % (2 * d.metric.radius + 1) * span + (v - j) % span) * size
+
+
+class _Strip(NamedTuple):
+    """A probe row against one block of the reference, and where the results go."""
+
+    probe: Rows
+    columns: int
+    block: Rows
+    at: int  # the block's first place in a row
+    out: Rows
+    pitch: int
+    context: bool
+    line: Rows
+    here: Rows  # cumulative sums: for this row, the one before, and the one that leaves the context
+    previous: Rows
+    oldest: Rows
 
 
 @inline
+def _accumulate(strip: _Strip, i: int, distance: Vector) -> None:
+    """Extend a diagonal's cumulative sum, and give the line the part of it that is in the context."""
+    total = wrapping_add(strip.previous[i], distance)
+    store_at(strip.line + i, strip.at, wrapping_subtract(total, strip.oldest[i]))
+    strip.here[i] = total
+
+
+@inline
+def _compare(strip: _Strip, euclidean: bool) -> None:
+    keep_loops_rolled()
+    block = strip.block[0]
+    for i in range(strip.columns):
+        distance = block_l2(block, strip.probe[i]) if euclidean else block_l1(block, strip.probe[i])
+        if strip.context:
+            prefetch(strip.previous + i, _AHEAD)
+            prefetch(strip.oldest + i, _AHEAD)
+            _accumulate(strip, i, distance)
+        else:
+            store_at(strip.out + i * strip.pitch, strip.at, distance)
+
+
+@routine
 def _measure(d: Distances, j: int, v: int, out: Rows, pitch: int) -> None:
     """Compare probe row j with reference row v.
 
     Without a context that gives the costs in `out`. With one it fills the line with the sums of
-    the context rows that end here, and meanwhile fetches `out` for `_average_across`. One loop for
-    both would be 5% slower.
+    the context rows that end here.
     """
     columns, context = d.probe.shape[1], 2 * d.metric.radius + 1
-    probe, line, tables = rows(d.probe) + j * columns, rows(d.line) + _MARGIN, rows(d.tables)
+    probe, line = rows(d.probe) + j * columns, rows(d.line) + _MARGIN
     here, previous, oldest = _sums(d, j, v), _sums(d, j - 1, v - 1), _sums(d, j - context, v - context)
-    if j >= d.probe.shape[0] or v >= d.reference.shape[0]:
-        for i in range(columns):
-            line[i], here[i] = wrapping_subtract(previous[i], oldest[i]), previous[i]
-        return
-    lanes, size = lane_count(line), lane_count(rows(d.blocks)) // lane_count(probe)
-    for u in range(0, lanes, size):
-        block = rows(d.blocks)[(v * lanes + u) // size]
-        part = block_l1(block, probe[0])  # only its type is used
-        inside, outside = load_at(tables, u, part), load_at(tables + 1, u, part)
-        if context == 1:
+    lanes, size = lane_count(line), lane_count(here)
+    keep_loops_rolled()
+    for at in range(0, lanes, size):
+        block = rows(d.blocks) + (v * lanes + at) // size
+        strip = _Strip(probe, columns, block, at, out, pitch, context > 1, line, here, previous, oldest)
+        if j >= d.probe.shape[0] or v >= d.reference.shape[0]:
             for i in range(columns):
-                distance = block_l2(block, probe[i]) if d.metric.euclidean else block_l1(block, probe[i])
-                store_at(out + i * pitch, u, min(distance, d.metric.cap) | outside)
-            continue
-        for i in range(columns):
-            distance = block_l2(block, probe[i]) if d.metric.euclidean else block_l1(block, probe[i])
-            prefetch(out + i * pitch, u)
-            total = wrapping_add(load_at(previous + i, u, part), distance & inside)
-            store_at(line + i, u, wrapping_subtract(total, load_at(oldest + i, u, part)))
-            store_at(here + i, u, total)
+                _accumulate(strip, i, splat(here, 0))
+        elif d.metric.euclidean:  # a choice inside the loop would cost it its registers
+            _compare(strip, True)
+        else:
+            prefetch_row(block + 1)
+            _compare(strip, False)
+        here, previous, oldest = here + columns, previous + columns, oldest + columns
 
 
 @inline
@@ -188,17 +227,33 @@ def context_reach(radius: int, at: int, size: int, other_at: int, other_size: in
 
 @inline
 def _average_across(d: Distances, j: int, v: int, out: Rows, pitch: int) -> None:
-    """Finish the context along the line and write the capped means."""
+    """Finish the context along the line and write the means."""
     height, columns = d.probe.shape
     radius, line, tables = d.metric.radius, rows(d.line) + _MARGIN, rows(d.tables)
-    cap, outside = splat(line, d.metric.cap), tables[1]
     above, below = context_reach(radius, j, height, v, d.reference.shape[0])
+    if d.reference.shape[1] < lane_count(line):
+        for i in range(columns):
+            line[i] = line[i] & tables[0]
+    half = reciprocal = splat(line, 0)
     for i in range(columns):
-        total = wrapping_add(line[i], wrapping_add(shift(line[i - 1], 1, 0), shift(line[i + 1], -1, 0)))
+        if i <= radius or i >= columns - radius:  # in between, the counts stay the same
+            at = 2 + 2 * ((above + below + 1) * 9 + min(radius, i) * 3 + min(radius, columns - 1 - i))
+            half, reciprocal = tables[at], tables[at + 1]
+        left, right = line[i - 1], line[i + 1]
         if radius == 2:
-            total = wrapping_add(total, wrapping_add(shift(line[i - 2], 2, 0), shift(line[i + 2], -2, 0)))
-        at = 2 + 2 * ((above + below + 1) * 9 + min(radius, i) * 3 + min(radius, columns - 1 - i))
-        out[i * pitch] = min(multiply_high(wrapping_add(total, tables[at]), tables[at + 1]), cap) | outside
+            left = wrapping_add(left, shift(line[i - 2], 1, 0))
+            right = wrapping_add(right, shift(line[i + 2], -1, 0))
+        total = wrapping_add(line[i], wrapping_add(shift(left, 1, 0), shift(right, -1, 0)))
+        out[i * pitch] = multiply_high(wrapping_add(total, half), reciprocal)
+
+
+@inline
+def _cap(d: Distances, out: Rows, pitch: int) -> None:
+    """Apply tau, and forbid the lanes outside the reference. Faces usually need neither."""
+    if d.metric.cap < MAX_DISTANCE or d.reference.shape[1] < lane_count(out):
+        outside = as_row_of(out, rows(d.tables)[1])
+        for i in range(d.probe.shape[1]):
+            out[i * pitch] = min(out[i * pitch], d.metric.cap) | outside
 
 
 @routine
@@ -210,9 +265,12 @@ def distance_row(d: Distances, j: int, out: Rows, pitch: int) -> None:
     for ahead in range(j + radius if j else 0, j + radius + 1):
         first = max(0, ahead + d.diagonals[0])
         for v in range(first, min(d.reference.shape[0] + radius, ahead + d.diagonals[1] + 1)):
-            _measure(d, ahead, v, out + (v - radius), pitch)
-            if radius and ahead >= radius and v >= radius:
-                _average_across(d, j, v - radius, out + (v - radius), pitch)
+            costs = out + (v - radius)
+            _measure(d, ahead, v, costs, pitch)
+            if ahead >= radius and v >= radius:
+                if radius:
+                    _average_across(d, j, v - radius, costs, pitch)
+                _cap(d, costs, pitch)
 
 
 @inline

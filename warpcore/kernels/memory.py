@@ -17,9 +17,16 @@ _buffers = threading.local()
 
 
 @functools.cache
-def row_type(lanes: int, bits: int = 16) -> np.dtype[np.void]:
+def row_type(lanes: int, bits: int = 16, stripes: int = 1) -> np.dtype[np.void]:
     """Return the dtype of one vector."""
-    return np.dtype([("lanes", f"u{bits // 8}", (lanes,))])
+    return np.dtype([("lanes", f"u{bits // 8}", (lanes,) if stripes == 1 else (stripes, lanes // stripes))])
+
+
+@functools.cache
+def without_stripes(row: np.dtype[np.void]) -> np.dtype[np.void]:
+    """Return the dtype of a vector with the same lanes, in their natural order."""
+    lane = row["lanes"].base.itemsize
+    return row_type(row.itemsize // lane, 8 * lane)
 
 
 def lanes_for(columns: int) -> int:
@@ -27,9 +34,12 @@ def lanes_for(columns: int) -> int:
     return max(16, 1 << (columns - 1).bit_length())
 
 
-def as_rows(values: NDArray[Any]) -> RowArray:
-    """View unsigned integers as vectors, one per run of the last axis."""
-    return np.ascontiguousarray(values).view(row_type(values.shape[-1], 8 * values.itemsize))[..., 0]
+def as_rows(values: NDArray[Any], stripes: int = 1) -> RowArray:
+    """View unsigned integers as vectors, one per run of the last axis. Stripes need a copy."""
+    row = row_type(values.shape[-1], 8 * values.itemsize, stripes)
+    if stripes > 1:
+        values = values.reshape(*values.shape[:-1], -1, stripes).swapaxes(-1, -2).reshape(values.shape)
+    return np.ascontiguousarray(values).view(row)[..., 0]
 
 
 def scratch(name: str, count: int, dtype: np.dtype[np.void]) -> RowArray:

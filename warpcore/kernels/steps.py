@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpcore.kernels.jit import inline, routine
-from warpcore.kernels.memory import RowArray, as_rows, scratch
+from warpcore.kernels.memory import RowArray, as_rows, scratch, without_stripes
 from warpcore.kernels.planes import cheapest
 from warpcore.kernels.vector import (
     Rows,
@@ -56,7 +56,8 @@ class Steps(NamedTuple):
     nine: bool  # whether the unrolled nine-step relaxation applies
     height: int
     width: int
-    memory: RowArray
+    padded: RowArray  # a plane with a row of infinity between any two, for reading at any offset
+    folded: RowArray
     cone: RowArray  # see _cone; empty unless `_spread` applies
     origins: NDArray[np.int32]  # room for every label, likewise
 
@@ -94,11 +95,12 @@ def steps(
     limits: Limits, penalty: Penalty, size: tuple[int, int], like: RowArray, *, windowed: bool = False
 ) -> Steps:
     """Set up relaxation for planes of (height, width) whose rows have the type of `like`."""
-    memory = scratch("steps", 3 * size[0] + 1, like.dtype)
-    nine, cone, origins = limits == Limits() and not windowed, memory[:0], _NO_ORIGINS
+    padded = scratch("steps", 2 * size[0] + 1, without_stripes(like.dtype))
+    folded = scratch("folded", size[0], like.dtype)
+    nine, cone, origins = limits == Limits() and not windowed, padded[:0], _NO_ORIGINS
     if min(limits) == UNLIMITED and penalty.kind != "squared":
-        cone, origins = _cone(penalty, like.dtype), np.empty(size[0] * size[1], np.int32)
-    return Steps(limits, penalty_table(penalty), nine, *size, memory, cone, origins)
+        cone, origins = _cone(penalty, padded.dtype), np.empty(size[0] * size[1], np.int32)
+    return Steps(limits, penalty_table(penalty), nine, *size, padded, folded, cone, origins)
 
 
 @inline
@@ -122,7 +124,7 @@ def downwards(s: Steps, slide: int) -> Move:
 @routine
 def _relax(s: Steps, source: Rows, move: Move, out: Rows) -> None:
     """Relax a plane under any limits. Deviations x and -x cost the same, so they go together."""
-    padded, folded = rows(s.memory), rows(s.memory) + (2 * s.height + 1)
+    padded, folded = rows(s.padded), rows(s.folded)
     padded[0] = splat(out, -1)
     for v in range(s.height):
         padded[2 * v + 1] = source[v]
@@ -187,9 +189,9 @@ def _nine_steps(source: Rows, du: int, v: int, price: tuple[Vector, Vector]) -> 
     level, beside = source[v], min(source[v - 1], source[v + 1])
     kept, moved = min(level, beside + straight), min(level + straight, beside + diagonal)
     if du < 0:
-        return min(shift(kept, 1, -1), min(moved, shift(moved, 2, -1)))
+        return min(moved, shift(min(kept, shift(moved, 1, -1)), 1, -1))
     if du > 0:
-        return min(shift(kept, -1, -1), min(moved, shift(moved, -2, -1)))
+        return min(moved, shift(min(kept, shift(moved, -1, -1)), -1, -1))
     return min(kept, min(shift(moved, 1, -1), shift(moved, -1, -1)))
 
 

@@ -8,8 +8,13 @@ serves every grid width, in 16 or 32 bits. The largest lane value stands for inf
     plane[v], plane[v] = x         load and store a row
     x + y, x - y                   saturating; y may be an integer
     x | y, x & y, x >> n, min(x, y)
+
+A row may be stored in *stripes*, one for each register: of n stripes, the first holds lanes 0, n, 2n
+and so on. Shifting by one lane then only renames all but one of them. Operations count lanes in their
+natural order unless they speak of a *place*, and both operands of an operator have the same stripes.
 """
 
+import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -17,6 +22,7 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
@@ -29,9 +35,14 @@ I32, I64 = ir.IntType(32), ir.IntType(64)
 
 
 class _Shaped(types.Type):  # type: ignore[misc]
-    def __init__(self, bits: int, lanes: int) -> None:
-        self.bits, self.lanes = bits, lanes
-        super().__init__(f"{type(self).__name__}({lanes} x u{bits})")
+    def __init__(self, bits: int, lanes: int, stripes: int = 1) -> None:
+        self.bits, self.lanes, self.stripes = bits, lanes, stripes
+        super().__init__(f"{type(self).__name__}({lanes} x u{bits} in {stripes})")
+
+    @property
+    def order(self) -> list[int]:
+        """The lane that lies at each place."""
+        return [u for stripe in range(self.stripes) for u in range(stripe, self.lanes, self.stripes)]
 
     @property
     def llvm(self) -> Any:
@@ -47,11 +58,26 @@ class RowsType(_Shaped):
 
     @property
     def row(self) -> VectorType:
-        return VectorType(self.bits, self.lanes)
+        return VectorType(self.bits, self.lanes, self.stripes)
 
 
 register_model(VectorType)(lambda manager, t: models.PrimitiveModel(manager, t, t.llvm))
 register_model(RowsType)(lambda manager, t: models.PrimitiveModel(manager, t, t.llvm.as_pointer()))
+
+
+@functools.cache
+def _features() -> str:
+    return str(cpu_target.target_context.codegen().magic_tuple()[2])
+
+
+def target_has(feature: str) -> bool:
+    """Say whether the processor that Numba compiles for has one of LLVM's features."""
+    return f"+{feature}" in _features().split(",")
+
+
+def register_lanes() -> int:
+    """Return how many 16-bit lanes a register has."""
+    return 32 if target_has("avx512bw") else 16 if target_has("avx2") else 8
 
 
 def _emit(context: Any, builder: Any, emit: Emit, values: Any, kinds: Any) -> Value:
@@ -59,13 +85,16 @@ def _emit(context: Any, builder: Any, emit: Emit, values: Any, kinds: Any) -> Va
         context.cast(builder, value, kind, types.int64) if isinstance(kind, types.Integer) else value
         for value, kind in zip(values, kinds, strict=True)
     ]
-    builder.features = context.codegen().magic_tuple()[2]
+    builder.features, builder.kinds = _features(), kinds
     result = emit(builder, *operands)
     return context.get_dummy_value() if result is None else result
 
 
 def primitive(result: Callable[..., Any]) -> Callable[[Emit], Any]:
-    """Turn `emit(builder, *values)` into a kernel operation of type `result(*argument types)`."""
+    """Turn `emit(builder, *values)` into a kernel operation of type `result(*argument types)`.
+
+    The builder also has the processor's `features`, and Numba's types of the values as `kinds`.
+    """
 
     def decorate(emit: Emit) -> Any:
         def typer(_: Any, *given: Any) -> Any:
@@ -113,6 +142,16 @@ def _lane_pointer(builder: Any, plane: Value, lane: Value, kind: Any) -> Value:
     return builder.bitcast(builder.gep(first, [lane]), kind.as_pointer())
 
 
+def _restriped(builder: Any, x: Value, source: _Shaped, target: _Shaped) -> Value:
+    if source.stripes == target.stripes:
+        return x
+    return pick(builder, x, x, [source.order.index(u) for u in target.order])
+
+
+def _natural(kind: _Shaped) -> VectorType:
+    return VectorType(kind.bits, kind.lanes)
+
+
 def _first(x: Any, *_: Any) -> Any:
     return x
 
@@ -129,7 +168,7 @@ def _integer(*_: Any) -> Any:
 def rows(_: Any, array: Any) -> Any:
     """Point at the first row of an array whose dtype is a `row_type`."""
     lanes = array.dtype.typeof("lanes")
-    kind = RowsType(lanes.dtype.bitwidth, lanes.shape[0])
+    kind = RowsType(lanes.dtype.bitwidth, lanes.nitems, lanes.nitems // lanes.shape[-1])
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Value:
         data = context.make_array(array)(context, builder, args[0]).data
@@ -156,26 +195,49 @@ def splat(builder: Any, plane: Value, value: Value) -> Value:
     return _splat(builder, plane.type.pointee, value)
 
 
+def _place(builder: Any, plane: Value, u: Value) -> Value:
+    """Where lane `u` lies in a row."""
+    stripes, length = I64(builder.kinds[0].stripes), I64(builder.kinds[0].lanes // builder.kinds[0].stripes)
+    return builder.add(builder.mul(builder.urem(u, stripes), length), builder.udiv(u, stripes))
+
+
+place = primitive(_integer)(_place)
+
+
 @primitive(_integer)
 def lane(builder: Any, plane: Value, v: Value, u: Value) -> Value:
     """Lane `u` of row `v`."""
-    at = _lane_pointer(builder, builder.gep(plane, [v]), u, plane.type.pointee.element)
+    at = _lane_pointer(
+        builder, builder.gep(plane, [v]), _place(builder, plane, u), plane.type.pointee.element
+    )
     return builder.zext(builder.load(at), I64)
 
 
-@primitive(lambda _plane, _u, like: VectorType(like.bits, like.lanes))
-def load_at(builder: Any, plane: Value, u: Value, like: Value) -> Value:
-    """A vector with the shape of `like` (a vector or rows), read from `plane` starting at lane `u`."""
-    kind = getattr(like.type, "pointee", like.type)
-    return builder.load(_lane_pointer(builder, plane, u, kind), align=1)
+@primitive(lambda _plane, _at, like: VectorType(like.bits, like.lanes, like.stripes))
+def load_at(builder: Any, plane: Value, at: Value, like: Value) -> Value:
+    """A vector with the shape of `like` (a vector or rows), read from a place in `plane` on.
+
+    Of rows in stripes, only a single stripe or a whole row can be read.
+    """
+    source, _, target = builder.kinds
+    x = builder.load(_lane_pointer(builder, plane, at, target.llvm), align=1)
+    return x if source.stripes > 1 else _restriped(builder, x, _natural(target), target)
 
 
-def _store_at(builder: Any, plane: Value, u: Value, x: Value) -> None:
-    """Write `x`, of any length, starting at lane `u`."""
+def _as_row_of(builder: Any, plane: Value, x: Value) -> Value:
+    """Local costs in lanes as wide as those of `plane`."""
+    # Sign extension keeps infinity infinite; finite 16-bit local costs are below 2**15.
+    return builder.sext(x, ir.VectorType(plane.type.pointee.element, x.type.count))
+
+
+as_row_of = primitive(lambda plane, _: plane.row)(_as_row_of)
+
+
+def _store_at(builder: Any, plane: Value, at: Value, x: Value) -> None:
+    """Write `x`, of any length, from a place on."""
     if isinstance(x.type, ir.VectorType):
-        # Sign extension keeps infinity infinite; finite 16-bit local costs are below 2**15.
-        x = builder.sext(x, ir.VectorType(plane.type.pointee.element, x.type.count))
-    builder.store(x, _lane_pointer(builder, plane, u, x.type), align=1)
+        x = _as_row_of(builder, plane, x)
+    builder.store(x, _lane_pointer(builder, plane, at, x.type), align=1)
 
 
 store_at = primitive(_void)(_store_at)
@@ -188,11 +250,27 @@ def stream(builder: Any, plane: Value, x: Value) -> None:
     store.set_metadata("nontemporal", builder.module.add_metadata([I32(1)]))
 
 
+def _prefetch(builder: Any, plane: Value, at: Value) -> None:
+    """Start fetching the cache line that holds a place."""
+    line = _lane_pointer(builder, plane, at, ir.IntType(8))
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), line, I32(0), I32(3), I32(1))
+
+
+prefetch = primitive(_void)(_prefetch)
+
+
 @primitive(_void)
-def prefetch(builder: Any, plane: Value, u: Value) -> None:
-    """Start fetching the cache line that holds lane `u`."""
-    at = _lane_pointer(builder, plane, u, ir.IntType(8))
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), at, I32(0), I32(3), I32(1))
+def prefetch_row(builder: Any, plane: Value) -> None:
+    """Start fetching a whole row."""
+    kind = plane.type.pointee
+    for at in range(0, kind.count, 512 // kind.element.width):
+        _prefetch(builder, plane, I64(at))
+
+
+@primitive(_void)
+def keep_loops_rolled(builder: Any) -> None:
+    """Forbid unrolling in the calling function, whose loops already need every register."""
+    builder.function.attributes.add("optsize")
 
 
 @primitive(_integer)
@@ -205,6 +283,7 @@ def lowest(builder: Any, x: Value) -> Value:
 @primitive(_integer)
 def zero_lanes(builder: Any, x: Value, start: Value) -> Value:
     """One bit for each of up to 64 lanes from lane `start` on, set where the lane is 0."""
+    x = _restriped(builder, x, builder.kinds[0], _natural(builder.kinds[0]))
     bits = builder.bitcast(builder.icmp_unsigned("==", x, x.type(None)), ir.IntType(x.type.count))
     if x.type.count <= 64:
         return builder.zext(bits, I64)
@@ -238,13 +317,13 @@ def multiply_high(builder: Any, x: Value, y: Value) -> Value:
     return builder.trunc(builder.lshr(product, constant(wide, bits)), x.type)
 
 
-@primitive(lambda x: VectorType(2 * x.bits, x.lanes))
+@primitive(lambda x: VectorType(2 * x.bits, x.lanes, x.stripes))
 def widen(builder: Any, x: Value) -> Value:
     """Local costs in lanes twice as wide."""
     return builder.sext(x, ir.VectorType(ir.IntType(2 * x.type.element.width), x.type.count))
 
 
-@primitive(lambda x: VectorType(x.bits // 2, x.lanes))
+@primitive(lambda x: VectorType(x.bits // 2, x.lanes, x.stripes))
 def narrow(builder: Any, x: Value) -> Value:
     """The reverse of `widen`."""
     return builder.trunc(x, ir.VectorType(ir.IntType(x.type.element.width // 2), x.type.count))
@@ -255,17 +334,31 @@ def shift(_: Any, x: Any, by: Any, fill: Any) -> Any:
     """Move every lane `by` places up (a constant), filling with 0 or, for -1, infinity."""
     if not isinstance(by, types.IntegerLiteral) or not isinstance(fill, types.IntegerLiteral):
         return None
-    sources = [u - by.literal_value for u in range(x.lanes)]
-    sources = [u if 0 <= u < x.lanes else x.lanes + u % x.lanes for u in sources]
+    sources = [u - by.literal_value for u in x.order]
+    sources = [x.order.index(u % x.lanes) + (0 if 0 <= u < x.lanes else x.lanes) for u in sources]
+    # Whole runs of 128 bits move first, and then lanes within them. Left to itself, LLVM takes four
+    # AVX2 instructions for these two.
+    run, words = 128 // x.bits, ir.VectorType(I64, x.lanes * x.bits // 64)
+    firsts, lasts = ([at // run for at in sources[end::run]] for end in (0, run - 1))
+    within = [
+        to // run * run + at % run + (0 if at // run == firsts[to // run] else x.lanes)
+        for to, at in enumerate(sources)
+    ]
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Value:
-        return pick(builder, args[0], constant(x.llvm, fill.literal_value), sources)
+        row, edge = builder.bitcast(args[0], words), constant(words, fill.literal_value)
+        low, high = (
+            builder.bitcast(pick(builder, row, edge, [2 * n + k for n in runs for k in (0, 1)]), x.llvm)
+            for runs in (firsts, lasts)
+        )
+        return pick(builder, low, high, within)
 
     return x(x, by, fill), lower
 
 
 def _store(builder: Any, plane: Value, v: Value, x: Value) -> None:
-    _store_at(builder, builder.gep(plane, [v]), I64(0), x)
+    target, _, source = builder.kinds
+    _store_at(builder, builder.gep(plane, [v]), I64(0), _restriped(builder, x, source, target))
 
 
 def _load(builder: Any, plane: Value, v: Value) -> Value:

@@ -14,7 +14,7 @@ from warpcore.kernels.distances import Distances, Metric, distance_row, distance
 from warpcore.kernels.jit import inline, routine
 from warpcore.kernels.memory import GUARD, RowArray, as_rows, lanes_for, row_type, scratch
 from warpcore.kernels.steps import Limits, Penalty, Steps, penalty_table, steps
-from warpcore.kernels.vector import Rows, load_at, rows
+from warpcore.kernels.vector import Rows, load_at, register_lanes, rows
 from warpcore.limits import GRID_SIDE
 
 Mapping: TypeAlias = NDArray[np.int32]
@@ -70,29 +70,31 @@ def volume(
 ) -> Volume:
     """Set up the local costs of two grids of `pixels`, in lanes of 16 or 32 bits."""
     (height, width), columns = reference.shape, probe.shape[1]
-    whole = scratch("whole", columns * (height + GUARD) + GUARD, row_type(lanes_for(width), bits))
+    windowed = pull is not None and 2 * pull.reach + 1 < max(height, width)
+    stripes = 1 if windowed else max(1, lanes_for(width) // register_lanes())  # a window begins at any lane
+    whole = scratch("whole", columns * (height + GUARD) + GUARD, row_type(lanes_for(width), bits, stripes))
     local, origin_u, origin_v = whole, _NO_OFFSETS, _NO_OFFSETS
-    if pull and 2 * pull.reach + 1 < max(height, width):
+    if pull and windowed:
         height, width = min(height, 2 * pull.reach + 1), min(width, 2 * pull.reach + 1)
         origin_u = np.minimum(np.maximum(pull.anchors[0, :, 0] - pull.reach, 0), reference.shape[1] - width)
         origin_v = np.minimum(np.maximum(pull.anchors[:, 0, 1] - pull.reach, 0), reference.shape[0] - height)
         offsets = origin_v - np.arange(len(origin_v))
         diagonals = int(offsets.min()), int(offsets.max()) + height - 1
         local = scratch("local", columns * (height + GUARD) + GUARD, row_type(lanes_for(width), bits))
-    outside = _outside(width, bits)
+    lanes = lanes_for(width)
     return Volume(
-        distances(probe, reference, metric, diagonals),
+        distances(probe, reference, metric, diagonals, stripes),
         height,
         width,
         height + GUARD,
         origin_u,
         origin_v,
-        outside,
+        _outside(width, bits, stripes),
         local,
         whole,
         pull.anchors if pull else _NO_ANCHORS,
         pull.first_row if pull else GRID_SIDE,
-        _pull_table(pull.penalty, pull.reach, lanes_for(width), bits) if pull else outside,
+        _pull_table(pull.penalty, pull.reach, lanes, bits) if pull else np.empty(0, row_type(lanes, bits)),
     )
 
 
@@ -104,8 +106,9 @@ def steps_over(costs: Volume, limits: Limits, penalty: Penalty) -> Steps:
 
 
 @functools.lru_cache(64)
-def _outside(width: int, bits: int) -> RowArray:
-    return as_rows(np.where(np.arange(lanes_for(width)) < width, 0, -1)[None].astype(f"u{bits // 8}"))
+def _outside(width: int, bits: int, stripes: int) -> RowArray:
+    mask = np.where(np.arange(lanes_for(width)) < width, 0, -1)
+    return as_rows(mask[None].astype(f"u{bits // 8}"), stripes)
 
 
 @functools.lru_cache(16)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from warpcore.kernels.energy import allowed_labels, step_costs
 from warpcore.kernels.jit import inline, kernel, routine
-from warpcore.kernels.memory import RowArray, row_type, scratch
+from warpcore.kernels.memory import RowArray, scratch
 from warpcore.kernels.planes import cheapest, fill, plane_minimum
 from warpcore.kernels.steps import Limits, Steps, from_above, from_below, from_left, from_right, prices
 from warpcore.kernels.vector import Rows, lane, lane_count, lowest, narrow, prefetch, rows, splat, widen
@@ -47,7 +47,7 @@ def ctrws(pair: Pair, options: Options, limit: int = NO_LIMIT) -> Solution | Non
     s = steps_over(costs, Limits(), pair.penalty(options))
     count, wide = costs.distances.probe.size * costs.height, costs.local.dtype
     messages = Messages(
-        scratch("history", count, row_type(wide.itemsize // 4)),
+        scratch("history", count, costs.distances.line.dtype),
         scratch("across", count, wide),
         scratch("down", count, wide),
         planes("work", costs, 4),

@@ -30,7 +30,18 @@ from warpcore.kernels.steps import (
     prices,
     rightwards,
 )
-from warpcore.kernels.vector import Rows, infinity, lane_count, lowest, prefetch, rows, splat, stream
+from warpcore.kernels.vector import (
+    Rows,
+    infinity,
+    lane_count,
+    lowest,
+    place,
+    prefetch,
+    prefetch_row,
+    rows,
+    splat,
+    stream,
+)
 from warpcore.kernels.volume import (
     Mapping,
     Pull,
@@ -143,6 +154,7 @@ def _forward(costs: Volume, s: Steps, trees: Forest, j: int) -> None:
     for i in range(len(trees.floors)):
         local, stem = plane(costs.local, costs, i), plane(trees.stems, costs, i)
         branch_source, stem_source, floor = left, stem, splat(stem, trees.floors[i])
+        ahead = plane(trees.stems, costs, min(i + 1, len(trees.floors) - 1))
         if i:
             move = rightwards(s, costs.origin_u[i] - costs.origin_u[i - 1])
             branch_source = prepare(s, left, move, plane(trees.work, costs, 2))
@@ -150,6 +162,7 @@ def _forward(costs: Volume, s: Steps, trees: Forest, j: int) -> None:
             move = downwards(s, costs.origin_v[j] - costs.origin_v[j - 1])
             stem_source = prepare(s, stem, move, plane(trees.work, costs, 3))
         for v in range(costs.height - 1, -1, -1):  # upwards, so that the stem can change in place
+            prefetch_row(ahead + v)
             here[v] = branch = local[v] + from_left(s, branch_source, v, price) if i else local[v]
             stem[v] = branch + (from_above(s, stem_source, v, price) - floor) if j else branch
         left, here = here, left
@@ -199,5 +212,7 @@ def _trace_back(costs: Volume, s: Steps, trees: Forest, mapping: Mapping) -> boo
                 return False
             mapping[j, i, 0], mapping[j, i, 1] = costs.origin_u[i] + u, costs.origin_v[j] + v
             for above in range(3):
-                prefetch(_history(costs, trees, i, j - 1) + (v - above), u)
+                row = _history(costs, trees, i, j - 1) + (v - above)
+                prefetch(row, place(row, max(u - 1, 0)))
+                prefetch(row, place(row, u + 1))
     return True
