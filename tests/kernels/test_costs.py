@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.warping import naive
 from tests.warping.problems import options_of, pairs, random_pair, seeded
@@ -19,7 +20,7 @@ from warpcore.kernels.steps import (
     steps,
 )
 from warpcore.kernels.vector import rows
-from warpcore.kernels.volume import cost_row, plane, volume
+from warpcore.kernels.volume import cost_row, least_cost_row, plane, volume
 from warpcore.warping.options import Options
 from warpcore.warping.problem import Pair, step_limits
 
@@ -53,6 +54,35 @@ def test_local_costs_equal_their_twin(pair, options):
 def test_local_costs_equal_their_twin_in_rows_of_several_registers(width, options):
     pair = random_pair(0, (6, 7), (5, width), levels=80)
     np.testing.assert_array_equal(all_costs(pair, options), naive.costs(pair, options))
+
+
+@kernel
+def copy_least_costs(costs, starts, out):
+    cost_row(costs, starts[0])
+    for n in range(1, len(starts) - 1):
+        least_cost_row(costs, starts[n], starts[n + 1] - starts[n])
+        for i in range(out.shape[1]):
+            for v in range(costs.height):
+                rows(out[n, i])[v] = plane(costs.local, costs, i)[v]
+
+
+@seeded(150)
+@given(
+    counts=st.lists(st.integers(1, 4), min_size=1, max_size=5),
+    reference=st.tuples(st.integers(1, 14), st.sampled_from([1, 3, 16, 45])),
+    options=options_of("rigid", context=5),
+)
+def test_rows_taken_together_cost_no_more_than_any_of_them_and_equal_their_twin(counts, reference, options):
+    starts = np.cumsum([0, 1, *counts])
+    pair = random_pair(0, (starts[-1], 6), reference)
+    costs, exact = volume(*pair.pixels, pair.metric(options)), naive.costs(pair, options)
+    out = np.empty((len(starts) - 1, 6, costs.height), without_stripes(costs.local.dtype))
+    copy_least_costs(costs, starts, out)
+    for n, count in enumerate(counts, 1):
+        least = out["lanes"][n, ..., : costs.width]
+        np.testing.assert_array_equal(least, naive.least_costs(pair, options, starts[n], count))
+        for k in range(count):
+            assert (least[:, np.maximum(0, np.arange(costs.height) - k)] <= exact[starts[n] + k]).all()
 
 
 @pytest.mark.parametrize("context", [3, 5])

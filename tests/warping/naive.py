@@ -19,9 +19,27 @@ def costs(pair, options):
     else:
         plain = np.floor(np.sqrt((difference**2).sum(-1)) + 0.5).astype(int)
     total, count = context_sums(plain, options.context)
+    return capped_mean(pair, options, total, count)
+
+
+def capped_mean(pair, options, total, count):
     # The kernels divide by multiplying with a 16-bit reciprocal.
     mean = np.where(count == 1, total, (total + count // 2) * -(-0x10000 // count) >> 16)
     return mean.astype(float) if options.tau is None else np.minimum(mean, round(options.tau * pair.scale))
+
+
+def least_costs(pair, options, j, rows):
+    """A lower bound [i, v, u] on some probe rows from j on, for a context of 5."""
+    exact, height = costs(pair, options), len(pair.reference)
+    plain = costs(pair, options.model_copy(update={"context": 1, "tau": None})).astype(int)
+    least = np.full(exact.shape[1:], INF)
+    for k, v in np.ndindex(rows, height):
+        least[:, max(0, v - k)] = np.minimum(least[:, max(0, v - k)], exact[j + k, :, v])
+    for v in range(2, height - rows - 1 if 2 <= j < len(plain) - rows - 1 else 0):
+        tall = np.min([sum(plain[j + y, :, v + y] for y in range(k - 2, k + 3)) for k in range(rows)], 0)
+        total, count = context_sums(tall[None, :, None], 5)
+        least[:, v] = capped_mean(pair, options, total, 5 * count)[0, :, 0]
+    return least
 
 
 def context_sums(plain, context):

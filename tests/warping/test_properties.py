@@ -59,6 +59,29 @@ def test_bounds_equal_their_twins(ranged, pair, options):
     assert column_bound(pair, options, ranged=ranged) == sum(chains)
 
 
+@seeded(100)
+@given(
+    seed=st.integers(0, 1000),
+    widths=st.tuples(*[st.integers(1, 24)] * 2),
+    options=options_of("ctsdp", context=5),
+)
+def test_a_limit_never_raises_the_column_bound(seed, widths, options):
+    pair = random_pair(seed, (5, widths[0]), (6, widths[1]))
+    whole = column_bound(pair, options)
+    assert column_bound(pair, options, 2 * whole) == whole
+    for share in (0.99, 0.95, 0.9, 0.8, 0.5, 0):
+        assert column_bound(pair, options, int(share * whole)) <= whole
+
+
+def test_columns_share_a_chain_on_the_way_to_a_low_limit():
+    pair, options = random_pair(0, (5, 24), (6, 24)), ALGORITHMS["ctsdp"].options()
+    d, down = naive.flat_costs(pair, options), naive.step_tables(pair, options)[1]
+    sums = np.cumsum([naive.best_path(column, down)[0] for column in d.swapaxes(0, 1)])
+    bound = column_bound(pair, options, limit := int(sums[-1] / 2))
+    assert bound > limit
+    assert bound not in sums
+
+
 @pytest.mark.parametrize("name", ALGORITHMS)
 @seeded(40)
 @given(pair=pairs, halves=st.booleans(), reverse=st.booleans(), data=st.data())

@@ -20,6 +20,7 @@ from warpcore.kernels.vector import (
     keep_loops_rolled,
     lane,
     lane_count,
+    load_at,
     multiply_high,
     place,
     prefetch,
@@ -166,6 +167,7 @@ class _Strip(NamedTuple):
     pitch: int
     context: bool
     line: Rows
+    lesser: bool  # whether the line keeps what it holds where that is less
     here: Rows  # cumulative sums: for this row, the one before, and the one that leaves the context
     previous: Rows
     oldest: Rows
@@ -175,7 +177,10 @@ class _Strip(NamedTuple):
 def _accumulate(strip: _Strip, i: int, distance: Vector) -> None:
     """Extend a diagonal's cumulative sum, and give the line the part of it that is in the context."""
     total = wrapping_add(strip.previous[i], distance)
-    store_at(strip.line + i, strip.at, wrapping_subtract(total, strip.oldest[i]))
+    recent = wrapping_subtract(total, strip.oldest[i])
+    if strip.lesser:
+        recent = min(recent, load_at(strip.line + i, strip.at, recent))
+    store_at(strip.line + i, strip.at, recent)
     strip.here[i] = total
 
 
@@ -194,7 +199,7 @@ def _compare(strip: _Strip, euclidean: bool) -> None:
 
 
 @routine
-def _measure(d: Distances, j: int, v: int, out: Rows, pitch: int) -> None:
+def _measure(d: Distances, j: int, v: int, out: Rows, pitch: int, lesser: bool) -> None:
     """Compare probe row j with reference row v.
 
     Without a context that gives the costs in `out`. With one it fills the line with the sums of
@@ -207,7 +212,9 @@ def _measure(d: Distances, j: int, v: int, out: Rows, pitch: int) -> None:
     keep_loops_rolled()
     for at in range(0, lanes, size):
         block = rows(d.blocks) + (v * lanes + at) // size
-        strip = _Strip(probe, columns, block, at, out, pitch, context > 1, line, here, previous, oldest)
+        strip = _Strip(
+            probe, columns, block, at, out, pitch, context > 1, line, lesser, here, previous, oldest
+        )
         if j >= d.probe.shape[0] or v >= d.reference.shape[0]:
             for i in range(columns):
                 _accumulate(strip, i, splat(here, 0))
@@ -226,8 +233,8 @@ def context_reach(radius: int, at: int, size: int, other_at: int, other_size: in
 
 
 @inline
-def _average_across(d: Distances, j: int, v: int, out: Rows, pitch: int) -> None:
-    """Finish the context along the line and write the means."""
+def _average_across(d: Distances, j: int, v: int, out: Rows, pitch: int, lesser: bool) -> None:
+    """Finish the context along the line and write the means, or only those that are `lesser`."""
     height, columns = d.probe.shape
     radius, line, tables = d.metric.radius, rows(d.line) + _MARGIN, rows(d.tables)
     above, below = context_reach(radius, j, height, v, d.reference.shape[0])
@@ -244,7 +251,8 @@ def _average_across(d: Distances, j: int, v: int, out: Rows, pitch: int) -> None
             left = wrapping_add(left, shift(line[i - 2], 1, 0))
             right = wrapping_add(right, shift(line[i + 2], -1, 0))
         total = wrapping_add(line[i], wrapping_add(shift(left, 1, 0), shift(right, -1, 0)))
-        out[i * pitch] = multiply_high(wrapping_add(total, half), reciprocal)
+        mean = as_row_of(out, multiply_high(wrapping_add(total, half), reciprocal))
+        out[i * pitch] = min(mean, out[i * pitch]) if lesser else mean
 
 
 @inline
@@ -257,25 +265,34 @@ def _cap(d: Distances, out: Rows, pitch: int) -> None:
 
 
 @routine
-def distance_row(d: Distances, j: int, out: Rows, pitch: int) -> None:
-    """Write the local costs of probe row j to out[i * pitch + v]. Call it for j = 0, 1, 2..."""
-    radius = d.metric.radius
+def distance_rows(d: Distances, j: int, count: int, out: Rows, pitch: int) -> None:
+    """Write the local costs of probe row j to out[i * pitch + v]. Go through the rows in order from 0.
+
+    Past row 0, a `count` below the context's side takes that many rows together. Then `out` gets a
+    lower bound on the costs of them all, in which label v of row j + k counts as max(0, v - k).
+    """
+    radius, height = d.metric.radius, d.reference.shape[0]
     if j == 0:
         _begin(d)
     for ahead in range(j + radius if j else 0, j + radius + 1):
-        first = max(0, ahead + d.diagonals[0])
-        for v in range(first, min(d.reference.shape[0] + radius, ahead + d.diagonals[1] + 1)):
-            costs = out + (v - radius)
-            _measure(d, ahead, v, costs, pitch)
-            if ahead >= radius and v >= radius:
-                if radius:
-                    _average_across(d, j, v - radius, costs, pitch)
-                _cap(d, costs, pitch)
+        first, stop = max(0, ahead + d.diagonals[0]), min(height + radius, ahead + d.diagonals[1] + 1)
+        for end in range(first + 1 - count, stop):  # the last reference row in the context of (j, v)
+            v = end - radius
+            costs = out + max(0, v)
+            # Sums of equally many distances can be compared as they are, and averaged only once.
+            alike = min(j, v, d.probe.shape[0] - j - count, height - v - count) >= radius
+            for k in range(max(0, -end), min(count, stop - end)):
+                _measure(d, ahead + k, end + k, costs, pitch, alike and k > 0)
+                if ahead >= radius and v + k >= 0 and (k == count - 1 or not alike):
+                    if radius:
+                        written = k > 0 and not alike if v > 0 else v > 1 - count
+                        _average_across(d, j + k, v + k, costs, pitch, written)
+                    _cap(d, costs, pitch)
 
 
 @inline
 def local_cost(probe: RowArray, reference: RowArray, metric: Metric, at: tuple[int, int, int, int]) -> int:
-    """The cost that `distance_row` gives for one (i, j, u, v)."""
+    """The cost that `distance_rows` gives for one (i, j, u, v)."""
     i, j, u, v = at
     (height, columns), (reference_height, width) = probe.shape, reference.shape
     above, below = context_reach(metric.radius, j, height, v, reference_height)

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from warpcore.kernels.distances import Distances, Metric, distance_row, distances
+from warpcore.kernels.distances import Distances, Metric, distance_rows, distances
 from warpcore.kernels.jit import inline, routine
 from warpcore.kernels.memory import GUARD, RowArray, as_rows, lanes_for, row_type, scratch
 from warpcore.kernels.steps import Limits, Penalty, Steps, penalty_table, steps
@@ -136,7 +136,7 @@ def planes(name: str, costs: Volume, count: int) -> RowArray:
 def cost_row(costs: Volume, j: int) -> None:
     """Fill the local planes for probe row j. Call it for j = 0, 1, 2..."""
     whole, whole_pitch = rows(costs.whole) + GUARD, costs.distances.reference.shape[0] + GUARD
-    distance_row(costs.distances, j, whole, whole_pitch)
+    distance_rows(costs.distances, j, 1, whole, whole_pitch)
     if j < costs.first_pulled:
         return
     pull, outside, top = rows(costs.pull), rows(costs.outside)[0], costs.origin_v[j]
@@ -146,3 +146,12 @@ def cost_row(costs: Volume, j: int) -> None:
         for v in range(costs.height):
             at = (dv + v + GRID_SIDE) * 3 * GRID_SIDE + du + GRID_SIDE
             out[v] = (load_at(source + v, left, out) + load_at(pull, at, out)) | outside
+
+
+@inline
+def least_cost_row(costs: Volume, j: int, count: int) -> None:
+    """In place of `count` calls of `cost_row`, fill the planes with a lower bound; see `distance_rows`.
+
+    The volume has no pull.
+    """
+    distance_rows(costs.distances, j, count, plane(costs.local, costs, 0), costs.pitch)
