@@ -1,7 +1,10 @@
 """Each algorithm beside the C yardstick, and each descriptor beside OpenCV's SIFT, on one core."""
 
+import argparse
 import functools
 import os
+import subprocess
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -17,6 +20,7 @@ from warpcore.features.table import FEATURES, describe
 from warpcore.imaging.decode import decode
 from warpcore.imaging.detect import Detector
 from warpcore.imaging.geometry import resize
+from warpcore.kernels.vector import register_lanes, target_has
 from warpcore.warping.compare import compare
 from warpcore.warping.problem import Pair
 from warpcore.warping.table import ALGORITHMS
@@ -64,13 +68,27 @@ def size_row(crops, side):
     return f"{side}x{side}", taken, taken * 1e6 / side**4, allocated_mb(lambda: warp(*pairs[0]))
 
 
-def main():
-    cores = os.sched_getaffinity(0)
+def portable_rows():
+    """Numba chooses its processor once, so the portable path needs a process of its own."""
+    environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    subprocess.run([sys.executable, "-m", "benchmarks.kernels", "--only-ctsdp"], env=environment, check=True)
+
+
+def main(arguments=()):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only-ctsdp", action="store_true", help="the two rows that match the yardstick")
+    only_ctsdp, cores = parser.parse_args(arguments).only_ctsdp, os.sched_getaffinity(0)
     os.sched_setaffinity(0, {max(cores)})
     crops = [decode(path).pixels for _, path in held_out_crops()[0][:60]]
     grids = [describe(crop) for crop in crops]
+    path = f"{16 * register_lanes()}-bit vectors" if target_has("sse2") else "the portable path"
     headers = ("Algorithm", "Settings", "ms", "Yardstick ms", "Ratio", "MB")
-    table("One pair", headers, (algorithm_row(grids, *row) for row in ROWS))
+    chosen = [row for row in ROWS if row[0] == "ctsdp" or not only_ctsdp]
+    table(f"One pair, {path}", headers, (algorithm_row(grids, *row) for row in chosen))
+    if only_ctsdp:
+        os.sched_setaffinity(0, cores)
+        return
+    portable_rows()
     sizes = (size_row(crops, side) for side in (16, 20, 32, 37, 50, 64, 70, 100, 128))
     table("`warp` on float arrays, ctsdp", ("Grid", "ms", "ns a cell", "MB"), sizes)
 
@@ -97,4 +115,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(None)

@@ -198,7 +198,7 @@ def _compare(strip: _Strip, euclidean: bool) -> None:
             store_at(strip.out + i * strip.pitch, strip.at, distance)
 
 
-@routine
+@inline
 def _measure(d: Distances, j: int, v: int, out: Rows, pitch: int, lesser: bool) -> None:
     """Compare probe row j with reference row v.
 
@@ -241,6 +241,7 @@ def _average_across(d: Distances, j: int, v: int, out: Rows, pitch: int, lesser:
     if d.reference.shape[1] < lane_count(line):
         for i in range(columns):
             line[i] = line[i] & tables[0]
+    keep_loops_rolled()
     half = reciprocal = splat(line, 0)
     for i in range(columns):
         if i <= radius or i >= columns - radius:  # in between, the counts stay the same

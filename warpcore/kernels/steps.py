@@ -178,21 +178,23 @@ def _spread(s: Steps, source: Rows, move: Move, out: Rows) -> None:
 
 @inline
 def prices(s: Steps, like: Rows) -> tuple[Vector, Vector]:
-    """The penalties of a straight and of a diagonal deviation, for the `from_*` functions."""
-    return splat(like, s.penalties[0, 1]), splat(like, s.penalties[1, 1])
+    """The penalty of a straight deviation and what a diagonal one adds, for the `from_*` functions."""
+    return splat(like, s.penalties[0, 1]), splat(like, s.penalties[1, 1] - s.penalties[0, 1])
 
 
 @inline
 def _nine_steps(source: Rows, du: int, v: int, price: tuple[Vector, Vector]) -> Vector:
     """For each u, the cheapest step from the 3 x 3 labels around (u + du, v); du is -1, 0 or 1."""
-    straight, diagonal = price
+    straight, extra = price
     level, beside = source[v], min(source[v - 1], source[v + 1])
-    kept, moved = min(level, beside + straight), min(level + straight, beside + diagonal)
+    aside = min(level, beside + extra)  # for a step that also deviates along u
     if du < 0:
-        return min(moved, shift(min(kept, shift(moved, 1, -1)), 1, -1))
-    if du > 0:
-        return min(moved, shift(min(kept, shift(moved, -1, -1)), -1, -1))
-    return min(kept, min(shift(moved, 1, -1), shift(moved, -1, -1)))
+        level, deviating = shift(level, 1, -1), min(aside, shift(min(beside, shift(aside, 1, -1)), 1, -1))
+    elif du > 0:
+        level, deviating = shift(level, -1, -1), min(aside, shift(min(beside, shift(aside, -1, -1)), -1, -1))
+    else:
+        deviating = min(beside, min(shift(aside, 1, -1), shift(aside, -1, -1)))
+    return min(level, deviating + straight)
 
 
 @routine

@@ -33,11 +33,11 @@ from warpcore.kernels.steps import (
 from warpcore.kernels.vector import (
     Rows,
     infinity,
+    keep_loops_rolled,
     lane_count,
     lowest,
     place,
     prefetch,
-    prefetch_row,
     rows,
     splat,
     stream,
@@ -146,25 +146,36 @@ def _history(costs: Volume, trees: Forest, i: int, j: int) -> Rows:
     return rows(trees.history) + (j * len(trees.floors) + i) * costs.height
 
 
+@inline
+def _advance(
+    s: Steps, sources: tuple[Rows, Rows, Rows], here: Rows, stem: Rows, at: tuple[int, int, int]
+) -> None:
+    """Write F of one pixel to `here`, and F + relax(S) less a floor to its stem."""
+    keep_loops_rolled()
+    (local, left, above), (i, j, least) = sources, at
+    price, floor = prices(s, here), splat(stem, least)
+    for v in range(s.height - 1, -1, -1):  # upwards, so that the stem can change in place
+        here[v] = branch = local[v] + from_left(s, left, v, price) if i else local[v]
+        stem[v] = branch + (from_above(s, above, v, price) - floor) if j else branch
+
+
 @routine
 def _forward(costs: Volume, s: Steps, trees: Forest, j: int) -> None:
     """Compute F along row j, and make each stem F + relax(S)."""
     left, here = plane(trees.work, costs, 0), plane(trees.work, costs, 1)
-    price = prices(s, here)
     for i in range(len(trees.floors)):
         local, stem = plane(costs.local, costs, i), plane(trees.stems, costs, i)
-        branch_source, stem_source, floor = left, stem, splat(stem, trees.floors[i])
-        ahead = plane(trees.stems, costs, min(i + 1, len(trees.floors) - 1))
-        if i:
-            move = rightwards(s, costs.origin_u[i] - costs.origin_u[i - 1])
-            branch_source = prepare(s, left, move, plane(trees.work, costs, 2))
-        if j:
-            move = downwards(s, costs.origin_v[j] - costs.origin_v[j - 1])
-            stem_source = prepare(s, stem, move, plane(trees.work, costs, 3))
-        for v in range(costs.height - 1, -1, -1):  # upwards, so that the stem can change in place
-            prefetch_row(ahead + v)
-            here[v] = branch = local[v] + from_left(s, branch_source, v, price) if i else local[v]
-            stem[v] = branch + (from_above(s, stem_source, v, price) - floor) if j else branch
+        branch_source, stem_source, at = left, stem, (i, j, trees.floors[i])
+        if s.nine and i and j:  # apart, so that the usual pixel gets a loop without tests
+            _advance(s, (local, left, stem), here, stem, at)
+        else:
+            if i:
+                move = rightwards(s, costs.origin_u[i] - costs.origin_u[i - 1])
+                branch_source = prepare(s, left, move, plane(trees.work, costs, 2))
+            if j:
+                move = downwards(s, costs.origin_v[j] - costs.origin_v[j - 1])
+                stem_source = prepare(s, stem, move, plane(trees.work, costs, 3))
+            _advance(s, (local, branch_source, stem_source), here, stem, at)
         left, here = here, left
 
 
