@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from warpcore.kernels.jit import inline, kernel, routine
 from warpcore.kernels.memory import RowArray, as_rows, lanes_for, row_type, scratch
-from warpcore.kernels.norms import block_l1, block_l2, block_lanes, pixel_l1, pixel_l2
+from warpcore.kernels.norms import block_l1, block_l2, block_lanes, pixel_l2, sum_of_words, words_l1
 from warpcore.kernels.vector import (
     Rows,
     Vector,
@@ -247,10 +247,9 @@ def _average_across(d: Distances, j: int, v: int, out: Rows, pitch: int, lesser:
         if i <= radius or i >= columns - radius:  # in between, the counts stay the same
             at = 2 + 2 * ((above + below + 1) * 9 + min(radius, i) * 3 + min(radius, columns - 1 - i))
             half, reciprocal = tables[at], tables[at + 1]
-        left, right = line[i - 1], line[i + 1]
-        if radius == 2:
-            left = wrapping_add(left, shift(line[i - 2], 1, 0))
-            right = wrapping_add(right, shift(line[i + 2], -1, 0))
+        before, after = (i - 2, i + 2) if radius == 2 else (-1, -1)  # zeros cost less than a branch
+        left = wrapping_add(line[i - 1], shift(line[before], 1, 0))
+        right = wrapping_add(line[i + 1], shift(line[after], -1, 0))
         total = wrapping_add(line[i], wrapping_add(shift(left, 1, 0), shift(right, -1, 0)))
         mean = as_row_of(out, multiply_high(wrapping_add(total, half), reciprocal))
         out[i * pitch] = min(mean, out[i * pitch]) if lesser else mean
@@ -294,14 +293,19 @@ def distance_rows(d: Distances, j: int, count: int, out: Rows, pitch: int) -> No
 @inline
 def local_cost(probe: RowArray, reference: RowArray, metric: Metric, at: tuple[int, int, int, int]) -> int:
     """The cost that `distance_rows` gives for one (i, j, u, v)."""
+    keep_loops_rolled()
     i, j, u, v = at
     (height, columns), (reference_height, width) = probe.shape, reference.shape
     above, below = context_reach(metric.radius, j, height, v, reference_height)
     left, right = context_reach(metric.radius, i, columns, u, width)
-    total = 0
+    total, words = 0, splat(rows(probe), 0)
     for dy in range(-above, below + 1):
         x, r = rows(probe) + ((j + dy) * columns + i), rows(reference) + ((v + dy) * width + u)
         for dx in range(-left, right + 1):
-            total += pixel_l2(x[dx], r[dx]) if metric.euclidean else pixel_l1(x[dx], r[dx])
+            if metric.euclidean:
+                total += pixel_l2(x[dx], r[dx])
+            else:
+                words = wrapping_add(words, words_l1(x[dx], r[dx]))
+    total += sum_of_words(words)
     count = (above + below + 1) * (left + right + 1)
     return min(metric.cap, (total + int(_HALF[count])) * int(_RECIPROCAL[count]) >> 16)

@@ -177,10 +177,16 @@ def block_l2(builder: Any, block: Value, pixel: Value) -> Value:
     return _in_lanes(builder, [_rounded_root(builder, slot) for slot in squares])
 
 
-@primitive(lambda *_: types.int64)
-def pixel_l1(builder: Any, x: Value, y: Value) -> Value:
-    """The L1 distance between two pixels."""
-    return _total(builder, _absolute_sums(builder, x, y))
+@primitive(lambda x, _: x)
+def words_l1(builder: Any, x: Value, y: Value) -> Value:
+    """The L1 distance between two pixels, word by word."""
+    return _absolute_sums(builder, x, y)
+
+
+@primitive(lambda _: types.int64)
+def sum_of_words(builder: Any, x: Value) -> Value:
+    """The sum of all lanes of 64 bits."""
+    return _total(builder, x)
 
 
 @primitive(lambda *_: types.int64)

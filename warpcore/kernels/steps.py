@@ -18,6 +18,7 @@ from warpcore.kernels.vector import (
     Rows,
     Vector,
     first_bit,
+    keep_loops_rolled,
     lane,
     lane_count,
     load_at,
@@ -249,11 +250,13 @@ def from_below(s: Steps, source: Rows, v: int, price: tuple[Vector, Vector]) -> 
 @inline
 def predecessor(s: Steps, source: Rows, move: Move, u: int, v: int) -> tuple[int, int, int]:
     """The relaxed cost of (u, v) and the label it came from. Ties go to the first in reading order."""
+    keep_loops_rolled()
     u, v = u + move.du, v + move.dv
     least, best_u, best_v = 1 << 62, 0, 0
     for y in range(max(0, v + move.y[0]), min(s.height, v + move.y[1] + 1)):
         for x in range(max(0, u + move.x[0]), min(s.width, u + move.x[1] + 1)):
-            cost = lane(source, y, x) + s.penalties[abs(y - v), abs(x - u)]
+            # Unsigned indices need no test for counting from the end.
+            cost = lane(source, y, x) + s.penalties[np.uint64(abs(y - v)), np.uint64(abs(x - u))]
             if cost < least:
                 least, best_u, best_v = cost, x, y
     return least, best_u, best_v

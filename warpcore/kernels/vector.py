@@ -269,7 +269,7 @@ def prefetch_row(builder: Any, plane: Value) -> None:
 
 @primitive(_void)
 def keep_loops_rolled(builder: Any) -> None:
-    """Forbid unrolling in the calling function, whose loops already need every register."""
+    """Forbid unrolling in the calling function, whose loops are short or already need every register."""
     builder.function.attributes.add("optsize")
 
 

@@ -148,7 +148,7 @@ def cost_row(costs: Volume, j: int) -> None:
             out[v] = (load_at(source + v, left, out) + load_at(pull, at, out)) | outside
 
 
-@inline
+@routine
 def least_cost_row(costs: Volume, j: int, count: int) -> None:
     """In place of `count` calls of `cost_row`, fill the planes with a lower bound; see `distance_rows`.
 
