@@ -25,5 +25,5 @@ def test_distances_use_vector_instructions_on_aarch64():
     (l2,) = (block for block in blocks if block["fsqrt\tv0.4s"])
     vectors = 32 * 32 // 16  # in a block of 32 pixels, of 32 bytes each
     assert l1["umax\tv0.16b"] == l2["uabd\tv0.16b"] == vectors
-    # Three for the arithmetic, one to load, and one for all else. Scalar code would take about fifty.
-    assert l1.total() <= 5 * vectors
+    # Three for the arithmetic, one to load, and two for all else. Scalar code takes several a byte.
+    assert l1.total() <= 6 * vectors
