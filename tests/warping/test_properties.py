@@ -73,6 +73,13 @@ def test_a_limit_never_raises_the_column_bound(seed, widths, options):
         assert column_bound(pair, options, int(share * whole)) <= whole
 
 
+def test_the_column_bound_holds_in_a_window_of_fewer_lanes_than_the_reference():
+    pair, options = random_pair(0, (20, 6), (20, 6)), ALGORITHMS["tsdp-w"].options(warp_range=2)
+    whole = column_bound(pair, options, ranged=True)
+    assert whole // 2 < column_bound(pair, options, whole // 2, ranged=True) <= whole
+    assert whole <= solve("tsdp-w", pair, options).energy
+
+
 def test_columns_share_a_chain_on_the_way_to_a_low_limit():
     pair, options = random_pair(0, (5, 24), (6, 24)), ALGORITHMS["ctsdp"].options()
     d, down = naive.flat_costs(pair, options), naive.step_tables(pair, options)[1]

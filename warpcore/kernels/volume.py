@@ -154,4 +154,4 @@ def least_cost_row(costs: Volume, j: int, count: int) -> None:
 
     The volume has no pull.
     """
-    distance_rows(costs.distances, j, count, plane(costs.local, costs, 0), costs.pitch)
+    distance_rows(costs.distances, j, count, plane(costs.whole, costs, 0), costs.pitch)
