@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpcore.kernels.jit import inline, routine
-from warpcore.kernels.memory import RowArray, as_rows, scratch
+from warpcore.kernels.memory import RowArray, as_rows, scratch, without_stripes
 from warpcore.kernels.planes import cheapest
 from warpcore.kernels.vector import (
     Rows,
     Vector,
     first_bit,
+    keep_loops_rolled,
     lane,
     lane_count,
     load_at,
@@ -56,7 +57,8 @@ class Steps(NamedTuple):
     nine: bool  # whether the unrolled nine-step relaxation applies
     height: int
     width: int
-    memory: RowArray
+    padded: RowArray  # a plane with a row of infinity between any two, for reading at any offset
+    folded: RowArray
     cone: RowArray  # see _cone; empty unless `_spread` applies
     origins: NDArray[np.int32]  # room for every label, likewise
 
@@ -94,11 +96,12 @@ def steps(
     limits: Limits, penalty: Penalty, size: tuple[int, int], like: RowArray, *, windowed: bool = False
 ) -> Steps:
     """Set up relaxation for planes of (height, width) whose rows have the type of `like`."""
-    memory = scratch("steps", 3 * size[0] + 1, like.dtype)
-    nine, cone, origins = limits == Limits() and not windowed, memory[:0], _NO_ORIGINS
+    padded = scratch("steps", 2 * size[0] + 1, without_stripes(like.dtype))
+    folded = scratch("folded", size[0], like.dtype)
+    nine, cone, origins = limits == Limits() and not windowed, padded[:0], _NO_ORIGINS
     if min(limits) == UNLIMITED and penalty.kind != "squared":
-        cone, origins = _cone(penalty, like.dtype), np.empty(size[0] * size[1], np.int32)
-    return Steps(limits, penalty_table(penalty), nine, *size, memory, cone, origins)
+        cone, origins = _cone(penalty, padded.dtype), np.empty(size[0] * size[1], np.int32)
+    return Steps(limits, penalty_table(penalty), nine, *size, padded, folded, cone, origins)
 
 
 @inline
@@ -122,7 +125,7 @@ def downwards(s: Steps, slide: int) -> Move:
 @routine
 def _relax(s: Steps, source: Rows, move: Move, out: Rows) -> None:
     """Relax a plane under any limits. Deviations x and -x cost the same, so they go together."""
-    padded, folded = rows(s.memory), rows(s.memory) + (2 * s.height + 1)
+    padded, folded = rows(s.padded), rows(s.folded)
     padded[0] = splat(out, -1)
     for v in range(s.height):
         padded[2 * v + 1] = source[v]
@@ -176,21 +179,23 @@ def _spread(s: Steps, source: Rows, move: Move, out: Rows) -> None:
 
 @inline
 def prices(s: Steps, like: Rows) -> tuple[Vector, Vector]:
-    """The penalties of a straight and of a diagonal deviation, for the `from_*` functions."""
-    return splat(like, s.penalties[0, 1]), splat(like, s.penalties[1, 1])
+    """The penalty of a straight deviation and what a diagonal one adds, for the `from_*` functions."""
+    return splat(like, s.penalties[0, 1]), splat(like, s.penalties[1, 1] - s.penalties[0, 1])
 
 
 @inline
 def _nine_steps(source: Rows, du: int, v: int, price: tuple[Vector, Vector]) -> Vector:
     """For each u, the cheapest step from the 3 x 3 labels around (u + du, v); du is -1, 0 or 1."""
-    straight, diagonal = price
+    straight, extra = price
     level, beside = source[v], min(source[v - 1], source[v + 1])
-    kept, moved = min(level, beside + straight), min(level + straight, beside + diagonal)
+    aside = min(level, beside + extra)  # for a step that also deviates along u
     if du < 0:
-        return min(shift(kept, 1, -1), min(moved, shift(moved, 2, -1)))
-    if du > 0:
-        return min(shift(kept, -1, -1), min(moved, shift(moved, -2, -1)))
-    return min(kept, min(shift(moved, 1, -1), shift(moved, -1, -1)))
+        level, deviating = shift(level, 1, -1), min(aside, shift(min(beside, shift(aside, 1, -1)), 1, -1))
+    elif du > 0:
+        level, deviating = shift(level, -1, -1), min(aside, shift(min(beside, shift(aside, -1, -1)), -1, -1))
+    else:
+        deviating = min(beside, min(shift(aside, 1, -1), shift(aside, -1, -1)))
+    return min(level, deviating + straight)
 
 
 @routine
@@ -245,11 +250,13 @@ def from_below(s: Steps, source: Rows, v: int, price: tuple[Vector, Vector]) -> 
 @inline
 def predecessor(s: Steps, source: Rows, move: Move, u: int, v: int) -> tuple[int, int, int]:
     """The relaxed cost of (u, v) and the label it came from. Ties go to the first in reading order."""
+    keep_loops_rolled()
     u, v = u + move.du, v + move.dv
     least, best_u, best_v = 1 << 62, 0, 0
     for y in range(max(0, v + move.y[0]), min(s.height, v + move.y[1] + 1)):
         for x in range(max(0, u + move.x[0]), min(s.width, u + move.x[1] + 1)):
-            cost = lane(source, y, x) + s.penalties[abs(y - v), abs(x - u)]
+            # Unsigned indices need no test for counting from the end.
+            cost = lane(source, y, x) + s.penalties[np.uint64(abs(y - v)), np.uint64(abs(x - u))]
             if cost < least:
                 least, best_u, best_v = cost, x, y
     return least, best_u, best_v

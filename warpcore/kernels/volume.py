@@ -10,11 +10,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from warpcore.kernels.distances import Distances, Metric, distance_row, distances
+from warpcore.kernels.distances import Distances, Metric, distance_rows, distances
 from warpcore.kernels.jit import inline, routine
 from warpcore.kernels.memory import GUARD, RowArray, as_rows, lanes_for, row_type, scratch
 from warpcore.kernels.steps import Limits, Penalty, Steps, penalty_table, steps
-from warpcore.kernels.vector import Rows, load_at, rows
+from warpcore.kernels.vector import Rows, load_at, register_lanes, rows
 from warpcore.limits import GRID_SIDE
 
 Mapping: TypeAlias = NDArray[np.int32]
@@ -70,29 +70,31 @@ def volume(
 ) -> Volume:
     """Set up the local costs of two grids of `pixels`, in lanes of 16 or 32 bits."""
     (height, width), columns = reference.shape, probe.shape[1]
-    whole = scratch("whole", columns * (height + GUARD) + GUARD, row_type(lanes_for(width), bits))
+    windowed = pull is not None and 2 * pull.reach + 1 < max(height, width)
+    stripes = 1 if windowed else max(1, lanes_for(width) // register_lanes())  # a window begins at any lane
+    whole = scratch("whole", columns * (height + GUARD) + GUARD, row_type(lanes_for(width), bits, stripes))
     local, origin_u, origin_v = whole, _NO_OFFSETS, _NO_OFFSETS
-    if pull and 2 * pull.reach + 1 < max(height, width):
+    if pull and windowed:
         height, width = min(height, 2 * pull.reach + 1), min(width, 2 * pull.reach + 1)
         origin_u = np.minimum(np.maximum(pull.anchors[0, :, 0] - pull.reach, 0), reference.shape[1] - width)
         origin_v = np.minimum(np.maximum(pull.anchors[:, 0, 1] - pull.reach, 0), reference.shape[0] - height)
         offsets = origin_v - np.arange(len(origin_v))
         diagonals = int(offsets.min()), int(offsets.max()) + height - 1
         local = scratch("local", columns * (height + GUARD) + GUARD, row_type(lanes_for(width), bits))
-    outside = _outside(width, bits)
+    lanes = lanes_for(width)
     return Volume(
-        distances(probe, reference, metric, diagonals),
+        distances(probe, reference, metric, diagonals, stripes),
         height,
         width,
         height + GUARD,
         origin_u,
         origin_v,
-        outside,
+        _outside(width, bits, stripes),
         local,
         whole,
         pull.anchors if pull else _NO_ANCHORS,
         pull.first_row if pull else GRID_SIDE,
-        _pull_table(pull.penalty, pull.reach, lanes_for(width), bits) if pull else outside,
+        _pull_table(pull.penalty, pull.reach, lanes, bits) if pull else np.empty(0, row_type(lanes, bits)),
     )
 
 
@@ -104,8 +106,9 @@ def steps_over(costs: Volume, limits: Limits, penalty: Penalty) -> Steps:
 
 
 @functools.lru_cache(64)
-def _outside(width: int, bits: int) -> RowArray:
-    return as_rows(np.where(np.arange(lanes_for(width)) < width, 0, -1)[None].astype(f"u{bits // 8}"))
+def _outside(width: int, bits: int, stripes: int) -> RowArray:
+    mask = np.where(np.arange(lanes_for(width)) < width, 0, -1)
+    return as_rows(mask[None].astype(f"u{bits // 8}"), stripes)
 
 
 @functools.lru_cache(16)
@@ -133,7 +136,7 @@ def planes(name: str, costs: Volume, count: int) -> RowArray:
 def cost_row(costs: Volume, j: int) -> None:
     """Fill the local planes for probe row j. Call it for j = 0, 1, 2..."""
     whole, whole_pitch = rows(costs.whole) + GUARD, costs.distances.reference.shape[0] + GUARD
-    distance_row(costs.distances, j, whole, whole_pitch)
+    distance_rows(costs.distances, j, 1, whole, whole_pitch)
     if j < costs.first_pulled:
         return
     pull, outside, top = rows(costs.pull), rows(costs.outside)[0], costs.origin_v[j]
@@ -143,3 +146,12 @@ def cost_row(costs: Volume, j: int) -> None:
         for v in range(costs.height):
             at = (dv + v + GRID_SIDE) * 3 * GRID_SIDE + du + GRID_SIDE
             out[v] = (load_at(source + v, left, out) + load_at(pull, at, out)) | outside
+
+
+@routine
+def least_cost_row(costs: Volume, j: int, count: int) -> None:
+    """In place of `count` calls of `cost_row`, fill the planes with a lower bound; see `distance_rows`.
+
+    The volume has no pull.
+    """
+    distance_rows(costs.distances, j, count, plane(costs.whole, costs, 0), costs.pitch)
