@@ -3,5 +3,12 @@
 import subprocess
 import sys
 
-for name in ("kernels", "search", "scale", "million", "interfaces", "faults"):
-    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+from warpcore.kernels.vector import target_has
+
+BESIDE_PEERS = ("opencv", "million", "kernels", "search")
+
+runs = [[name] for name in (*BESIDE_PEERS, "scale", "people", "access", "interfaces", "faults")]
+if target_has("avx512f"):
+    runs += [["avx2", name] for name in BESIDE_PEERS]
+for name, *arguments in runs:
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *arguments], check=True)
