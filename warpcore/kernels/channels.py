@@ -10,7 +10,17 @@ import numba
 from llvmlite import binding, ir
 from numba import types
 
-from warpcore.kernels.vector import I32, Value, VectorType, call, pick, primitive
+from warpcore.kernels.vector import (
+    I32,
+    Value,
+    VectorType,
+    broadcast,
+    call,
+    fetch_line,
+    pick,
+    pointer,
+    primitive,
+)
 
 LANES = 16
 
@@ -29,14 +39,8 @@ def has_word_products() -> bool:
     return "+avx2" in (binding.get_host_cpu_features().flatten() if features is None else features)
 
 
-def _pointer(builder: Any, array: Value, at: Value, kind: Any) -> Value:
-    data = builder.extract_value(array, 4)  # of Numba's array structure
-    return builder.bitcast(builder.gep(data, [at]), kind.as_pointer())
-
-
 def _everywhere(builder: Any, value: Value) -> Value:
-    first = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, I32(0))
-    return builder.bitcast(pick(builder, first, first, [0] * LANES), _VECTOR.llvm)
+    return builder.bitcast(broadcast(builder, value, LANES), _VECTOR.llvm)
 
 
 def _floats(builder: Any, *vectors: Value) -> list[Value]:
@@ -58,35 +62,33 @@ def everywhere(builder: Any, value: Value) -> Value:
 @_makes_vector
 def load(builder: Any, array: Value, at: Value) -> Value:
     """A vector of an array's floats or words."""
-    return builder.load(_pointer(builder, array, at, _VECTOR.llvm), align=1)
+    return builder.load(pointer(builder, array, at, _VECTOR.llvm), align=1)
 
 
 @_makes_vector
 def load_everywhere(builder: Any, array: Value, at: Value) -> Value:
     """One float, or one pair of words, in every lane."""
-    return _everywhere(builder, builder.load(_pointer(builder, array, at, I32), align=1))
+    return _everywhere(builder, builder.load(pointer(builder, array, at, I32), align=1))
 
 
 @_makes_vector
 def load_bytes(builder: Any, array: Value, at: Value, zero: Value) -> Value:
     """Words, from signed bytes less their zero point."""
-    values = builder.load(_pointer(builder, array, at, ir.VectorType(ir.IntType(8), 2 * LANES)), align=1)
-    first = builder.insert_element(_WORDS(None), builder.trunc(zero, _WORDS.element), I32(0))
-    words = builder.sub(builder.sext(values, _WORDS), pick(builder, first, first, [0] * 2 * LANES))
-    return builder.bitcast(words, _VECTOR.llvm)
+    values = builder.load(pointer(builder, array, at, ir.VectorType(ir.IntType(8), 2 * LANES)), align=1)
+    zero = broadcast(builder, builder.trunc(zero, _WORDS.element), 2 * LANES)
+    return builder.bitcast(builder.sub(builder.sext(values, _WORDS), zero), _VECTOR.llvm)
 
 
 @_writes
 def prefetch(builder: Any, array: Value, at: Value) -> None:
     """Ask for a cache line, which may lie past the array's end."""
-    line = _pointer(builder, array, at, ir.IntType(8))
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), line, I32(0), I32(2), I32(1))
+    fetch_line(builder, pointer(builder, array, at, ir.IntType(8)), locality=2)
 
 
 @_writes
 def store(builder: Any, array: Value, at: Value, x: Value) -> None:
     """The reverse of `load`."""
-    builder.store(x, _pointer(builder, array, at, _VECTOR.llvm), align=1)
+    builder.store(x, pointer(builder, array, at, _VECTOR.llvm), align=1)
 
 
 @_writes
@@ -95,7 +97,7 @@ def store_words(builder: Any, array: Value, at: Value, x: Value) -> None:
     # Adding 1.5 * 2**23 leaves the nearest integer in a float's low bits.
     bits = builder.bitcast(builder.fadd(*_floats(builder, x), _FLOATS([1.5 * 2**23] * LANES)), _WORDS)
     words = pick(builder, bits, bits, range(0, 2 * LANES, 2))
-    builder.store(words, _pointer(builder, array, at, words.type), align=1)
+    builder.store(words, pointer(builder, array, at, words.type), align=1)
 
 
 @_makes_vector

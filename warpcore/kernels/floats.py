@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba import types
 from numpy.typing import NDArray
 
-from warpcore.kernels.vector import I32, Value, VectorType, pick, primitive
+from warpcore.kernels.vector import Value, VectorType, broadcast, pointer, primitive
 
 Floats: TypeAlias = NDArray[np.float32]
 
@@ -18,11 +18,6 @@ RUN = 32
 """Floats in a vector."""
 
 _FLOATS, _RUN = ir.VectorType(ir.FloatType(), RUN), VectorType(32, RUN)
-
-
-def _pointer(builder: Any, array: Value, at: Value) -> Value:
-    data = builder.extract_value(array, 4)  # of Numba's array structure
-    return builder.bitcast(builder.gep(data, [at]), _RUN.llvm.as_pointer())
 
 
 @primitive(lambda *_: _RUN)
@@ -34,18 +29,17 @@ def no_floats(builder: Any) -> Value:
 @primitive(lambda *_: _RUN)
 def load_floats(builder: Any, array: Value, at: Value) -> Value:
     """The floats of a contiguous array from a flat index on."""
-    return builder.load(_pointer(builder, array, at), align=1)
+    return builder.load(pointer(builder, array, at, _RUN.llvm), align=1)
 
 
 @primitive(lambda *_: types.void)
 def store_floats(builder: Any, array: Value, at: Value, x: Value) -> None:
     """The reverse of `load_floats`."""
-    builder.store(x, _pointer(builder, array, at), align=1)
+    builder.store(x, pointer(builder, array, at, _RUN.llvm), align=1)
 
 
 @primitive(lambda *_: _RUN)
 def add_scaled(builder: Any, total: Value, x: Value, factor: Value) -> Value:
     """total + x * factor."""
-    first = builder.insert_element(_FLOATS(None), factor, I32(0))
-    product = builder.fmul(builder.bitcast(x, _FLOATS), pick(builder, first, first, [0] * RUN))
+    product = builder.fmul(builder.bitcast(x, _FLOATS), broadcast(builder, factor, RUN))
     return builder.bitcast(builder.fadd(builder.bitcast(total, _FLOATS), product), _RUN.llvm)

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numpy.typing import NDArray
 
-from warpcore.kernels.vector import I32, I64, Value, call, constant, pick, primitive
+from warpcore.kernels.vector import I32, I64, Value, call, constant, fetch_line, pick, pointer, primitive
 
 WORDS = 32
 """Words in a block. Nibble n of word w is the block's value `n * WORDS + w`."""
@@ -38,17 +38,12 @@ def weights(factors: NDArray[np.int8]) -> NDArray[np.int16]:
     return parts
 
 
-def _pointer(builder: Any, array: Value, at: Value, kind: Any) -> Value:
-    data = builder.extract_value(array, 4)  # of Numba's array structure
-    return builder.bitcast(builder.gep(data, [at]), kind.as_pointer())
-
-
 @primitive(lambda *_: types.int64)
 def block_dot(builder: Any, words: Value, at: Value, factors: Value, start: Value) -> Value:
     """The block at flat index `at` of some words, times the `weights` from `start` on."""
-    block, total = builder.load(_pointer(builder, words, at, _VECTOR), align=1), _VECTOR(None)
+    block, total = builder.load(pointer(builder, words, at, _VECTOR), align=1), _VECTOR(None)
     for n in range(4):
-        weight = builder.load(builder.gep(_pointer(builder, factors, start, _VECTOR), [I32(n)]), align=1)
+        weight = builder.load(builder.gep(pointer(builder, factors, start, _VECTOR), [I32(n)]), align=1)
         total = builder.add(total, builder.mul(builder.lshr(block, constant(_VECTOR, 4 * n)), weight))
     for half in (WORDS // 2, WORDS // 4):  # 16 products of at most 15 * 128 still fit in a lane
         total = builder.add(*(pick(builder, total, total, range(n, n + half)) for n in (0, half)))
@@ -61,11 +56,10 @@ def block_dot(builder: Any, words: Value, at: Value, factors: Value, start: Valu
 @primitive(lambda *_: types.int64)
 def word(builder: Any, words: Value, at: Value) -> Value:
     """The word at a flat index."""
-    return builder.sext(builder.load(_pointer(builder, words, at, _VECTOR.element)), I64)
+    return builder.sext(builder.load(pointer(builder, words, at, _VECTOR.element)), I64)
 
 
 @primitive(lambda *_: types.void)
 def fetch(builder: Any, array: Value, at: Value) -> None:
     """Start fetching the cache line at a flat index of an array. The index may lie past its end."""
-    line = _pointer(builder, array, at, ir.IntType(8))
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), line, I32(0), I32(3), I32(1))
+    fetch_line(builder, pointer(builder, array, at, ir.IntType(8)))

@@ -29,7 +29,7 @@ from warpcore.kernels.vector import (
 Slot: TypeAlias = list[tuple[Value, Value]]
 """For each word, that of the slot's pixels and as many copies of the probe pixel's."""
 
-# The only code that depends on the processor: (feature, words per instruction, intrinsic).
+# x86's sums of absolute byte differences (SAD): (feature, words per instruction, intrinsic).
 _BYTE_SAD = (
     ("avx512bw", 8, "llvm.x86.avx512.psad.bw.512"),
     ("avx2", 4, "llvm.x86.avx2.psad.bw"),

@@ -131,10 +131,26 @@ def constant(kind: Any, value: float) -> Value:
     return kind([value] * kind.count)
 
 
+def broadcast(builder: Any, value: Value, lanes: int) -> Value:
+    """Emit a vector with a scalar in every lane."""
+    first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, I32(0))
+    return pick(builder, first, first, [0] * lanes)
+
+
+def pointer(builder: Any, array: Value, at: Value, kind: Any) -> Value:
+    """Emit a pointer to a `kind` at a flat index of a contiguous array."""
+    data = builder.extract_value(array, 4)  # of Numba's array structure
+    return builder.bitcast(builder.gep(data, [at]), kind.as_pointer())
+
+
+def fetch_line(builder: Any, byte: Value, locality: int = 3) -> None:
+    """Emit a prefetch of the cache line at a pointer. Locality 3 is the first-level cache, 2 the second."""
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), byte, I32(0), I32(locality), I32(1))
+
+
 def _splat(builder: Any, kind: Any, value: Value) -> Value:
     value = call(builder, "llvm.umin.i64", I64, value, I64(2**kind.element.width - 1))
-    first = builder.insert_element(kind(None), builder.trunc(value, kind.element), I32(0))
-    return pick(builder, first, first, [0] * kind.count)
+    return broadcast(builder, builder.trunc(value, kind.element), kind.count)
 
 
 def _lane_pointer(builder: Any, plane: Value, lane: Value, kind: Any) -> Value:
@@ -252,8 +268,7 @@ def stream(builder: Any, plane: Value, x: Value) -> None:
 
 def _prefetch(builder: Any, plane: Value, at: Value) -> None:
     """Start fetching the cache line that holds a place."""
-    line = _lane_pointer(builder, plane, at, ir.IntType(8))
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), line, I32(0), I32(3), I32(1))
+    fetch_line(builder, _lane_pointer(builder, plane, at, ir.IntType(8)))
 
 
 prefetch = primitive(_void)(_prefetch)
