@@ -279,7 +279,7 @@ class Gallery:
 
     def face(self, face_id: str) -> Face:
         """Return a stored face, for `warpcore.warp` for example."""
-        return reading.as_face(self._read(face_id, *reading.WHOLE))
+        return reading.as_face(self._read(face_id, *reading.FACE_COLUMNS))
 
     def image(self, face_id: str) -> bytes:
         """Return a face's stored pixels as a PNG."""

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from warpcore.imaging.detect import Detection
 from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import Box
+from warpcore.imaging.sighting import Detection
 from warpcore.recognisers.codebook import patterns as codebook
 from warpcore.recognisers.codebook.patterns import respond
 from warpcore.recognisers.codebook.visibility import visible

@@ -15,7 +15,7 @@ from warpcore.search.threads import ThreadRunner
 from warpcore.search.work import Control
 from warpcore.warping.bounds import column_bound
 from warpcore.warping.coarse import coarse_energies, coarse_options
-from warpcore.warping.compare import least_energy
+from warpcore.warping.compare import face_energy
 from warpcore.warping.problem import Solution
 from warpcore.warping.table import ALGORITHMS
 
@@ -217,7 +217,7 @@ def test_coarse_energies_equal_one_column_bound_at_a_time(ranged):
         ctsdp.options(halves=True),
         ctsdp.options(reverse=True, halves=True, tau=0.9),
     ):
-        one_by_one = [least_energy(bounding, grids[0], [grid], coarse_options(options)) for grid in grids[1:]]
+        one_by_one = [face_energy(bounding, grids[0], grid, coarse_options(options)) for grid in grids[1:]]
         assert coarse_energies(grids[0], grids[1:], options, ranged=ranged).tolist() == one_by_one
 
 

@@ -13,8 +13,8 @@ import pytest
 import warpcore
 from examples.orl import orl_faces
 from tests.photos import portrait
-from warpcore.imaging.detect import Detection
 from warpcore.imaging.geometry import Box
+from warpcore.imaging.sighting import Detection
 from warpcore.recognisers import table
 from warpcore.store import derived
 from warpcore.warping.conditions import SHIPPED_AVERAGE

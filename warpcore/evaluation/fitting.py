@@ -21,7 +21,7 @@ from warpcore.kernels.floats import Floats
 from warpcore.recognisers.training.degradation import poor_copy
 from warpcore.warping import calibration, conditions
 from warpcore.warping.calibration import Tail
-from warpcore.warping.compare import face_grid, least_energy
+from warpcore.warping.compare import face_energy, face_grid
 from warpcore.warping.table import ALGORITHMS, Algorithm
 
 _FEWEST_PEOPLE = 20
@@ -98,6 +98,6 @@ def _energies(
 
     def energy(pair: tuple[Pixels, Pixels]) -> float:
         probe, reference = (face_grid(crop, options) for crop in pair)
-        return least_energy(algorithm, probe, [reference], options)
+        return face_energy(algorithm, probe, reference, options)
 
     return np.array(stages.map(algorithm.name, energy, pairs))

@@ -91,9 +91,7 @@ def locate(pairs: list[Listed], folders: list[Path], hint: str = "") -> list[Pho
                     f"{found[path.stem]} and {path} have one name. Give the folder of one of them."
                 )
         paths = found | paths
-    if missing := sorted(
-        {name for pair in pairs for name in pair[:2] if isinstance(name, str)} - paths.keys()
-    ):
+    if missing := sorted({name for pair in pairs for name in (pair.probe, pair.reference)} - paths.keys()):
         raise data_error(
             f"{len(missing)} of the listed photos, such as {missing[0]}, are not in {folders[0]}.{hint}"
         )

@@ -1,4 +1,4 @@
-"""Finding faces: YuNet where its file is installed, else OpenCV's bundled Viola-Jones."""
+"""Finding faces: YuNet where its file is there or can be downloaded, else OpenCV's bundled Viola-Jones."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,9 +10,8 @@ from warpcore.imaging import memory, viola_jones_search, yunet, yunet_search
 from warpcore.imaging.decode import Photo
 from warpcore.imaging.geometry import Box, Pixels
 from warpcore.imaging.sighting import Detection, Sighting
-from warpcore.imaging.yunet import YUNET_FILE, YUNET_SHA256
 
-__all__ = ["YUNET_FILE", "YUNET_SHA256", "Detection", "Detector", "DetectorName"]
+YUNET_FILE = downloads.YUNET.name
 
 DetectorName: TypeAlias = Literal["yunet", "viola-jones"]
 

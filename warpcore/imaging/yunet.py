@@ -7,14 +7,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from warpcore.downloads import YUNET
 from warpcore.errors import UnavailableError
 from warpcore.imaging.geometry import Box, Pixels
 from warpcore.imaging.inference import Network, load_detector
 from warpcore.imaging.sighting import Detection, Sighting
 from warpcore.stopping import checkpoint
-
-YUNET_FILE = "face_detection_yunet_2023mar.onnx"
-YUNET_SHA256 = "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
 
 _STRIDES = (8, 16, 32)  # pixels per cell in the network's three layers of outputs
 _SAME_FACE = 0.3  # overlap of two cells' boxes, as in OpenCV
@@ -27,7 +25,7 @@ def load(path: Path) -> Network:
         content = path.read_bytes()
     except OSError:
         content = b""
-    if hashlib.sha256(content).hexdigest() != YUNET_SHA256:
+    if hashlib.sha256(content).hexdigest() != YUNET.sha256:
         message = f"The YuNet detector's file {path} is damaged or unreadable. Run `warpcore models fetch`."
         raise UnavailableError("missing_detector", message)
     return load_detector(content)

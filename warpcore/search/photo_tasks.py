@@ -127,7 +127,7 @@ def derive_faces(context: Context, work: RebuildWork, shard: list[int]) -> list[
     catalog = context.catalog
     recipe = catalog.recipe(work.gallery)
     with catalog.snapshot(work.gallery.serial) as (connection, current):
-        stored = reading.by_serial(connection, current, shard, "box", "place", "pixels")
+        stored = reading.by_serial(connection, current, shard, *reading.FACE_COLUMNS)
 
     def derive(face: Face) -> Derived:
         checkpoint()

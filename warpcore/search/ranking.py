@@ -98,12 +98,12 @@ class Bound(Protocol):
 class MemoryBound:
     """A `Bound` that threads share."""
 
-    def __init__(self, k: int, ceiling: float = math.inf) -> None:
-        self._k, self._ceiling, self._lock = k, ceiling, threading.Lock()
+    def __init__(self, k: int) -> None:
+        self._k, self._lock = k, threading.Lock()
         self._best: list[Hit] = []
 
     def value(self) -> float:
-        return min(kth_distance(self._best, self._k), self._ceiling)
+        return kth_distance(self._best, self._k)
 
     def offer(self, hit: Hit) -> None:
         with self._lock:

@@ -10,9 +10,10 @@ import numpy as np
 from warpcore.features import pca
 from warpcore.features.pooling import pool
 from warpcore.features.table import describe
-from warpcore.imaging.detect import Detection, DetectorName
+from warpcore.imaging.detect import DetectorName
 from warpcore.imaging.face import CROP_SIDE, Face
 from warpcore.imaging.geometry import Box, Pixels
+from warpcore.imaging.sighting import Detection
 from warpcore.recognisers.protocol import Recogniser
 from warpcore.warping.coarse import COARSE_SHAPE
 

@@ -22,7 +22,7 @@ Row = sa.Row[*tuple[Any, ...]]
 _OF_IDENTITY = {"name": identities.c.name, "identity_metadata": identities.c.metadata}
 _COLUMNS = {column.name: column for column in (*derived.c, *faces.c)} | _OF_IDENTITY
 _DESCRIPTION = ("name", "box", "metadata", "created")
-WHOLE = (*_DESCRIPTION, "place", "pixels")
+FACE_COLUMNS = ("box", "place", "pixels")
 _IDENTITY = sa.select(identities.c.serial).where(
     identities.c.gallery == sa.bindparam("gallery"), identities.c.name_hash == sa.bindparam("name_hash")
 )
@@ -90,7 +90,7 @@ def unknown_identity() -> NotFoundError:
 
 
 def as_face(row: Row) -> Face:
-    """Return the face in a row of the `WHOLE` columns."""
+    """Return the face in a row of the `FACE_COLUMNS`."""
     return Face(decode(row.pixels).pixels, Box(*row.box), read_place(row.place))
 
 

@@ -1,7 +1,6 @@
 """One comparison under an algorithm's options: its directions, halves and pruning."""
 
 import math
-from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -70,12 +69,8 @@ def compare(algorithm: Algorithm, pair: Pair, options: Options, bound: float = m
     return None if best is None or (pruned and best.energy > bound) else best
 
 
-def least_energy(
-    algorithm: Algorithm, probe: Grid, references: Iterable[Grid], options: Options, bound: float = math.inf
-) -> float:
-    """Return a face's least energy against some others, or some value above `bound` if that is."""
-    least = math.inf
-    for reference in references:
-        if outcome := compare(algorithm, face_pair(probe, reference, options), options, min(bound, least)):
-            least = min(least, outcome.energy)
-    return least
+def face_energy(algorithm: Algorithm, probe: Grid, reference: Grid, options: Options) -> float:
+    """Return the energy between two faces' grids."""
+    outcome = compare(algorithm, face_pair(probe, reference, options), options)
+    assert outcome is not None  # without a bound, nothing is pruned
+    return outcome.energy
