@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -52,6 +52,11 @@ def parse_options(arguments: Sequence[str]) -> dict[str, str]:
     if plain:
         raise typer.BadParameter(f"Unexpected argument {plain[0]!r}.")
     return options
+
+
+def without_none(fields: dict[str, Any]) -> dict[str, Any]:
+    """Leave out the options that the user did not give."""
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _is_flag(name: str) -> bool:

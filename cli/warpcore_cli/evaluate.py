@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from warpcore.errors import UnavailableError, invalid_option
-from warpcore_cli.common import Recogniser, parse_options
+from warpcore_cli.common import Recogniser, parse_options, without_none
 from warpcore_cli.output import progress_bar, say, show_table
 
 if TYPE_CHECKING:
@@ -95,8 +95,7 @@ def evaluate(
         "eyes": eyes,
         "ranks": ranks,
     }
-    given: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
-    options: dict[str, Any] = parse_options(context.args) | given
+    options: dict[str, Any] = parse_options(context.args) | without_none(settings)
     reports: list[Report] = []
 
     def as_text() -> str:

@@ -9,7 +9,7 @@ import typer
 
 from warpcore.errors import InputError, WarpcoreError
 from warpcore_cli import batch, output
-from warpcore_cli.common import Detect, Json, Recogniser, Server, open_backend, split_options
+from warpcore_cli.common import Detect, Json, Recogniser, Server, open_backend, split_options, without_none
 
 if TYPE_CHECKING:
     from warpcore.results import FileReport
@@ -236,5 +236,4 @@ def _request(images: list[str], detect: bool, options: dict[str, Any]) -> Any:
     from warpcore.imaging.files import read_file
     from warpcore_cli.backend import Request
 
-    given = {name: value for name, value in options.items() if value is not None}
-    return Request([read_file(image) for image in images], detect, given)
+    return Request([read_file(image) for image in images], detect, without_none(options))

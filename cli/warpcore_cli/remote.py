@@ -40,6 +40,7 @@ from warpcore.store import names
 from warpcore.transfer import folders
 from warpcore.transfer.sources import SIDECAR, Entry
 from warpcore_cli.backend import PAGE, Request
+from warpcore_cli.common import without_none
 
 _UPLOAD_BYTES, _UPLOAD_FILES = 64 * limits.MB, 500
 
@@ -60,7 +61,7 @@ class Remote:
             )
 
     def create(self, gallery: str, recogniser: str | None) -> bool:
-        return self._send("PUT", _path(gallery), json={"recogniser": recogniser}).status_code == 201
+        return self.send("PUT", _path(gallery), json={"recogniser": recogniser}).status_code == 201
 
     def galleries(self) -> list[GalleryInfo]:
         return [GalleryInfo(**gallery) for gallery in self._json("GET", "/v1/galleries")["galleries"]]
@@ -69,10 +70,10 @@ class Remote:
         return GalleryInfo(**self._json("GET", _path(gallery)))
 
     def identities(self, gallery: str, **query: Any) -> IdentityPage:
-        return IdentityPage(**self._json("GET", f"{_path(gallery)}/identities", params=_given(query)))
+        return IdentityPage(**self._json("GET", f"{_path(gallery)}/identities", params=without_none(query)))
 
     def faces(self, gallery: str, identity: str, after: str | None) -> FacePage:
-        query = _given({"identity": identity, "after": after, "limit": PAGE})
+        query = without_none({"identity": identity, "after": after, "limit": PAGE})
         return FacePage(**self._json("GET", f"{_path(gallery)}/faces", params=query))
 
     def add_identity(self, gallery: str, identity: str, metadata: dict[str, Any] | None) -> AddedIdentity:
@@ -87,7 +88,9 @@ class Remote:
         return StoredFace(**self._json("PATCH", _face_path(gallery, face_id), json=_checked_fields(changes)))
 
     def detect(self, image: bytes, options: dict[str, Any]) -> Detections:
-        return Detections(**self._json("POST", "/v1/detect", files={"image": image}, data=_given(options)))
+        return Detections(
+            **self._json("POST", "/v1/detect", files={"image": image}, data=without_none(options))
+        )
 
     def enroll(
         self, gallery: str, entries: Sequence[Entry], detect: bool, pick: Literal["largest"] | None
@@ -155,7 +158,7 @@ class Remote:
         return Verdict(**self._json("POST", "/v1/verify", **_form(request, ["image_a", "image_b"])))
 
     def explain(self, request: Request) -> bytes:
-        return self._send("POST", "/v1/explain", **_form(request, ["image_a", "image_b"])).content
+        return self.send("POST", "/v1/explain", **_form(request, ["image_a", "image_b"])).content
 
     def delete(self, gallery: str, face_id: str | None, identity: str | None) -> int:
         if identity is not None:
@@ -163,10 +166,10 @@ class Remote:
                 self._json("DELETE", f"{_path(gallery)}/faces", params={"identity": identity})["deleted"]
             )
         if face_id is not None:
-            self._send("DELETE", _face_path(gallery, face_id))
+            self.send("DELETE", _face_path(gallery, face_id))
             return 1
         faces = self.info(gallery).faces
-        self._send("DELETE", _path(gallery))
+        self.send("DELETE", _path(gallery))
         return faces
 
     def export(self, gallery: str) -> Iterator[Iterable[bytes]]:
@@ -203,7 +206,7 @@ class Remote:
         """Start a job on an archive, if there is one, and follow it."""
         if archive:
             started = self._json(
-                "POST", path, files={"archive": ("photos.zip", archive)}, data=_given(fields)
+                "POST", path, files={"archive": ("photos.zip", archive)}, data=without_none(fields)
             )
             yield from self._follow(Job(**started))
 
@@ -223,12 +226,11 @@ class Remote:
         try:
             while job.state in ("queued", "running"):
                 yield job
-                time.sleep(
-                    min(0.1 + (time.monotonic() - started) / 20, 1)
-                )  # each reply has the report so far
+                # Each reply has the whole report so far, so a long job is asked less often.
+                time.sleep(min(0.1 + (time.monotonic() - started) / 20, 1))
                 job = Job(**self._json("GET", f"/v1/jobs/{job.id}"))
         except KeyboardInterrupt:
-            self._send("DELETE", f"/v1/jobs/{job.id}")
+            self.send("DELETE", f"/v1/jobs/{job.id}")
             raise
         if job.state != "done":
             failure = job.error or Failure(code="cancelled", detail="The job was cancelled.")
@@ -237,9 +239,10 @@ class Remote:
 
     def _json(self, method: str, path: str, **request: Any) -> Any:
         with self._reaching():
-            return self._send(method, path, **request).json()
+            return self.send(method, path, **request).json()
 
-    def _send(self, method: str, path: str, **request: Any) -> httpx.Response:
+    def send(self, method: str, path: str, **request: Any) -> httpx.Response:
+        """Make a request, and raise the server's refusal as our own error."""
         with self._reaching():
             return _checked(self._client.request(method, path, **request))
 
@@ -297,10 +300,6 @@ def _transport(server: httpx.URL) -> httpx.HTTPTransport:
         raise UnavailableError("unreachable", message) from None
 
 
-def _given(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}
-
-
 def _checked_fields(fields: dict[str, Any]) -> dict[str, Any]:
     """Refuse here what JSON could not carry."""
     checks: dict[str, Callable[[Any], Any]] = {
@@ -308,7 +307,9 @@ def _checked_fields(fields: dict[str, Any]) -> dict[str, Any]:
         "name": names.clean_identity,
         "metadata": names.clean_metadata,
     }
-    return {name: checks[name](value) if name in checks else value for name, value in _given(fields).items()}
+    return {
+        name: checks[name](value) if name in checks else value for name, value in without_none(fields).items()
+    }
 
 
 def _checked(reply: httpx.Response) -> httpx.Response:

@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from warpcore.access.audit import EventPage
 from warpcore.access.keys import KeyInfo, NewKey
+from warpcore_cli.common import without_none
 from warpcore_cli.remote import Remote
 
 
@@ -13,7 +14,7 @@ class RemoteAccess:
     """A client of /v1/keys and /v1/audit, with the methods of the local classes."""
 
     def __init__(self, url: str) -> None:
-        self._send = Remote(url)._send
+        self._send = Remote(url).send
 
     def create(self, name: str, scopes: Sequence[str], **limits: Any) -> NewKey:
         return NewKey(
@@ -27,5 +28,4 @@ class RemoteAccess:
         self._send("DELETE", f"/v1/keys/{quote(key_id, safe='')}")
 
     def events(self, **query: Any) -> EventPage:
-        given = {name: value for name, value in query.items() if value is not None}
-        return EventPage(**self._send("GET", "/v1/audit", params=given).json())
+        return EventPage(**self._send("GET", "/v1/audit", params=without_none(query)).json())

@@ -5,8 +5,8 @@ import re
 import sqlalchemy as sa
 
 from warpcore.access.grants import Grant, Scope
-from warpcore.errors import NotFoundError
 from warpcore.store.database import Database
+from warpcore.store.names import JOB_ID, unknown_job
 from warpcore.store.schema import galleries, jobs
 
 JOB_SCOPES: dict[str, Scope] = {
@@ -42,8 +42,8 @@ def check_job(database: Database, grant: Grant, job: str) -> str | None:
         .where(jobs.c.id == job, visible(grant))
     )
     with database.connect() as connection:
-        row = connection.execute(query).first() if re.fullmatch("[0-9a-f]{32}", job) else None
+        row = connection.execute(query).first() if re.fullmatch(JOB_ID, job) else None
     if row is None:
-        raise NotFoundError("unknown_job", "There is no such job, or it has expired.")
+        raise unknown_job()
     grant.require(JOB_SCOPES[row.kind])
     return row.id and str(row.id)

@@ -69,7 +69,7 @@ def occlude(face: Face, occlusion: Occlusion) -> Face:
     if occlusion == "none":
         return face
     pixels, rng = face.pixels.copy(), np.random.default_rng(zlib.crc32(face.pixels.tobytes()))
-    frame = face.place.box if face.place else Box(0, 0, *pixels.shape[1::-1])
+    frame = face.place.box if face.place else Box.of(pixels)
     part = _BARS.get(occlusion) or _BLOCK.moved(1, *rng.uniform(0, 1 - _BLOCK.width, 2))
     left, right = (max(0, round(frame.x + frame.width * x)) for x in (part.x, part.x + part.width))
     top, bottom = (max(0, round(frame.y + frame.height * y)) for y in (part.y, part.y + part.height))
@@ -89,7 +89,7 @@ def _most_central(source: Path | NDArray[np.uint8], detector: Detector) -> Face 
     photo = decode(source)
     if not (detections := detector(photo.pixels)):
         return None
-    middle = Box(0, 0, *photo.pixels.shape[1::-1]).centre
+    middle = Box.of(photo.pixels).centre
     face = Face.cut(photo, min(detections, key=lambda found: math.dist(found.box.centre, middle)))
     return None if quality.problem(face) else face
 

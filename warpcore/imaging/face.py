@@ -4,11 +4,10 @@ import functools
 import math
 from dataclasses import dataclass, field
 
-import cv2
 import numpy as np
 
 from warpcore.imaging.decode import Photo
-from warpcore.imaging.geometry import Box, Pixels, Point, grey, quickly_reduced, reduced, resize
+from warpcore.imaging.geometry import Box, Pixels, Point, grey, quickly_reduced, reduced, resample, resize
 from warpcore.imaging.sighting import Detection, Sighting
 from warpcore.imaging.view import View
 
@@ -65,10 +64,7 @@ class Face:
         side = CROP_SIDE * max(1, math.ceil(abs(axis) / CROP_SIDE - 0.25))
         step = axis / side
         origin += step * complex(0.5, 0.5) - complex(0.5, 0.5)
-        matrix = np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        large = cv2.warpAffine(image, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-        return resize(np.asarray(large, np.uint8), CROP_SIDE, CROP_SIDE)
+        return resize(resample(image, origin, step, (side, side)), CROP_SIDE, CROP_SIDE)
 
 
 def box_in_original(photo: Photo, seen: Sighting) -> Box:
@@ -76,12 +72,13 @@ def box_in_original(photo: Photo, seen: Sighting) -> Box:
     return (seen.box.intersection(Box.of(photo.pixels)) if seen.turn else seen.box).moved(photo.scale)
 
 
-def _reach(box: Box) -> float:
+def stored_reach(box: Box) -> float:
+    """Return how far the pixels that are kept of a face reach from the centre of its box."""
     return max(box.width, box.height) * (0.5 + MARGIN)
 
 
 def _cut_upright(image: Pixels, seen: Sighting) -> tuple[Pixels, Detection]:
-    (x, y), reach = seen.box.centre, _reach(seen.box)
+    (x, y), reach = seen.box.centre, stored_reach(seen.box)
     left, top = max(0, math.floor(x - reach)), max(0, math.floor(y - reach))
     patch = image[top : math.ceil(y + reach), left : math.ceil(x + reach)]
     pixels = quickly_reduced(patch, STORED_SIDE).copy()
@@ -91,7 +88,7 @@ def _cut_upright(image: Pixels, seen: Sighting) -> tuple[Pixels, Detection]:
 def _cut_turned(image: Pixels, seen: Sighting) -> tuple[Pixels, Detection]:
     # About a pixel's corner and with an even side, a right angle moves whole pixels and blurs nothing.
     x, y = seen.box.centre
-    half = math.ceil(_reach(seen.place.box))
+    half = math.ceil(stored_reach(seen.place.box))
     side = min(2 * half, STORED_SIDE)
     view = View((round(x), round(y)), side, side, 2 * half / side, seen.turn)
     shift = complex(*view.shown((x, y))) * view.scale - complex(x, y)

@@ -82,6 +82,22 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
     return np.asarray(cv2.resize(pixels, (width, height), interpolation=method), np.uint8)
 
 
+def resample(
+    pixels: Pixels, origin: complex, step: complex, size: tuple[int, int], outside: int | None = None
+) -> Pixels:
+    """Return an image of (width, height) whose pixel x + iy is read at `origin + step * (x + iy)`.
+
+    Here, as in OpenCV, coordinates count from the centre of the first pixel. Places past the image have
+    the level `outside`, or repeat its border.
+    """
+    matrix = np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    border = cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT
+    return np.asarray(
+        cv2.warpAffine(pixels, matrix, size, None, flags, border, (outside or 0,) * 3), np.uint8
+    )
+
+
 def reduced(pixels: Pixels, side: int) -> Pixels:
     """Shrink an image until its longer side is at most `side`."""
     return resize(pixels, *size) if (size := _size_within(pixels, side)) else pixels

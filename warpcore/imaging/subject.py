@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 from warpcore.errors import InputError
 from warpcore.imaging.decode import Photo
-from warpcore.imaging.face import MARGIN, STORED_SIDE, box_in_original
+from warpcore.imaging.face import STORED_SIDE, box_in_original, stored_reach
 from warpcore.imaging.geometry import Box
 from warpcore.imaging.sighting import Sighting
 
@@ -44,5 +44,5 @@ def central(photo: Photo, found: list[Sighting]) -> Sighting:
 def _is_stored(photo: Photo, seen: Sighting) -> bool:
     """Say whether the image is no more than this face and its margin, into which neighbours may reach."""
     (x, y), (height, width) = seen.box.centre, photo.pixels.shape[:2]
-    reach = max(seen.box.width, seen.box.height) * (0.5 + MARGIN)
+    reach = stored_reach(seen.box)
     return max(width, height) <= STORED_SIDE and max(x, y, width - x, height - y) <= _REFRAMED * reach

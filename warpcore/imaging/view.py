@@ -4,10 +4,7 @@ import cmath
 import math
 from typing import NamedTuple
 
-import cv2
-import numpy as np
-
-from warpcore.imaging.geometry import Pixels, Point, resize
+from warpcore.imaging.geometry import Pixels, Point, resample, resize
 from warpcore.imaging.sighting import Sighting
 
 
@@ -33,11 +30,8 @@ class View(NamedTuple):
         )
         part = pixels[top : top + math.ceil(2 * reach) + 1, left : left + math.ceil(2 * reach) + 1]
         origin = self._in_image((0.5 / samples, 0.5 / samples)) - complex(left + 0.5, top + 0.5)
-        matrix = np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
-        size, flags = (self.width * samples, self.height * samples), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        border = cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT
-        large = cv2.warpAffine(part, matrix, size, None, flags, border, (outside or 0,) * 3)
-        return resize(np.asarray(large, np.uint8), self.width, self.height)
+        large = resample(part, origin, step, (self.width * samples, self.height * samples), outside)
+        return resize(large, self.width, self.height)
 
     def back(self, seen: Sighting) -> Sighting:
         """Return where a face that was seen in the view lies in the image."""

@@ -10,12 +10,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from warpcore.errors import ConflictError, NotFoundError, UnavailableError, WarpcoreError
+from warpcore.errors import ConflictError, UnavailableError, WarpcoreError
 from warpcore.jobs import reports
 from warpcore.results import Failure, Identification, Job, JobSummary, Progress
 from warpcore.search.work import Control
 from warpcore.store import reading, rows
 from warpcore.store.catalog import Catalog
+from warpcore.store.names import JOB_ID, unknown_job
 from warpcore.store.schema import galleries, job_files, jobs
 
 LEASE = 5.0
@@ -112,8 +113,8 @@ class Jobs:
         """Return a job, with `limit` entries of its result's lists from `offset`."""
         with self._database.read() as connection:
             query = _SUMMARY.add_columns(jobs.c.result).where(jobs.c.id == job, self._unexpired())
-            if not (row := re.fullmatch("[0-9a-f]{32}", job) and connection.execute(query).first()):
-                raise NotFoundError("unknown_job", "There is no such job, or it has expired.")
+            if not (row := re.fullmatch(JOB_ID, job) and connection.execute(query).first()):
+                raise unknown_job()
             result = reports.READERS[row.kind](connection, row, slice(offset, offset + limit))
         return Job(**dict(self._summary(row)), result=result)
 

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpcore.imaging.face import Face
-from warpcore.imaging.geometry import Pixels
+from warpcore.imaging.geometry import Pixels, resample
 from warpcore.recognisers.pose import Pose, turn
 
 SIDE = 112
@@ -58,7 +58,5 @@ def view(face: Face, pose: Pose, side: int = SIDE, warp_share: float = _WARP_SHA
     origin, axis = placement(face, pose, warp_share)
     step = axis * SIDE / side
     origin += (step - 1) * (0.5 + 0.5j)  # OpenCV counts from the centre of the first pixel
-    matrix = np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    cut = cv2.warpAffine(face.pixels, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    cut = resample(face.pixels, origin, step, (side, side))
     return np.asarray(cv2.cvtColor(cut, cv2.COLOR_GRAY2RGB) if cut.ndim == 2 else cut, np.uint8)

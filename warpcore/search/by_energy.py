@@ -10,14 +10,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from warpcore.errors import InputError
 from warpcore.features.pooling import pool
 from warpcore.features.table import describe
 from warpcore.imaging import quality
-from warpcore.imaging.face import CROP_SIDE, Face
+from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import Pixels
 from warpcore.search.method import Found
 from warpcore.search.ranking import (
@@ -31,6 +30,7 @@ from warpcore.search.ranking import (
     kth_distance,
 )
 from warpcore.search.work import CoarseWork, ShardResult, WarpWork
+from warpcore.store.derived import read_crop
 from warpcore.warping.calibration import energy_score, energy_threshold
 from warpcore.warping.coarse import COARSE_SHAPE, halved
 from warpcore.warping.compare import compare, face_grid, face_pair
@@ -78,7 +78,7 @@ class ByEnergy:
         return [Crop(face.crop, self.options) for face in faces]
 
     def from_stored(self, value: bytes) -> Crop:
-        return Crop(np.frombuffer(value, np.uint8).reshape(CROP_SIDE, CROP_SIDE), self.options)
+        return Crop(read_crop(value), self.options)
 
     def nearest(
         self, probe: Crop, references: Any, serials: Numbers, identities: Numbers, k: int

@@ -13,5 +13,9 @@ def usable_faces(
     image: Source | Face, method: Method[Any], detector: Detector, *, detect: bool
 ) -> list[Face]:
     """Return the faces that a method does not refuse, largest first, or raise why there are none."""
-    faces = load_faces(image, detect=detect, detector=detector)
+    return without_refused(method, load_faces(image, detect=detect, detector=detector))
+
+
+def without_refused(method: Method[Any], faces: list[Face]) -> list[Face]:
+    """Leave out the faces that a method refuses. If that is all of them, raise its refusal of the first."""
     return [face for face in faces if not method.refusal(face)] or [usable(method, faces[0])]

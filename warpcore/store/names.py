@@ -13,6 +13,7 @@ from warpcore import limits
 from warpcore.errors import InputError, NotFoundError, invalid_option, too_large
 
 GALLERY_ID = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
+JOB_ID = "[0-9a-f]{32}"
 _FACE_ID = "[0-9a-f]{12}"
 
 # Letters whose stroke or ligature Unicode does not decompose, and signs that stand for others.
@@ -91,6 +92,11 @@ def start_of(after: str | None) -> int:
 def unknown_cursor() -> InputError:
     """Return the error for an `after` that no page gave."""
     return invalid_option("after: give the `next` of a page in the same order.")
+
+
+def unknown_job() -> NotFoundError:
+    """Return the error for a job that is missing, or that the caller may not know of."""
+    return NotFoundError("unknown_job", "There is no such job, or it has expired.")
 
 
 def unknown_face() -> NotFoundError:

@@ -16,6 +16,7 @@ from warpcore.recognisers.protocol import Recogniser
 from warpcore.search.by_signature import BySignature
 from warpcore.search.identify import Probes
 from warpcore.search.method import Strictness, usable, verify_against
+from warpcore.search.probes import without_refused
 from warpcore.search.query import VERIFY_RATE, IdentifyFields, parse_query
 from warpcore.search.work import Control
 from warpcore_api.bodies import documented, reader
@@ -56,9 +57,7 @@ def _faces(
 ) -> list[Face]:
     faces = likely(load_faces(image, detector=detector), asked.det_prob_threshold)
     if recogniser:
-        faces = [face for face in faces if not recogniser.refusal(face)] or [
-            usable(BySignature(recogniser), faces[0])
-        ]
+        faces = without_refused(BySignature(recogniser), faces)
     if len(faces := faces[: asked.limit or None]) > limits.REQUEST_FACES:
         raise too_large("The number of faces", str(limits.REQUEST_FACES))
     return faces
