@@ -304,7 +304,7 @@ class Gallery:
     def rebuild(
         self,
         detector: DetectorName | None = None,
-        progress: Callable[[int], object] = int,
+        progress: Callable[[int], object] = lambda _: None,
         *,
         recogniser: str | None = None,
     ) -> GalleryInfo:

@@ -28,7 +28,7 @@ def worker(
         int | None, typer.Option(min=1, help="Processes; by default one for each core.")
     ] = None,
 ) -> None:
-    """Scan shards for the API that shares this Redis server and database.
+    """Do searches and jobs for the API that shares this Redis server and database.
 
     Example: WARPCORE_REDIS_URL=redis://127.0.0.1:6379/0 warpcore worker
     """

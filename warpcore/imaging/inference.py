@@ -27,7 +27,7 @@ def load_network(content: bytes) -> Network:
 
 
 def load_detector(content: bytes) -> Network:
-    """Load a small network for inputs of any size. Only its first use imports `onnx`, which is slow."""
+    """Load a small network for inputs of any size. The graph is cached, as `onnx` is slow to import."""
     sources = content, Path(__file__).read_bytes(), bytes([HAS_ONNX_RUNTIME])
     return _start(**prepared(sources, lambda: _prepare(content, any_size=True)))
 

@@ -81,7 +81,7 @@ def load_pair(
         return first, load_face(sources[1], detect=detect, box=boxes[1], detector=detector)
 
 
-def nearest(detections: Sequence[Detection], place: Detection) -> Detection:
+def redetected(detections: Sequence[Detection], place: Detection) -> Detection:
     """Return the detection of the face at `place`, or `place` itself if it was not detected."""
     best = _matching([Sighting(found) for found in detections], place.box)
     return best.place if best else place

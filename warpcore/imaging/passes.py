@@ -36,17 +36,13 @@ class Pass(NamedTuple):
         """Scan for faces that lie at `turn`, and return them in the image's coordinates."""
         if turn:
             height, width = self.pixels.shape[:2]
-            square = turn % 90 == 0
-            size = (
-                (max(width, height),) * 2
-                if not square
-                else (height, width)
-                if turn % 180
-                else (width, height)
-            )
-            view = View(Box.of(self.pixels).centre, *size, turn=turn)
+            if turn % 90:
+                width = height = max(width, height)
+            elif turn % 180:
+                width, height = height, width
+            view = View(Box.of(self.pixels).centre, width, height, turn=turn)
             shown = (
-                np.ascontiguousarray(np.rot90(self.pixels, turn // 90)) if square else view.of(self.pixels)
+                view.of(self.pixels) if turn % 90 else np.ascontiguousarray(np.rot90(self.pixels, turn // 90))
             )
             found = [view.back(seen) for seen in scan(shown)]
         else:

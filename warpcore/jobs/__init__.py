@@ -1,1 +1,1 @@
-"""Work that outlasts a request: imports, rebuilds and long searches."""
+"""Work that outlasts a request: imports, rebuilds, searches, grouping and review."""

@@ -50,7 +50,7 @@ def group_entries(
     entries: Sequence[Entry],
     detect: bool,
     recogniser: str | None,
-    progress: Callable[[int], object] = int,
+    progress: Callable[[int], object] = lambda _: None,
 ) -> Grouping:
     """Group the faces in local files. `progress` is told how many files are done."""
     work = _work(crew.catalog, crew.catalog.newest_recipe(None, recogniser), detect)

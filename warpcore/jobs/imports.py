@@ -36,6 +36,7 @@ def stage(
 def run(crew: Crew, job: Row) -> None:
     """Enroll the files that are still pending."""
     catalog, gallery = crew.catalog, up_to_date(crew.catalog, job.gallery)
+    # Whoever describes a file reads it from SQL, so its entry's reader is `bytes`, which gives nothing.
     waiting = (
         (
             row.position,

@@ -13,7 +13,10 @@ _POSTED_BYTES = 32 * limits.MB  # more signatures than this are not copied into 
 
 
 def find_neighbours(
-    crew: Crew, gallery: GalleryRow, signatures: Signatures, progress: Callable[[int], object] = int
+    crew: Crew,
+    gallery: GalleryRow,
+    signatures: Signatures,
+    progress: Callable[[int], object] = lambda _: None,
 ) -> Neighbours:
     """Return each signature's neighbours. `progress` is told how many signatures are done."""
     if signatures.nbytes > _POSTED_BYTES:

@@ -157,7 +157,7 @@ class Jobs:
         self.free_space()
 
     def free_space(self) -> None:
-        """Wipe what the files of imports took, and give the room back to the disk."""
+        """Wipe what the files of jobs took, and give the room back to the disk."""
         while self._database.shrink():
             time.sleep(_PAUSE)
         self._database.wipe()
@@ -180,7 +180,7 @@ class Jobs:
         self._discard((job_files.c.job == job) & job_files.c.status.in_(("pending", DESCRIBED)))
 
     def _discard(self, which: sa.ColumnElement[bool]) -> None:
-        """Delete files of imports that have ended, a few at a time."""
+        """Delete files of jobs that have ended, a few at a time."""
         key = (job_files.c.job, job_files.c.position)
         some = sa.tuple_(*key).in_(sa.select(*key).where(which).limit(_DISCARDED))
         while True:

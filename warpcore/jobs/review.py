@@ -18,7 +18,7 @@ from warpcore.store.reading import Row
 
 def review(crew: Crew, serial: int) -> Review:
     """Review a gallery now."""
-    found = _findings(crew, serial, int)
+    found = _findings(crew, serial, lambda _: None)
     with crew.catalog.snapshot(serial) as (connection, gallery):
         return reports.named_review(connection, gallery, found, slice(None))
 

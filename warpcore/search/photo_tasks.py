@@ -14,7 +14,7 @@ from warpcore.imaging import quality
 from warpcore.imaging.decode import decode
 from warpcore.imaging.face import STORED_SIDE, Face
 from warpcore.imaging.geometry import Box
-from warpcore.imaging.load import load_face, nearest
+from warpcore.imaging.load import load_face, redetected
 from warpcore.imaging.subject import Pick
 from warpcore.results import Failure, Rectangle
 from warpcore.search.probes import usable_faces
@@ -133,7 +133,7 @@ def derive_faces(context: Context, work: RebuildWork, shard: list[int]) -> list[
         checkpoint()
         if work.redetect and face.place and len(face.place.landmarks) != 2:  # two are eyes that the user gave
             found = catalog.detector(recipe.detector)(face.pixels)
-            face = dataclasses.replace(face, place=nearest(found, face.place))
+            face = dataclasses.replace(face, place=redetected(found, face.place))
         return Derived(**recipe.derive(face))
 
     return [derive(reading.as_face(stored[serial])) if serial in stored else None for serial in shard]

@@ -1,4 +1,7 @@
-"""The coordinator's side of a search on Celery."""
+"""The coordinator's side of a search on Celery.
+
+An *invitation* is a Celery task that asks a worker to claim one shard of a `Board`.
+"""
 
 import contextlib
 import itertools

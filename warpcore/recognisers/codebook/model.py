@@ -113,8 +113,8 @@ def inspect(face: Face, extractor: Extractor | None = None) -> tuple[Extract, ND
     """Return what an extractor, by default the shipped one, finds in a face; and the face's look."""
     standard = shipped().extractor
     found = extract(standard, face)
-    adapted = extractor is None or np.array_equal(extractor.codebook.patterns, standard.codebook.patterns)
-    return found if adapted else extract(extractor or standard, face), look(face, found)
+    same = extractor is None or np.array_equal(extractor.codebook.patterns, standard.codebook.patterns)
+    return found if same else extract(extractor or standard, face), look(face, found)
 
 
 def pack(

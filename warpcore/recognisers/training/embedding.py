@@ -11,7 +11,7 @@ from warpcore.recognisers.training.adaptation import damping
 from warpcore.recognisers.training.photos import at_most
 
 _RIDGE = 0.2
-_COVERS = 2.0  # the weight of the `cover_effects` beside the variation within a person
+_COVERS = 2.0  # the weight of what covers change, beside the variation within a person
 _NEIGHBOURS = 0.03  # the share of strangers whose mean similarity is a face's commonness
 _CORRECTION = 0.7  # how much of each face's commonness is taken off a similarity
 
