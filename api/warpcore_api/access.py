@@ -15,7 +15,7 @@ from warpcore.settings import Settings
 from warpcore_api.callers import Caller, caller
 from warpcore_api.routing import Target
 from warpcore_api.rules import OPEN
-from warpcore_api.service import Service, ServiceDep
+from warpcore_api.service import Service
 
 _MAIN_KEY = Grant("(WARPCORE_API_KEY)")
 
@@ -47,10 +47,10 @@ async def check_access(service: Service, headers: Headers, target: Target, clien
         raise NotFoundError("not_found", "There is no such route.")
 
 
-async def check_job_access(request: Request, service: ServiceDep) -> None:
+async def check_job_access(request: Request) -> None:
     """A dependency that refuses a job which the caller may not see, on any route below a job's path."""
     if request.scope["route"].path.startswith("/v1/jobs/{id}"):
-        client, job = caller.get(), request.path_params["id"]
+        client, job, service = caller.get(), request.path_params["id"], request.app.state.service
         client.gallery = await service.call(check_job, service.catalog.database, client.grant, job)
 
 

@@ -18,8 +18,10 @@ from warpcore.access.recorder import Recorder
 from warpcore.errors import UnavailableError, WarpcoreError
 from warpcore.gallery import Gallery
 from warpcore.jobs import queue
+from warpcore.jobs.rebuild import up_to_date
 from warpcore.jobs.records import Jobs
 from warpcore.results import Identification, Job
+from warpcore.search.identify import find_probes
 from warpcore.search.query import Query
 from warpcore.search.threads import Pool, compute_pool, default_purpose
 from warpcore.search.work import Control
@@ -38,6 +40,7 @@ T = TypeVar("T")
 
 _log = logging.getLogger("warpcore.api")
 _AUDIT_PAUSE = 0.5  # seconds for which searches and refusals wait to be written
+_GLANCE = 0.02  # seconds between looks at whether a search that must become a job has its faces
 _HEARTBEAT = 0.2  # seconds between a search job's progress reports
 
 
@@ -81,37 +84,39 @@ class Service:
         return await _outcome(queued, control)
 
     @contextlib.contextmanager
-    def _controlled(self, control: Control | None = None) -> Iterator[Control]:
+    def _controlled(self) -> Iterator[Control]:
         """Tie what the block submits to the request in hand."""
-        control = control or Control((now := time.monotonic()) + self.settings.deadline_seconds, now)
+        control = Control((now := time.monotonic()) + self.settings.deadline_seconds, now)
         with watched(control.check), default_purpose("large" if caller.get().large_images else "faces"):
             yield control
 
     async def identify(
-        self, gallery: Gallery, images: Sequence[bytes], query: Query, *, detect: bool, wait: float
+        self, name: str, images: Sequence[bytes], query: Query, *, detect: bool, wait: float
     ) -> Identification | Job:
-        """Return a search's result, or a job if `wait` seconds pass first."""
-        with self._controlled() as control:
-            finding = self._waiters.submit(gallery.find_probes, images, query, detect=detect)
-        probes = await _outcome(finding, control)
+        """Return a search's result, or a job if `wait` seconds pass first. Bad input never becomes a job."""
+        searched: list[int] = []  # the gallery's serial, once the images have given their faces
 
         def run() -> Identification:
-            found = gallery.search(probes, query, control)
+            row = up_to_date(self.catalog, name)
+            probes = find_probes(self.catalog, row, images, query, detect=detect)
+            searched.append(row.serial)
+            found = Gallery(self.catalog, row, self.runner).search(probes, query, control)
             self.metrics.searched(found.stats)
             return found
 
-        with self._controlled(control):
+        with self._controlled() as control:
             running = _quiet(self.call(run))
         try:
-            if wait and await _attend(running, control.started + wait):
+            ended = await _attend(running, control.started + wait)
+            while not (ended or searched):
+                ended = await _attend(running, time.monotonic() + _GLANCE)
+            if ended and (wait or not searched):
                 return running.result()
             if len(self._followed) >= self.settings.max_requests:
                 raise UnavailableError(
                     "overloaded", "Too many searches are running as jobs. Try again later."
                 )
-            job = await self.call(
-                self.jobs.create, gallery.serial, "identify", "running", total=control.total
-            )
+            job = await self.call(self.jobs.create, searched[0], "identify", "running", total=control.total)
         except asyncio.CancelledError:  # the time allowed for a shutdown has passed
             control.cancelled = True
             raise _interrupted() from None

@@ -19,13 +19,13 @@ from warpcore.store.schema import derived, faces
 _PAGE = 2048  # serials that are read at once
 
 
-def up_to_date(catalog: Catalog, serial: int) -> GalleryRow:
+def up_to_date(catalog: Catalog, key: str | int) -> GalleryRow:
     """Return a gallery's newest version, first rebuilding it if an upgrade has outdated it."""
-    gallery = catalog.find(serial)
+    gallery = catalog.find(key)
     if catalog.recipe(gallery).key == gallery.recipe:
         return gallery
     with catalog.upgrade_lock:
-        gallery = catalog.find(serial)
+        gallery = catalog.find(gallery.serial)
         recipe = catalog.recipe(gallery)
         return gallery if recipe.key == gallery.recipe else rebuild(Crew.of(catalog), gallery, recipe)
 

@@ -3,11 +3,9 @@
 Arrays are addressed by a flat index. Every operation gives the same bits on every processor.
 """
 
-import functools
 from typing import Any
 
-import numba
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 
 from warpcore.kernels.vector import (
@@ -26,17 +24,9 @@ LANES = 16
 
 _VECTOR = VectorType(32, LANES)
 _FLOATS, _WORDS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(16), 2 * LANES)
-_config: Any = numba.config
 
 _makes_vector = primitive(lambda *_: _VECTOR)
 _writes = primitive(lambda *_: types.void)
-
-
-@functools.cache
-def has_word_products() -> bool:
-    """Say whether `add_products` is about twice as fast here as the same sum in floats."""
-    features = _config.CPU_FEATURES
-    return "+avx2" in (binding.get_host_cpu_features().flatten() if features is None else features)
 
 
 def _everywhere(builder: Any, value: Value) -> Value:

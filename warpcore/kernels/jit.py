@@ -25,13 +25,12 @@ _config: Any = numba.config
 def cache_folder() -> Path | None:
     """Return the writable folder for this version of the kernels, if there is one.
 
-    Numba misses a change to a callee in another file, so the folder is named after all sources.
+    Numba misses a change to a callee or a constant in another file, so the folder is named after all sources.
     """
     package = Path(__file__).parents[1]
     digest = hashlib.sha256()
     for source in sorted(package.rglob("*.py")):
-        if b"kernels.jit import" in (text := source.read_bytes()) or source.parent.name == "kernels":
-            digest.update(text)
+        digest.update(source.read_bytes())
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("warpcore")
     folder = Path(root, f"kernels-{digest.hexdigest()[:16]}")
     with contextlib.suppress(OSError):

@@ -27,6 +27,6 @@ def prepared(sources: Iterable[bytes], prepare: Callable[[], Arrays]) -> Arrays:
         return dict(np.load(file))
     arrays = prepare()
     with contextlib.suppress(OSError), tempfile.TemporaryDirectory(dir=folder) as partial:
-        np.savez(whole := Path(partial, path.name), allow_pickle=False, **arrays)
+        np.savez(whole := Path(partial, path.name), **arrays)  # type: ignore[arg-type]
         whole.replace(path)
     return arrays

@@ -81,10 +81,10 @@ class Attempt:
     def _unchanged(self, hits: Sequence[Hit], column: str) -> dict[int, reading.Row] | None:
         """Return the rows of some hits, if each is still what the scan took it for."""
         serials, columns = list({hit.serial for hit in hits}), ("identity", "name", "identity_metadata")
-        with self.catalog.database.read() as connection:
-            if not rows.current(connection, self.gallery):
-                return None
+        with self.catalog.database.connect() as connection:
             stored = reading.by_serial(connection, self.gallery, serials, *columns, column)
+            if not rows.current(connection, self.gallery):  # asked last, so it also holds for those rows
+                return None
         same = all(hit.serial in stored and stored[hit.serial].identity == hit.identity for hit in hits)
         return stored if same else None
 

@@ -36,13 +36,13 @@ router = APIRouter(tags=["recognition"])
     openapi_extra=documented(schemas.Identify, IdentifyFields, Options),
 )
 async def identify(
-    gallery: GalleryDep,
+    id: str,
     body: Annotated[schemas.Identify, Depends(reader(schemas.Identify))],
     service: ServiceDep,
 ) -> Response:
     """Rank the gallery's identities for every face in the images. Nothing checks liveness."""
     query = parse_query(body.options, IdentifyFields)
-    reply = await service.identify(gallery, body.image, query, detect=body.detect, wait=body.wait)
+    reply = await service.identify(id, body.image, query, detect=body.detect, wait=body.wait)
     if isinstance(reply, Job):
         return Response(
             reply.model_dump_json(), 202, {"location": f"/v1/jobs/{reply.id}"}, "application/json"

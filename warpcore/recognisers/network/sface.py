@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from warpcore.imaging.inference import Network, load_network
-from warpcore.kernels.channels import LANES, has_word_products
+from warpcore.kernels.channels import LANES
 from warpcore.kernels.floats import Floats
 from warpcore.kernels.prepared import Arrays, prepared
+from warpcore.kernels.vector import target_has
 from warpcore.recognisers.network.mobilenet import Block, Dense, Layer, MobileNet, pack
 
 _SIDE = 112
@@ -95,7 +96,7 @@ class Weights:
 
 def load_sface(content: bytes, changes: Path) -> Network:
     """Return the changed network, in the quickest form for this processor."""
-    if not has_word_products():
+    if not target_has("avx2"):  # elsewhere, products of words are no quicker than those of floats
         return load_network(Weights(content, changes).as_onnx())
     sources = content, changes.read_bytes(), Path(__file__).read_bytes()
     network = MobileNet(**prepared(sources, lambda: Weights(content, changes).as_mobilenet()))
