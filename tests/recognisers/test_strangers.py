@@ -9,6 +9,9 @@ import pytest
 import warpcore
 from benchmarks.kinds import KINDS
 from warpcore.errors import InputError
+from warpcore.imaging.detect import Detector
+from warpcore.recognisers import table
+from warpcore.recognisers.scores import level
 
 
 def press_photo(face, random):
@@ -49,6 +52,22 @@ def test_a_poor_enrollment_attracts_no_strangers(orl, settings, kind):
     assert len(same) >= 10
     assert ("poor" in named, sum(same)) == (False, 0)
     assert sum(name is not None for name in named) <= 1
+
+
+@pytest.mark.parametrize("kind", ["mask", pytest.param("night", marks=pytest.mark.slow)])
+def test_a_poor_probe_does_not_hide_the_camera_that_it_shares_with_clean_photos(orl, settings, kind):
+    random, recogniser = np.random.default_rng(0), table.current(settings.model_dir)
+    detector, box = Detector.open(settings.model_dir), (70, 70, 110, 120)
+    clean, poor = (
+        recogniser.signatures([warpcore.load_face(photo, box=box, detector=detector) for photo in photos])
+        for photos in (
+            [press_photo(face, random) for face in orl[:, 0]],
+            [KINDS[kind](press_photo(face, random), random) for face in orl[:, 1]],
+        )
+    )
+    passed = np.array([recogniser.similarities(probe, clean) for probe in poor]) >= level(0.01, 1)
+    assert passed[~np.eye(len(orl), dtype=bool)].mean() <= 0.02
+    assert passed.diagonal().mean() > 0.4
 
 
 def test_the_order_of_enrollment_changes_no_result(orl):

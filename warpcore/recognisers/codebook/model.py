@@ -25,7 +25,9 @@ from warpcore.recognisers.signature import Calibration
 
 SHIPPED_MODEL = Path(__file__).with_name("model.npz")
 
-UNFITTED = Calibration(steps=400, similarity=0, deviation=1, skew=0, sensitivity=3.9, cast=0.75, shift=0)
+UNFITTED = Calibration(
+    steps=400, similarity=0, deviation=1, skew=0, sensitivity=3.9, cast=0.75, shift=0, floor=1
+)
 """What all codebook models share, and neutral values for the fields that training measures."""
 
 _FORMAT = 1  # rises when the same arrays would mean something else
