@@ -3,8 +3,10 @@
 #define _GNU_SOURCE
 #include <asm/prctl.h>
 #include <cpuid.h>
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -32,6 +34,8 @@ static void answer(int number, siginfo_t *info, void *context) {
 }
 
 __attribute__((constructor)) static void start(void) {
+    // The compiler and Redis handle the signal themselves.
+    if (!strstr(program_invocation_short_name, "python")) return;
     sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = answer, .sa_flags = SA_SIGINFO}, NULL);
     if (allow_cpuid(0)) {
         perror("This processor cannot be held to AVX2");

@@ -24,6 +24,7 @@ def main(name, *arguments):
             "LD_PRELOAD": library,
             "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX512F,-AVX512VL",  # it asks before the library is loaded
             "NUMBA_CPU_NAME": "znver3",
+            "YARDSTICK_ARCH": "znver3",
             "OPENBLAS_CORETYPE": "Haswell",
         }
         subprocess.run([sys.executable, "-c", CHECK], env=held, check=True)
