@@ -7,7 +7,7 @@ from warpcore.kernels.vector import target_has
 
 BESIDE_PEERS = ("opencv", "million", "kernels", "search")
 
-runs = [[name] for name in (*BESIDE_PEERS, "scale", "people", "access", "interfaces", "faults")]
+runs = [[name] for name in (*BESIDE_PEERS, "people", "access", "interfaces", "faults")]
 if target_has("avx512f"):
     runs += [["avx2", name] for name in BESIDE_PEERS]
 for name, *arguments in runs:

@@ -1,4 +1,4 @@
-"""Run a benchmark as on a processor with AVX2 alone: `python -m benchmarks.avx2 scale`.
+"""Run a benchmark as on a processor with AVX2 alone: `python -m benchmarks.avx2 opencv`.
 
 ONNX Runtime has no setting for that, so `avx2.c` hides the wider instructions from every library at once.
 """

@@ -97,11 +97,6 @@ def _megabytes(pids, field):
     return sum(int(line.split()[1]) for line in lines if line.startswith(field)) / 1000
 
 
-def private_mb(pid):
-    """Memory that is not backed by a file."""
-    return _megabytes([pid], "RssAnon")
-
-
 def peak_mb(pid, children=True):
     """The peak resident memory since the last call."""
     pids = [pid, *(child.pid for child in (psutil.Process(pid).children(True) if children else ()))]
