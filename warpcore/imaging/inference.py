@@ -3,7 +3,6 @@
 import importlib.util
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import cv2
@@ -28,7 +27,7 @@ def load_network(content: bytes) -> Network:
 
 def load_detector(content: bytes) -> Network:
     """Load a small network for inputs of any size. The graph is cached, as `onnx` is slow to import."""
-    sources = content, Path(__file__).read_bytes(), bytes([HAS_ONNX_RUNTIME])
+    sources = content, bytes([HAS_ONNX_RUNTIME])
     return _start(**prepared(sources, lambda: _prepare(content, any_size=True)))
 
 

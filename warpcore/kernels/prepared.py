@@ -17,7 +17,7 @@ Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 
 def prepared(sources: Iterable[bytes], prepare: Callable[[], Arrays]) -> Arrays:
-    """Return what `prepare` returns. `sources` are all that it depends on, its own code included."""
+    """Return what `prepare` returns. `sources` are all that it depends on but the package's code."""
     if not (folder := cache_folder()):
         return prepare()
     key = b"".join(hashlib.sha256(source).digest() for source in sources)

@@ -98,7 +98,7 @@ def load_sface(content: bytes, changes: Path) -> Network:
     """Return the changed network, in the quickest form for this processor."""
     if not target_has("avx2"):  # elsewhere, products of words are no quicker than those of floats
         return load_network(Weights(content, changes).as_onnx())
-    sources = content, changes.read_bytes(), Path(__file__).read_bytes()
+    sources = content, changes.read_bytes()
     network = MobileNet(**prepared(sources, lambda: Weights(content, changes).as_mobilenet()))
     return lambda batch: network((batch - _MEAN) * _GAIN)
 
