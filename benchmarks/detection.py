@@ -20,11 +20,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from warpcore.detection.detect import YUNET_FILE, Detector
+from warpcore.detection.load import load_face, load_faces, load_subject
 from warpcore.errors import InputError
 from warpcore.imaging.decode import Photo, decode, encode_png
-from warpcore.imaging.detect import YUNET_FILE, Detector
 from warpcore.imaging.geometry import Box, reduced, resize
-from warpcore.imaging.load import load_face, load_faces, load_subject
 
 LFW_FACE = Box(78, 62, 95, 127)  # the usual box in LFW's photos of 250x250
 

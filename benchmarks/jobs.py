@@ -20,12 +20,12 @@ import warpcore
 from benchmarks.measuring import data, peak_mb, table
 from tests import rest, servers
 from tests.cluster.rig import Cluster
-from warpcore.imaging.load import load_subject
+from warpcore.alignment.blas import single_threaded
+from warpcore.detection.load import load_subject
 from warpcore.jobs.clustering import cluster
 from warpcore.jobs.findings import examine
 from warpcore.jobs.neighbour_search import find_neighbours
 from warpcore.jobs.spreading import Crew
-from warpcore.recognisers.blas import single_threaded
 from warpcore.recognisers.signature import EXTRA_BYTES
 from warpcore.store import reading, rows
 from warpcore.store.catalog import Catalog

@@ -14,11 +14,11 @@ import numpy as np
 from benchmarks.measuring import data, held_out_crops, side_by_side, table
 from benchmarks.yardstick import yardstick
 from warpcore import warp
+from warpcore.detection.detect import Detector
 from warpcore.features.pooling import pool
 from warpcore.features.sift import dense_sift
 from warpcore.features.table import FEATURES, describe
 from warpcore.imaging.decode import decode
-from warpcore.imaging.detect import Detector
 from warpcore.imaging.geometry import resize
 from warpcore.kernels.vector import register_lanes, target_has
 from warpcore.warping.compare import compare

@@ -8,12 +8,12 @@ import numpy as np
 
 from benchmarks import poor_photos
 from benchmarks.measuring import data
+from warpcore.detection.detect import Detector
+from warpcore.detection.load import load_subject
 from warpcore.errors import InputError
 from warpcore.evaluation import layouts, lfw
 from warpcore.evaluation.samples import Sample, load
 from warpcore.imaging.decode import decode
-from warpcore.imaging.detect import Detector
-from warpcore.imaging.load import load_subject
 
 
 def pixelated(photo, _):

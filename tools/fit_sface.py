@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from warpcore import Settings, downloads
+from warpcore.alignment.linear import scatter, whitening
+from warpcore.detection.detect import Detector
 from warpcore.evaluation.layouts import by_person
-from warpcore.imaging.detect import Detector
 from warpcore.recognisers import look
 from warpcore.recognisers.codebook.extraction import extract, rough_extract
 from warpcore.recognisers.codebook.model import shipped
-from warpcore.recognisers.linear import scatter, whitening
 from warpcore.recognisers.network.declaration import Embedder
 from warpcore.recognisers.network.model import SFACE, SFACE_CHANGES, SHIPPED_SFACE
 from warpcore.recognisers.training.network import calibrate_network

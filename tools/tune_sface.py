@@ -17,11 +17,11 @@ from torch.nn import functional
 
 from tools.fit_sface import training_faces
 from warpcore import Settings, downloads
+from warpcore.alignment.view import view
 from warpcore.recognisers.codebook.model import inspect
 from warpcore.recognisers.network.model import SFACE_CHANGES
 from warpcore.recognisers.network.sface import Weights, attribute
 from warpcore.recognisers.training.degradation import Eyes, degrade
-from warpcore.recognisers.view import view
 
 RANK, STEPS, BATCH, PART, RATE = 16, 2400, 32, 8, 1e-3
 CLEAN_SHARE = 0.2

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from warpcore.access.audit import AuditTrail
     from warpcore.access.keys import Keys
+    from warpcore.detection.load import load_face, load_faces
     from warpcore.errors import WarpcoreError
     from warpcore.evaluation.protocols import evaluate
     from warpcore.explanation import explain
     from warpcore.gallery import Gallery
     from warpcore.imaging.face import Face
-    from warpcore.imaging.load import load_face, load_faces
     from warpcore.jobs.grouping import group
     from warpcore.search.detect import detect
     from warpcore.search.verify import verify
@@ -49,8 +49,8 @@ _HOMES = {
     "evaluate": "evaluation.protocols",
     "explain": "explanation",
     "group": "jobs.grouping",
-    "load_face": "imaging.load",
-    "load_faces": "imaging.load",
+    "load_face": "detection.load",
+    "load_faces": "detection.load",
     "verify": "search.verify",
     "warp": "warping.alignment",
 }

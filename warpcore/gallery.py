@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from warpcore.detection.detect import Detector, DetectorName
+from warpcore.detection.load import load_face
+from warpcore.detection.subject import Pick
 from warpcore.errors import InputError, invalid_option
 from warpcore.imaging.decode import Source
-from warpcore.imaging.detect import Detector, DetectorName
 from warpcore.imaging.face import Face
-from warpcore.imaging.load import load_face
-from warpcore.imaging.subject import Pick
 from warpcore.jobs import bulk, review, searches
 from warpcore.jobs.rebuild import rebuild, up_to_date
 from warpcore.jobs.spreading import Crew

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, WithJsonSchema
 from starlette.exceptions import HTTPException
 
 from warpcore import errors
-from warpcore.imaging.subject import SeveralFacesError
+from warpcore.detection.subject import SeveralFacesError
 from warpcore.results import Rectangle, printable
 from warpcore_api.callers import caller
 from warpcore_api.compreface.errors import translated

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 import pydantic_core
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
-from warpcore.imaging.detect import DetectorName
-from warpcore.imaging.subject import Pick
+from warpcore.detection.detect import DetectorName
+from warpcore.detection.subject import Pick
 from warpcore.results import Decision, GalleryInfo, Rectangle
 from warpcore_api.bodies import Archive, Body, Image
 

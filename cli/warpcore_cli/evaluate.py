@@ -150,10 +150,10 @@ def fit(
     Example:
       warpcore models fit-papers lfw_train
     """
+    from warpcore.detection.detect import Detector
     from warpcore.evaluation import fitting
     from warpcore.evaluation.stages import Stages
     from warpcore.features.pca import SHIPPED_PCA
-    from warpcore.imaging.detect import Detector
     from warpcore.settings import Settings
     from warpcore.warping.calibration import SHIPPED_CALIBRATION
     from warpcore.warping.conditions import SHIPPED_AVERAGE

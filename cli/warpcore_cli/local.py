@@ -165,7 +165,7 @@ def _pair_options(request: Request) -> dict[str, Any]:
 
 
 def _faces(request: Request) -> tuple["warpcore.Face", "warpcore.Face"]:
-    from warpcore.imaging.load import load_pair
+    from warpcore.detection.load import load_pair
 
     return load_pair((request.images[0], request.images[1]), detect=request.detect)
 

@@ -43,7 +43,7 @@ def train(
     Example: warpcore train photos/ && warpcore gallery rebuild staff
     """
     announce_compiling()
-    from warpcore.imaging.detect import Detector
+    from warpcore.detection.detect import Detector
     from warpcore.recognisers.training import train as training
     from warpcore.recognisers.training.photos import load_labelled
     from warpcore.settings import Settings

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from warpcore import load_face, warp
+from warpcore.detection.detect import Detector
 from warpcore.errors import InputError
 from warpcore.evaluation.samples import Sample, load, occlude
-from warpcore.imaging.detect import Detector
 
 PIE_CAMERAS = 2, 5, 7, 9, 11, 14, 22, 25, 27, 29, 31, 34, 37
 

@@ -1,6 +1,6 @@
 import pytest
 
-from warpcore.imaging.detect import Detector
+from warpcore.detection.detect import Detector
 
 
 @pytest.fixture(params=["viola-jones", "yunet"])

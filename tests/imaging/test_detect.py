@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from tests.photos import scene
+from warpcore.detection.detect import YUNET_FILE, Detector
 from warpcore.errors import UnavailableError
-from warpcore.imaging.detect import YUNET_FILE, Detector
 
 
 @pytest.mark.parametrize("part", [np.s_[:, :], np.s_[34:106, 10:82]], ids=["head", "tight"])

@@ -12,7 +12,7 @@ import pytest
 
 import warpcore
 from tests.photos import encode, portrait, scene, turned
-from warpcore.imaging import viola_jones
+from warpcore.detection import viola_jones
 from warpcore.imaging.decode import decode
 from warpcore.imaging.geometry import Box
 

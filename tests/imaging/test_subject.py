@@ -5,9 +5,9 @@ import pytest
 
 import warpcore
 from tests.photos import encode, portrait, scene
+from warpcore.detection.load import load_subject
+from warpcore.detection.subject import SeveralFacesError
 from warpcore.errors import InputError
-from warpcore.imaging.load import load_subject
-from warpcore.imaging.subject import SeveralFacesError
 
 
 def test_a_smaller_face_that_is_passed_over_is_listed(detector, orl):

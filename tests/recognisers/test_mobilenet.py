@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from warpcore import downloads
-from warpcore.imaging import inference
+from warpcore import downloads, inference
 from warpcore.recognisers.network.mobilenet import Block, Dense, Layer, MobileNet, pack
 from warpcore.recognisers.network.model import SFACE_CHANGES
 from warpcore.recognisers.network.sface import Weights, load_sface

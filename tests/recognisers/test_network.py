@@ -10,9 +10,9 @@ import warpcore
 from benchmarks import open_set
 from tests.networks import declare, tiny_network
 from tests.photos import portrait
-from warpcore import downloads
+from warpcore import downloads, inference
 from warpcore.errors import InputError, WarpcoreError
-from warpcore.imaging import inference, quality
+from warpcore.imaging import quality
 from warpcore.recognisers import table
 from warpcore.recognisers.training.train import starting_point, train
 from warpcore.search.by_signature import BySignature

@@ -8,8 +8,8 @@ import pytest
 
 import warpcore
 from benchmarks.kinds import KINDS
+from warpcore.detection.detect import Detector
 from warpcore.errors import InputError
-from warpcore.imaging.detect import Detector
 from warpcore.recognisers import table
 from warpcore.recognisers.scores import level
 

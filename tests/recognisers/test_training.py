@@ -5,11 +5,11 @@ import pytest
 from PIL import Image
 
 from benchmarks import open_set
+from warpcore.alignment.blas import single_threaded
+from warpcore.detection.detect import Detector
 from warpcore.errors import InputError
 from warpcore.evaluation import refit
 from warpcore.evaluation.lfw import Listed
-from warpcore.imaging.detect import Detector
-from warpcore.recognisers.blas import single_threaded
 from warpcore.recognisers.codebook.model import CodebookModel, shipped
 from warpcore.recognisers.training import codebook as training
 from warpcore.recognisers.training import train as command

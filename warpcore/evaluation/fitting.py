@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from scipy.optimize import nnls
 from scipy.special import ndtri
 
+from warpcore.detection.detect import Detector
 from warpcore.evaluation.layouts import by_person
 from warpcore.evaluation.samples import Sample, data_error, load
 from warpcore.evaluation.stages import Stages
 from warpcore.features import pca
 from warpcore.imaging import quality
-from warpcore.imaging.detect import Detector
 from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import Pixels
 from warpcore.kernels.floats import Floats

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from warpcore.detection.detect import Detector
 from warpcore.evaluation import layouts
 from warpcore.evaluation.experiment import Experiment
 from warpcore.evaluation.layouts import Split
 from warpcore.evaluation.reports import Identification
 from warpcore.evaluation.samples import Sample, data_error, load_template
 from warpcore.evaluation.stages import Stages
-from warpcore.imaging.detect import Detector
 from warpcore.search.method import Method
 from warpcore.search.ranking import Numbers
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from warpcore.detection.detect import Detector
 from warpcore.evaluation.experiment import experiments
 from warpcore.evaluation.identification import GalleryTrial
 from warpcore.evaluation.reports import Report
 from warpcore.evaluation.stages import Progress, Stages
 from warpcore.evaluation.verification import PARTS, PairTrial
-from warpcore.imaging.detect import Detector
 from warpcore.imaging.face import CROP_SIDE
 from warpcore.settings import Settings
 from warpcore.warping.descriptors import Descriptor, apply

@@ -9,14 +9,14 @@ from typing import Literal, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from warpcore.detection.detect import Detector
+from warpcore.detection.load import load_face
 from warpcore.errors import InputError, naming
 from warpcore.imaging import quality
 from warpcore.imaging.decode import decode
-from warpcore.imaging.detect import Detector
 from warpcore.imaging.face import Face
 from warpcore.imaging.files import read_file
 from warpcore.imaging.geometry import Box, Point, resize
-from warpcore.imaging.load import load_face
 from warpcore.search.method import Method
 
 T = TypeVar("T")

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from warpcore.detection.detect import Detector
 from warpcore.evaluation import lfw, metrics
 from warpcore.evaluation.experiment import Experiment
 from warpcore.evaluation.lfw import PhotoPair
@@ -14,7 +15,6 @@ from warpcore.evaluation.metrics import Rate
 from warpcore.evaluation.reports import PairScore, Verification
 from warpcore.evaluation.samples import Sample, load, load_template
 from warpcore.evaluation.stages import Stages
-from warpcore.imaging.detect import Detector
 from warpcore.search.method import Method, Strictness, verify_against
 
 PARTS: dict[str, lfw.Part] = {"lfw-train": "train", "lfw-view1": "test", "lfw-view2": "folds"}

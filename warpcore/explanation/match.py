@@ -9,17 +9,17 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from warpcore.alignment import view as views
+from warpcore.alignment.mean_face import Aligned, align
+from warpcore.detection.detect import Detector
+from warpcore.detection.load import load_pair
 from warpcore.errors import invalid_option
 from warpcore.explanation import picture
 from warpcore.imaging.decode import Source
-from warpcore.imaging.detect import Detector
 from warpcore.imaging.face import CROP_SIDE, Face
 from warpcore.imaging.geometry import Box, Pixels
-from warpcore.imaging.load import load_pair
 from warpcore.kernels.volume import Mapping
-from warpcore.recognisers import view as views
 from warpcore.recognisers.codebook.model import shipped
-from warpcore.recognisers.mean_face import Aligned, align
 from warpcore.results import Verdict
 from warpcore.search.method import Method, verify_against
 from warpcore.search.query import CASCADE, Query, VerifyFields, parse_query

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
+from warpcore.detection.load import load_face
+from warpcore.detection.subject import Pick
 from warpcore.errors import InputError
-from warpcore.imaging.load import load_face
-from warpcore.imaging.subject import Pick
 from warpcore.jobs.spreading import Crew, batches
 from warpcore.recognisers import scores
 from warpcore.recognisers.protocol import Signatures

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from warpcore.imaging.subject import Pick
+from warpcore.detection.subject import Pick
 from warpcore.jobs import bulk, staging
 from warpcore.jobs.rebuild import up_to_date
 from warpcore.jobs.records import Jobs

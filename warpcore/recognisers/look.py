@@ -14,14 +14,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from warpcore.alignment import view as views
+from warpcore.alignment.pose import Pose, eye_distance, lattice, project, sample, surface, turn
 from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import Pixels
 from warpcore.imaging.quality import detail
 from warpcore.kernels.floats import Floats
-from warpcore.recognisers import view as views
 from warpcore.recognisers.codebook.extraction import Extract
 from warpcore.recognisers.codebook.patterns import DEPTH
-from warpcore.recognisers.pose import Pose, eye_distance, lattice, project, sample, surface, turn
 
 TRAITS, HUES = 36 + DEPTH, 6
 LOOK_SIZE = TRAITS + 2 + HUES

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from warpcore import downloads
+from warpcore.alignment import files
 from warpcore.errors import InputError, UnavailableError, invalid_option
-from warpcore.recognisers import files
 from warpcore.recognisers.codebook import model as codebook
 from warpcore.recognisers.network.declaration import SUFFIX
 from warpcore.recognisers.network.model import SHIPPED_SFACE, NetworkModel

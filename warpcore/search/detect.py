@@ -1,10 +1,10 @@
 """Where the faces in an image are."""
 
+from warpcore.detection.detect import Detector
+from warpcore.detection.load import load_faces
 from warpcore.errors import InputError, TooLargeError
 from warpcore.imaging.decode import Source
-from warpcore.imaging.detect import Detector
 from warpcore.imaging.face import Face
-from warpcore.imaging.load import load_faces
 from warpcore.recognisers import table
 from warpcore.results import DetectedFace, Detections, Rectangle
 from warpcore.settings import Settings

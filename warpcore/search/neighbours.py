@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from warpcore.alignment.blas import single_threaded
 from warpcore.kernels.floats import Floats
-from warpcore.recognisers.blas import single_threaded
 from warpcore.recognisers.protocol import Recogniser, Signatures
 from warpcore.recognisers.signature import EXTRA_BYTES
 from warpcore.search.scans import Context

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
+from warpcore.detection.load import load_face, redetected
+from warpcore.detection.subject import Pick
 from warpcore.errors import InputError
 from warpcore.imaging import quality
 from warpcore.imaging.decode import decode
 from warpcore.imaging.face import STORED_SIDE, Face
 from warpcore.imaging.geometry import Box
-from warpcore.imaging.load import load_face, redetected
-from warpcore.imaging.subject import Pick
 from warpcore.results import Failure, Rectangle
 from warpcore.search.probes import usable_faces
 from warpcore.search.query import IdentifyFields, parse_query

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from warpcore.detection.detect import Detector
+from warpcore.detection.load import load_faces
 from warpcore.imaging.decode import Source
-from warpcore.imaging.detect import Detector
 from warpcore.imaging.face import Face
-from warpcore.imaging.load import load_faces
 from warpcore.search.method import Method, usable
 
 

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+from warpcore.detection.detect import Detector
+from warpcore.detection.load import load_pair
 from warpcore.errors import invalid_option, naming
 from warpcore.imaging.decode import Source
-from warpcore.imaging.detect import Detector
 from warpcore.imaging.face import Face
-from warpcore.imaging.load import load_pair
 from warpcore.recognisers import table
 from warpcore.results import Verdict
 from warpcore.search.method import Method, usable, verify_against

@@ -9,14 +9,14 @@ import cv2
 import numpy as np
 
 from warpcore import limits
+from warpcore.detection.detect import Detector, DetectorName
+from warpcore.detection.load import load_faces
 from warpcore.errors import InputError, WarpcoreError
 from warpcore.features.quantise import SCALE
 from warpcore.features.table import FEATURES
 from warpcore.imaging.decode import Photo
-from warpcore.imaging.detect import Detector, DetectorName
 from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import Pixels
-from warpcore.imaging.load import load_faces
 from warpcore.kernels.memory import lanes_for
 from warpcore.recognisers import sketch, table
 from warpcore.recognisers.protocol import Recogniser

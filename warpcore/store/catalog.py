@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 
+from warpcore.detection.detect import Detector, DetectorName
 from warpcore.errors import ConflictError, NotFoundError, UnavailableError, invalid_option
-from warpcore.imaging.detect import Detector, DetectorName
 from warpcore.recognisers import table
 from warpcore.results import GalleryInfo
 from warpcore.settings import Settings

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from warpcore.detection.detect import DetectorName
 from warpcore.features import pca
 from warpcore.features.pooling import pool
 from warpcore.features.table import describe
-from warpcore.imaging.detect import DetectorName
 from warpcore.imaging.face import CROP_SIDE, Face
 from warpcore.imaging.geometry import Box, Pixels
 from warpcore.imaging.sighting import Detection

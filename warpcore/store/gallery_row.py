@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from warpcore.imaging.detect import DetectorName
+from warpcore.detection.detect import DetectorName
 
 
 class GalleryRow(NamedTuple):

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
+from warpcore.detection.load import load_face
 from warpcore.errors import ConflictError, NotFoundError
 from warpcore.gallery import Gallery
-from warpcore.imaging.load import load_face
 from warpcore.results import IdentityInfo
 from warpcore_api.bodies import documented, reader
 from warpcore_api.compreface import fields

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends
 
 from warpcore import limits
+from warpcore.detection.detect import Detector
+from warpcore.detection.load import load_face, load_faces
 from warpcore.errors import InputError, naming, too_large
-from warpcore.imaging.detect import Detector
 from warpcore.imaging.face import Face
-from warpcore.imaging.load import load_face, load_faces
 from warpcore.recognisers import table
 from warpcore.recognisers.protocol import Recogniser
 from warpcore.search.by_signature import BySignature

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Response
 
+from warpcore.detection.load import load_face, load_pair
 from warpcore.errors import invalid_option
 from warpcore.explanation.match import MatchExplanation, explain_pair
 from warpcore.explanation.picture import draw
 from warpcore.imaging.decode import encode_png
 from warpcore.imaging.face import Face
-from warpcore.imaging.load import load_face, load_pair
 from warpcore.results import Identification, Job, Rectangle, Verdict
 from warpcore.search.method import Method
 from warpcore.search.query import CASCADE, IdentifyFields, Query, VerifyFields, parse_query

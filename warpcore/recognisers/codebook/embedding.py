@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from warpcore.alignment.linear import unit
 from warpcore.kernels.floats import Floats
 from warpcore.recognisers.codebook.extraction import VALUES
-from warpcore.recognisers.linear import unit
 
 LENGTH = 767
 

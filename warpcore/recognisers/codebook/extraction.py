@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from warpcore.alignment.linear import unit
+from warpcore.alignment.mean_face import Aligned, MeanFace, align, turn_to_front
+from warpcore.alignment.pose import turn
 from warpcore.imaging.face import Face
 from warpcore.kernels.floats import Floats
 from warpcore.recognisers.codebook.patterns import DEPTH, Codebook, respond
 from warpcore.recognisers.codebook.visibility import CELLS, Visibility, visible
-from warpcore.recognisers.linear import unit
-from warpcore.recognisers.mean_face import Aligned, MeanFace, align, turn_to_front
-from warpcore.recognisers.pose import turn
 
 VALUES = CELLS[0] * CELLS[1] * DEPTH
 

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from warpcore.alignment import files, mean_face
+from warpcore.alignment.blas import single_threaded
 from warpcore.errors import InputError
 from warpcore.imaging import quality
 from warpcore.imaging.face import Face
 from warpcore.kernels.floats import Floats
-from warpcore.recognisers import files, mean_face, signature, sketch
-from warpcore.recognisers.blas import single_threaded
+from warpcore.recognisers import signature, sketch
 from warpcore.recognisers.codebook import embedding, patterns, visibility
 from warpcore.recognisers.codebook.embedding import LENGTH, Embedding, embed
 from warpcore.recognisers.codebook.extraction import Extract, Extractor, extract

@@ -13,9 +13,9 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from warpcore.alignment.linear import principal_axes, scatter, unit
+from warpcore.alignment.mean_face import SIDE, Aligned
 from warpcore.kernels.floats import Floats
-from warpcore.recognisers.linear import principal_axes, scatter, unit
-from warpcore.recognisers.mean_face import SIDE, Aligned
 
 _PATCH, _WHITE, _PATTERNS = 7, 18, 96
 _STRIDE, _REACH = 4, 8  # pixels between nodes, and from a node to the edge of its window

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from warpcore.alignment.linear import scatter, whitening
 from warpcore.kernels.floats import Floats
 from warpcore.recognisers.codebook.patterns import COLUMNS, DEPTH, ROWS, Responses
-from warpcore.recognisers.linear import scatter, whitening
 
 CELLS = (ROWS + 1) // 2, (COLUMNS + 1) // 2
 """Every other node is a cell. The nodes between them add little."""

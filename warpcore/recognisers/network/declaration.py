@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from warpcore.errors import UnavailableError, explain_invalid
 from warpcore.imaging.geometry import Pixels
-from warpcore.imaging.inference import Network, load_network
+from warpcore.inference import Network, load_network
 from warpcore.kernels.floats import Floats
 from warpcore.recognisers.network.sface import load_sface
 

@@ -9,19 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpcore import downloads
+from warpcore.alignment import files
+from warpcore.alignment.blas import single_threaded
+from warpcore.alignment.linear import unit
+from warpcore.alignment.view import views
 from warpcore.errors import InputError
 from warpcore.imaging.face import Face
 from warpcore.kernels.floats import Floats
-from warpcore.recognisers import files, signature, sketch
-from warpcore.recognisers.blas import single_threaded
+from warpcore.recognisers import signature, sketch
 from warpcore.recognisers.codebook.extraction import rough_extract
 from warpcore.recognisers.codebook.model import shipped
-from warpcore.recognisers.linear import unit
 from warpcore.recognisers.look import look, read_usual, relative
 from warpcore.recognisers.network.declaration import Declaration, Embedder
 from warpcore.recognisers.protocol import Signatures, Sketches
 from warpcore.recognisers.signature import Calibration
-from warpcore.recognisers.view import views
 
 SFACE = Declaration(file=downloads.SFACE.name, size=112, channels="rgb", mean=0, deviation=1, embedding=128)
 SHIPPED_SFACE = Path(__file__).with_name("sface.npz")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from warpcore.imaging.inference import Network, load_network
+from warpcore.inference import Network, load_network
 from warpcore.kernels.channels import LANES
 from warpcore.kernels.floats import Floats
 from warpcore.kernels.prepared import Arrays, prepared

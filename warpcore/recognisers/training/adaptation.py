@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from warpcore.alignment.linear import principal_axes, unit
 from warpcore.kernels.floats import Floats
-from warpcore.recognisers.linear import principal_axes, unit
 from warpcore.recognisers.protocol import Signatures
 from warpcore.recognisers.signature import Calibration
 from warpcore.recognisers.training.strangers import calibrate

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from warpcore.alignment.mean_face import SIDE, align, learn_mean_face
 from warpcore.imaging.face import Face
 from warpcore.kernels.floats import Floats
 from warpcore.recognisers.codebook.embedding import Embedding
@@ -14,7 +15,6 @@ from warpcore.recognisers.codebook.model import UNFITTED, CodebookModel, inspect
 from warpcore.recognisers.codebook.patterns import learn_codebook, respond
 from warpcore.recognisers.codebook.visibility import learn_visibility
 from warpcore.recognisers.look import usual_look
-from warpcore.recognisers.mean_face import SIDE, align, learn_mean_face
 from warpcore.recognisers.protocol import Signatures
 from warpcore.recognisers.training.adaptation import adapted_calibration
 from warpcore.recognisers.training.embedding import adapt_embedding, learn_embedding

@@ -12,13 +12,13 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from warpcore.alignment import view
+from warpcore.alignment.mean_face import align
 from warpcore.imaging import quality
 from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import Pixels
 from warpcore.kernels.floats import Floats
-from warpcore.recognisers import view
 from warpcore.recognisers.codebook.model import shipped
-from warpcore.recognisers.mean_face import align
 
 
 class Eyes(NamedTuple):

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from warpcore.alignment.linear import principal_axes, scatter, unit, whitening
 from warpcore.kernels.floats import Floats
 from warpcore.recognisers.codebook.embedding import LENGTH, Embedding
 from warpcore.recognisers.codebook.extraction import VALUES
-from warpcore.recognisers.linear import principal_axes, scatter, unit, whitening
 from warpcore.recognisers.training.adaptation import damping
 from warpcore.recognisers.training.photos import at_most
 

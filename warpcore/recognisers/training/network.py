@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from warpcore.alignment.linear import scatter, unit, whitening
 from warpcore.imaging.face import Face
 from warpcore.kernels.floats import Floats
-from warpcore.recognisers.linear import scatter, unit, whitening
 from warpcore.recognisers.look import usual_look
 from warpcore.recognisers.network.declaration import Embedder
 from warpcore.recognisers.network.model import NetworkModel, embed

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
+from warpcore.detection.detect import Detector
+from warpcore.detection.load import load_face, load_subject
 from warpcore.errors import InputError
-from warpcore.imaging.detect import Detector
 from warpcore.imaging.face import Face
-from warpcore.imaging.load import load_face, load_subject
 
 T = TypeVar("T")
 

@@ -10,11 +10,11 @@ import math
 import statistics
 from dataclasses import dataclass
 
-from warpcore.imaging import yunet
+from warpcore.detection import yunet
 from warpcore.imaging.geometry import Box, Pixels
-from warpcore.imaging.inference import Network
 from warpcore.imaging.sighting import Sighting
 from warpcore.imaging.view import View
+from warpcore.inference import Network
 
 # Confidences.
 _CERTAIN = 0.9  # no animal and no face upside down reached it

@@ -5,12 +5,12 @@ import functools
 import cv2
 import numpy as np
 
-from warpcore.imaging import passes, yunet
+from warpcore.detection import passes, yunet
+from warpcore.detection.second_look import SecondLook
 from warpcore.imaging.decode import Photo
 from warpcore.imaging.geometry import Box, Pixels, grey
-from warpcore.imaging.inference import Network
-from warpcore.imaging.second_look import SecondLook
 from warpcore.imaging.sighting import Sighting, ranked
+from warpcore.inference import Network
 
 _SCALE = 0.64  # a face of 20 px, the smallest that is used, is then just seen
 _SIDES = (1120, 320)  # longest sides of the whole photo; YuNet misses faces above about 300 px, hence two

@@ -10,8 +10,8 @@ import numpy as np
 from warpcore.downloads import YUNET
 from warpcore.errors import UnavailableError
 from warpcore.imaging.geometry import Box, Pixels
-from warpcore.imaging.inference import Network, load_detector
 from warpcore.imaging.sighting import Detection, Sighting
+from warpcore.inference import Network, load_detector
 from warpcore.stopping import checkpoint
 
 _STRIDES = (8, 16, 32)  # pixels per cell in the network's three layers of outputs

@@ -7,6 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from warpcore.alignment import pose as poses
+from warpcore.alignment.linear import principal_axes, scatter, whitening
+from warpcore.alignment.pose import Points, Pose, lattice, project, sample, surface
 from warpcore.features.filters import correlate
 from warpcore.features.quantise import SCALE, quantise
 from warpcore.features.sift import DEPTH, cells
@@ -14,9 +17,6 @@ from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import grey
 from warpcore.kernels.distances import Grid
 from warpcore.kernels.floats import Floats
-from warpcore.recognisers import pose as poses
-from warpcore.recognisers.linear import principal_axes, scatter, whitening
-from warpcore.recognisers.pose import Points, Pose, lattice, project, sample, surface
 from warpcore.warping.options import Options
 from warpcore.warping.problem import Pair
 from warpcore.warping.trees import align_stems, within_range

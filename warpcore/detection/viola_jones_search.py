@@ -11,7 +11,7 @@ import math
 import cv2
 import numpy as np
 
-from warpcore.imaging import passes, viola_jones
+from warpcore.detection import passes, viola_jones
 from warpcore.imaging.decode import Photo
 from warpcore.imaging.geometry import Box, Pixels, grey
 from warpcore.imaging.sighting import Sighting, ranked

@@ -4,10 +4,11 @@ import dataclasses
 import math
 from collections.abc import Sequence
 
+from warpcore.detection import subject
+from warpcore.detection.detect import Detector
 from warpcore.errors import InputError, invalid_option, naming
-from warpcore.imaging import quality, subject
+from warpcore.imaging import quality
 from warpcore.imaging.decode import Photo, Source, decoded
-from warpcore.imaging.detect import Detector
 from warpcore.imaging.face import CROP_SIDE, Face, box_in_original
 from warpcore.imaging.geometry import Box, Point, grey, resize
 from warpcore.imaging.sighting import Detection, Sighting

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from warpcore.alignment.pose import Pose, turn
 from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import Pixels, resample
-from warpcore.recognisers.pose import Pose, turn
 
 SIDE = 112
 

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from warpcore import downloads
+from warpcore.detection import viola_jones_search, yunet, yunet_search
 from warpcore.errors import UnavailableError
-from warpcore.imaging import memory, viola_jones_search, yunet, yunet_search
+from warpcore.imaging import memory
 from warpcore.imaging.decode import Photo
 from warpcore.imaging.geometry import Box, Pixels
 from warpcore.imaging.sighting import Detection, Sighting
