@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from warpcore.kernels.vector import target_has
+from warpcore.kernels.llvm import target_has
 
 BESIDE_PEERS = ("opencv", "million", "kernels", "search")
 

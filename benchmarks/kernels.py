@@ -20,7 +20,7 @@ from warpcore.features.sift import dense_sift
 from warpcore.features.table import FEATURES, describe
 from warpcore.imaging.decode import decode
 from warpcore.imaging.geometry import resize
-from warpcore.kernels.vector import register_lanes, target_has
+from warpcore.kernels.llvm import register_lanes, target_has
 from warpcore.warping.compare import compare
 from warpcore.warping.problem import Pair
 from warpcore.warping.table import ALGORITHMS

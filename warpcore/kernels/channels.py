@@ -6,18 +6,18 @@ Arrays are addressed by a flat index. Every operation gives the same bits on eve
 from typing import Any
 
 from llvmlite import ir
-from numba import types
 
-from warpcore.kernels.vector import (
+from warpcore.kernels.llvm import (
     I32,
     Value,
     VectorType,
     broadcast,
     call,
-    fetch_line,
     pick,
     pointer,
+    prefetcher,
     primitive,
+    void,
 )
 
 LANES = 16
@@ -26,7 +26,9 @@ _VECTOR = VectorType(32, LANES)
 _FLOATS, _WORDS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(16), 2 * LANES)
 
 _makes_vector = primitive(lambda *_: _VECTOR)
-_writes = primitive(lambda *_: types.void)
+_writes = primitive(void)
+
+prefetch = prefetcher(locality=2)
 
 
 def _everywhere(builder: Any, value: Value) -> Value:
@@ -67,12 +69,6 @@ def load_bytes(builder: Any, array: Value, at: Value, zero: Value) -> Value:
     values = builder.load(pointer(builder, array, at, ir.VectorType(ir.IntType(8), 2 * LANES)), align=1)
     zero = broadcast(builder, builder.trunc(zero, _WORDS.element), 2 * LANES)
     return builder.bitcast(builder.sub(builder.sext(values, _WORDS), zero), _VECTOR.llvm)
-
-
-@_writes
-def prefetch(builder: Any, array: Value, at: Value) -> None:
-    """Ask for a cache line, which may lie past the array's end."""
-    fetch_line(builder, pointer(builder, array, at, ir.IntType(8)), locality=2)
 
 
 @_writes

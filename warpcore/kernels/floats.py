@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba import types
 from numpy.typing import NDArray
 
-from warpcore.kernels.vector import Value, VectorType, broadcast, pointer, primitive
+from warpcore.kernels.llvm import Value, VectorType, broadcast, pointer, primitive
 
 Floats: TypeAlias = NDArray[np.float32]
 

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numpy.typing import NDArray
 
-from warpcore.kernels.vector import I32, I64, Value, call, constant, fetch_line, pick, pointer, primitive
+from warpcore.kernels.llvm import I32, I64, Value, call, constant, pick, pointer, prefetcher, primitive
 
 WORDS = 32
 """Words in a block. Nibble n of word w is the block's value `n * WORDS + w`."""
@@ -59,7 +59,4 @@ def word(builder: Any, words: Value, at: Value) -> Value:
     return builder.sext(builder.load(pointer(builder, words, at, _VECTOR.element)), I64)
 
 
-@primitive(lambda *_: types.void)
-def fetch(builder: Any, array: Value, at: Value) -> None:
-    """Start fetching the cache line at a flat index of an array. The index may lie past its end."""
-    fetch_line(builder, pointer(builder, array, at, ir.IntType(8)))
+prefetch = prefetcher(locality=3)

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import types
 
-from warpcore.kernels.vector import (
+from warpcore.kernels.llvm import (
     I32,
     I64,
     Emit,

@@ -14,143 +14,35 @@ and so on. Shifting by one lane then only renames all but one of them. Operation
 natural order unless they speak of a *place*, and both operands of an operator have the same stripes.
 """
 
-import functools
 import operator
-from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
-from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import intrinsic, lower_builtin, models, register_model
+from numba.extending import intrinsic
+
+from warpcore.kernels.llvm import (
+    I32,
+    I64,
+    RowsType,
+    Shaped,
+    Value,
+    VectorType,
+    call,
+    constant,
+    define_operator,
+    fetch_line,
+    lanewise,
+    like_first,
+    pick,
+    primitive,
+    saturated,
+    void,
+)
 
 Vector: TypeAlias = Any
 Rows: TypeAlias = Any
-Value: TypeAlias = Any  # an LLVM value
-Emit: TypeAlias = Callable[..., Value]
-
-I32, I64 = ir.IntType(32), ir.IntType(64)
-
-
-class _Shaped(types.Type):  # type: ignore[misc]
-    def __init__(self, bits: int, lanes: int, stripes: int = 1) -> None:
-        self.bits, self.lanes, self.stripes = bits, lanes, stripes
-        super().__init__(f"{type(self).__name__}({lanes} x u{bits} in {stripes})")
-
-    @property
-    def order(self) -> list[int]:
-        """The lane that lies at each place."""
-        return [u for stripe in range(self.stripes) for u in range(stripe, self.lanes, self.stripes)]
-
-    @property
-    def llvm(self) -> Any:
-        return ir.VectorType(ir.IntType(self.bits), self.lanes)
-
-
-class VectorType(_Shaped):
-    """Numba's type for a vector."""
-
-
-class RowsType(_Shaped):
-    """Numba's type for a pointer to vectors."""
-
-    @property
-    def row(self) -> VectorType:
-        return VectorType(self.bits, self.lanes, self.stripes)
-
-
-register_model(VectorType)(lambda manager, t: models.PrimitiveModel(manager, t, t.llvm))
-register_model(RowsType)(lambda manager, t: models.PrimitiveModel(manager, t, t.llvm.as_pointer()))
-
-
-@functools.cache
-def _features() -> str:
-    return str(cpu_target.target_context.codegen().magic_tuple()[2])
-
-
-def target_has(feature: str) -> bool:
-    """Say whether the processor that Numba compiles for has one of LLVM's features."""
-    return f"+{feature}" in _features().split(",")
-
-
-def register_lanes() -> int:
-    """Return how many 16-bit lanes a register has."""
-    return 32 if target_has("avx512bw") else 16 if target_has("avx2") else 8
-
-
-def _emit(context: Any, builder: Any, emit: Emit, values: Any, kinds: Any) -> Value:
-    operands = [
-        context.cast(builder, value, kind, types.int64) if isinstance(kind, types.Integer) else value
-        for value, kind in zip(values, kinds, strict=True)
-    ]
-    builder.features, builder.kinds = _features(), kinds
-    result = emit(builder, *operands)
-    return context.get_dummy_value() if result is None else result
-
-
-def primitive(result: Callable[..., Any]) -> Callable[[Emit], Any]:
-    """Turn `emit(builder, *values)` into a kernel operation of type `result(*argument types)`.
-
-    The builder also has the processor's `features`, and Numba's types of the values as `kinds`.
-    """
-
-    def decorate(emit: Emit) -> Any:
-        def typer(_: Any, *given: Any) -> Any:
-            def lower(context: Any, builder: Any, signature: Any, args: Any) -> Value:
-                return _emit(context, builder, emit, cgutils.unpack_tuple(builder, args[0]), given)
-
-            return result(*given)(types.StarArgTuple.from_types(given)), lower
-
-        typer.__name__, typer.__doc__ = emit.__name__, emit.__doc__
-        return intrinsic(typer)
-
-    return decorate
-
-
-def call(builder: Any, name: str, result: Any, *arguments: Value) -> Value:
-    """Emit a call to an LLVM intrinsic."""
-    kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
-
-
-def lanewise(builder: Any, name: str, x: Value, y: Value) -> Value:
-    """Emit a generic two-operand LLVM intrinsic; an integer `y` goes to every lane."""
-    y = y if y.type == x.type else _splat(builder, x.type, y)
-    return call(builder, f"llvm.{name}.v{x.type.count}{x.type.element}", x.type, x, y)
-
-
-def pick(builder: Any, x: Value, y: Value, lanes: Sequence[int]) -> Value:
-    """Emit a vector of the given lanes of `x` followed by `y`."""
-    return builder.shuffle_vector(x, y, ir.VectorType(I32, len(lanes))(list(lanes)))
-
-
-def constant(kind: Any, value: float) -> Value:
-    """Return a vector constant with `value` in every lane."""
-    return kind([value] * kind.count)
-
-
-def broadcast(builder: Any, value: Value, lanes: int) -> Value:
-    """Emit a vector with a scalar in every lane."""
-    first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, I32(0))
-    return pick(builder, first, first, [0] * lanes)
-
-
-def pointer(builder: Any, array: Value, at: Value, kind: Any) -> Value:
-    """Emit a pointer to a `kind` at a flat index of a contiguous array."""
-    data = builder.extract_value(array, 4)  # of Numba's array structure
-    return builder.bitcast(builder.gep(data, [at]), kind.as_pointer())
-
-
-def fetch_line(builder: Any, byte: Value, locality: int = 3) -> None:
-    """Emit a prefetch of the cache line at a pointer. Locality 3 is the first-level cache, 2 the second."""
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), byte, I32(0), I32(locality), I32(1))
-
-
-def _splat(builder: Any, kind: Any, value: Value) -> Value:
-    value = call(builder, "llvm.umin.i64", I64, value, I64(2**kind.element.width - 1))
-    return broadcast(builder, builder.trunc(value, kind.element), kind.count)
 
 
 def _lane_pointer(builder: Any, plane: Value, lane: Value, kind: Any) -> Value:
@@ -158,22 +50,14 @@ def _lane_pointer(builder: Any, plane: Value, lane: Value, kind: Any) -> Value:
     return builder.bitcast(builder.gep(first, [lane]), kind.as_pointer())
 
 
-def _restriped(builder: Any, x: Value, source: _Shaped, target: _Shaped) -> Value:
+def _restriped(builder: Any, x: Value, source: Shaped, target: Shaped) -> Value:
     if source.stripes == target.stripes:
         return x
     return pick(builder, x, x, [source.order.index(u) for u in target.order])
 
 
-def _natural(kind: _Shaped) -> VectorType:
+def _natural(kind: Shaped) -> VectorType:
     return VectorType(kind.bits, kind.lanes)
-
-
-def _first(x: Any, *_: Any) -> Any:
-    return x
-
-
-def _void(*_: Any) -> Any:
-    return types.void
 
 
 def _integer(*_: Any) -> Any:
@@ -208,7 +92,7 @@ def infinity(builder: Any, plane: Value) -> Value:
 @primitive(lambda plane, _: plane.row)
 def splat(builder: Any, plane: Value, value: Value) -> Value:
     """A row for `plane` with `value` in every lane; -1 gives infinity."""
-    return _splat(builder, plane.type.pointee, value)
+    return saturated(builder, plane.type.pointee, value)
 
 
 def _place(builder: Any, plane: Value, u: Value) -> Value:
@@ -256,10 +140,10 @@ def _store_at(builder: Any, plane: Value, at: Value, x: Value) -> None:
     builder.store(x, _lane_pointer(builder, plane, at, x.type), align=1)
 
 
-store_at = primitive(_void)(_store_at)
+store_at = primitive(void)(_store_at)
 
 
-@primitive(_void)
+@primitive(void)
 def stream(builder: Any, plane: Value, x: Value) -> None:
     """Write a row past the caches. Its array must come from `memory.scratch`, which aligns it."""
     store = builder.store(x, plane, align=min(64, x.type.count * x.type.element.width // 8))
@@ -271,10 +155,10 @@ def _prefetch(builder: Any, plane: Value, at: Value) -> None:
     fetch_line(builder, _lane_pointer(builder, plane, at, ir.IntType(8)))
 
 
-prefetch = primitive(_void)(_prefetch)
+prefetch = primitive(void)(_prefetch)
 
 
-@primitive(_void)
+@primitive(void)
 def prefetch_row(builder: Any, plane: Value) -> None:
     """Start fetching a whole row."""
     kind = plane.type.pointee
@@ -282,7 +166,7 @@ def prefetch_row(builder: Any, plane: Value) -> None:
         _prefetch(builder, plane, I64(at))
 
 
-@primitive(_void)
+@primitive(void)
 def keep_loops_rolled(builder: Any) -> None:
     """Forbid unrolling in the calling function, whose loops are short or already need every register."""
     builder.function.attributes.add("optsize")
@@ -311,19 +195,19 @@ def first_bit(builder: Any, bits: Value) -> Value:
     return builder.cttz(bits, cgutils.false_bit)
 
 
-@primitive(_first)
+@primitive(like_first)
 def wrapping_add(builder: Any, x: Value, y: Value) -> Value:
     """x + y modulo the lane's range."""
     return builder.add(x, y)
 
 
-@primitive(_first)
+@primitive(like_first)
 def wrapping_subtract(builder: Any, x: Value, y: Value) -> Value:
     """x - y modulo the lane's range."""
     return builder.sub(x, y)
 
 
-@primitive(_first)
+@primitive(like_first)
 def multiply_high(builder: Any, x: Value, y: Value) -> Value:
     """The upper half of x * y."""
     bits = x.type.element.width
@@ -380,25 +264,12 @@ def _load(builder: Any, plane: Value, v: Value) -> Value:
     return builder.load(builder.gep(plane, [v]), align=1)
 
 
-def _operator(symbol: Any, owner: type, emit: Emit, result: Callable[..., Any] = _first) -> None:
-    """Give `symbol` a meaning when its first operand is an `owner`, as directly emitted code."""
-
-    @infer_global(symbol)
-    class Template(AbstractTemplate):  # type: ignore[misc]
-        def generic(self, given: Any, _: Any) -> Any:
-            return result(*given)(*given) if given and isinstance(given[0], owner) else None
-
-    @lower_builtin(symbol, owner, types.VarArg(types.Any))  # type: ignore[untyped-decorator]
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Value:
-        return _emit(context, builder, emit, args, signature.args)
-
-
-_operator(operator.add, RowsType, lambda b, plane, n: b.gep(plane, [n]))
-_operator(operator.getitem, RowsType, _load, lambda plane, _: plane.row)
-_operator(operator.setitem, RowsType, _store, _void)
-_operator(operator.add, VectorType, lambda b, x, y: lanewise(b, "uadd.sat", x, y))
-_operator(operator.sub, VectorType, lambda b, x, y: lanewise(b, "usub.sat", x, y))
-_operator(min, VectorType, lambda b, x, y: lanewise(b, "umin", x, y))
-_operator(operator.or_, VectorType, lambda b, x, y: b.or_(x, y))
-_operator(operator.and_, VectorType, lambda b, x, y: b.and_(x, y))
-_operator(operator.rshift, VectorType, lambda b, x, n: b.lshr(x, _splat(b, x.type, n)))
+define_operator(operator.add, RowsType, lambda b, plane, n: b.gep(plane, [n]))
+define_operator(operator.getitem, RowsType, _load, lambda plane, _: plane.row)
+define_operator(operator.setitem, RowsType, _store, void)
+define_operator(operator.add, VectorType, lambda b, x, y: lanewise(b, "uadd.sat", x, y))
+define_operator(operator.sub, VectorType, lambda b, x, y: lanewise(b, "usub.sat", x, y))
+define_operator(min, VectorType, lambda b, x, y: lanewise(b, "umin", x, y))
+define_operator(operator.or_, VectorType, lambda b, x, y: b.or_(x, y))
+define_operator(operator.and_, VectorType, lambda b, x, y: b.and_(x, y))
+define_operator(operator.rshift, VectorType, lambda b, x, n: b.lshr(x, saturated(b, x.type, n)))

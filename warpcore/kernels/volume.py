@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from warpcore.kernels.distances import Distances, Metric, distance_rows, distances
 from warpcore.kernels.jit import inline, routine
+from warpcore.kernels.llvm import register_lanes
 from warpcore.kernels.memory import GUARD, RowArray, as_rows, lanes_for, row_type, scratch
 from warpcore.kernels.steps import Limits, Penalty, Steps, penalty_table, steps
-from warpcore.kernels.vector import Rows, load_at, register_lanes, rows
+from warpcore.kernels.vector import Rows, load_at, rows
 from warpcore.limits import GRID_SIDE
 
 Mapping: TypeAlias = NDArray[np.int32]

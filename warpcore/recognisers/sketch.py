@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from warpcore.kernels import nibbles
 from warpcore.kernels.jit import inline, kernel
-from warpcore.kernels.nibbles import BLOCK, WORDS, block_dot, fetch, word
+from warpcore.kernels.nibbles import BLOCK, WORDS, block_dot, prefetch, word
 from warpcore.recognisers.protocol import Signatures, Sketches
 from warpcore.recognisers.signature import EXTRA_BYTES, Calibration, dot, least_cosine, read_only
 
@@ -111,7 +111,7 @@ def _bound(
     """Add to `count` places those whose bound is high enough, and start fetching their vectors."""
     for i in range(stretch[0], stretch[1]):
         at = i * width
-        fetch(sketched, at + _AHEAD)
+        prefetch(sketched, at + _AHEAD)
         product = 0
         for first in range(0, width - _HEADER, WORDS):
             product += block_dot(sketched, at + _HEADER + first, probe.weights, 4 * first)
@@ -120,5 +120,5 @@ def _bound(
         if bound - word(sketched, at + _COMMONNESS) * probe.commonness >= probe.least:
             places[count], count = i, count + 1
             for byte in (0, 64, 128):
-                fetch(references, i * references.shape[1] + byte)
+                prefetch(references, i * references.shape[1] + byte)
     return count

@@ -8,8 +8,8 @@ import numpy as np
 from warpcore.inference import Network, load_network
 from warpcore.kernels.channels import LANES
 from warpcore.kernels.floats import Floats
+from warpcore.kernels.llvm import target_has
 from warpcore.kernels.prepared import Arrays, prepared
-from warpcore.kernels.vector import target_has
 from warpcore.recognisers.network.mobilenet import Block, Dense, Layer, MobileNet, pack
 
 _SIDE = 112
