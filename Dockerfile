@@ -5,14 +5,18 @@ RUN /opt/warpcore/bin/pip install --no-cache-dir -r /source/requirements/run.txt
 COPY . /source
 RUN pip wheel --no-cache-dir --no-deps --wheel-dir /wheel /source \
     && /opt/warpcore/bin/pip install --no-cache-dir --no-deps /wheel/*.whl
-# If the hub cannot be reached the image still works, with the weaker built-in models, and says so.
-RUN mkdir /models && (WARPCORE_MODEL_DIR=/models /opt/warpcore/bin/warpcore models fetch || true)
+# The models become part of the installation, so no volume hides them or keeps an old copy.
+# A failed download fails the build, or the layer would be cached without them.
+ARG HF_ENDPOINT=https://huggingface.co
+ARG FETCH_MODELS=true
+RUN mkdir -p /opt/warpcore/share/warpcore/models && if [ "$FETCH_MODELS" != false ]; then \
+    WARPCORE_MODEL_DIR=/opt/warpcore/share/warpcore/models /opt/warpcore/bin/warpcore models fetch; fi \
+    && chmod -R a+rX /opt/warpcore/share
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --user-group --create-home warpcore \
     && install -d -o warpcore -g warpcore -m 700 /data /kernels /secrets
 COPY --from=build /opt/warpcore /opt/warpcore
-COPY --from=build --chown=10001:10001 /models /data/models
 COPY deploy/make_secrets.py /opt/warpcore/make_secrets.py
 ENV PATH=/opt/warpcore/bin:$PATH
 ENV WARPCORE_DATA_DIR=/data

@@ -7,9 +7,15 @@ x-confined: &confined
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
-x-service: &service
+x-image: &image
   <<: *confined
-  build: .
+  build:
+    context: .
+    args: [HF_ENDPOINT, FETCH_MODELS] # taken from your environment, if they are set
+  read_only: true
+
+x-service: &service
+  <<: *image
   init: true
   restart: unless-stopped
   stop_grace_period: 40s
@@ -19,6 +25,7 @@ x-service: &service
     - secrets:/secrets:ro
     - data:/data
     - kernels:/kernels
+    - /tmp # on disk, since an uploaded archive waits here
   depends_on:
     postgres: {condition: service_healthy}
     redis: {condition: service_healthy}
@@ -36,8 +43,7 @@ x-after-secrets: &after-secrets
 
 services:
   secrets:
-    <<: *confined
-    build: .
+    <<: *image
     command: [python, /opt/warpcore/make_secrets.py, /secrets, --postgres, "postgres:5432", --redis, "redis:6379"]
     network_mode: none
     volumes:

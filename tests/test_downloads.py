@@ -12,7 +12,7 @@ import pytest
 
 from tests.photos import encode, portrait
 from tests.servers import WARPCORE
-from warpcore import downloads
+from warpcore import Gallery, Settings, downloads
 
 # The hub's client reads its settings once, so each use needs a process of its own.
 PROVIDE = """
@@ -84,6 +84,16 @@ def test_offline_mode_asks_nothing(hub, tmp_path):
         "[False, False, False]",
         [],
     )
+
+
+def test_models_that_came_with_the_installation_serve_whatever_the_model_folder_holds(
+    models_dir, orl, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(downloads, "BUNDLED", models_dir)
+    (tmp_path / downloads.SFACE.name).write_bytes(b"left by an older image")
+    gallery = Gallery.open("staff", settings=Settings(model_dir=tmp_path))
+    assert (gallery.info().detector, gallery.info().recogniser) == ("yunet", "sface")
+    assert gallery.enroll(portrait(orl[4, 0]), "Ada").created
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import logging
 import os
+import sys
 import tempfile
 import threading
 import time
@@ -13,6 +14,9 @@ from typing import NamedTuple
 from warpcore.errors import UnavailableError
 
 _log = logging.getLogger("warpcore.models")
+
+BUNDLED = Path(sys.prefix, "share/warpcore/models")
+"""Models that came with the installation, as in the image, where no volume can hide or outlast them."""
 
 _REFUSED = ".download-refused"  # a file in the model folder, whose age says when fetching last failed
 _RETRY_SECONDS = 24 * 3600
@@ -41,12 +45,17 @@ SFACE = Published(
 MODELS = (YUNET, SFACE)
 
 
+def locate(name: str, model_dir: Path) -> Path:
+    """Return where a model's file is, or belongs."""
+    return BUNDLED / name if (BUNDLED / name).is_file() else model_dir / name
+
+
 def provide(model: Published, model_dir: Path) -> bool:
     """Say whether a model is in the folder, first fetching all that are missing.
 
     After a failure this process does not try again, and no other does for a day.
     """
-    path = model_dir / model.name
+    path = locate(model.name, model_dir)
     if not path.is_file():
         with _lock:
             if model_dir not in _tried and not _offline() and not _refused_lately(model_dir):
@@ -57,7 +66,7 @@ def provide(model: Published, model_dir: Path) -> bool:
 
 def fetch(model: Published, model_dir: Path) -> Path:
     """Download a model, unless the folder holds it undamaged. It appears whole or not at all."""
-    path = model_dir / model.name
+    path = locate(model.name, model_dir)
     if _intact(path, model):
         return path
     import huggingface_hub
@@ -83,7 +92,7 @@ def fetch(model: Published, model_dir: Path) -> Path:
 def _fetch_missing(model_dir: Path) -> None:
     try:
         for model in MODELS:
-            if not (model_dir / model.name).is_file():
+            if not locate(model.name, model_dir).is_file():
                 fetch(model, model_dir)
     except UnavailableError as error:
         _log.warning(error.message)

@@ -45,7 +45,7 @@ class Detector:
         """
         with memory.reserve(memory.for_search(*photo.pixels.shape[:2])):
             if self.name == "yunet":
-                network = yunet.load(self.model_dir / YUNET_FILE)
+                network = yunet.load(downloads.locate(YUNET_FILE, self.model_dir))
                 faces = yunet_search.search(network, photo, bystanders=bystanders)
             else:
                 faces = viola_jones_search.search(photo, bystanders=bystanders)

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from warpcore.downloads import locate
 from warpcore.errors import UnavailableError, explain_invalid
 from warpcore.imaging.geometry import Pixels
 from warpcore.inference import Network, load_network
@@ -56,7 +57,7 @@ class Embedder:
     def __init__(
         self, declaration: Declaration, model_dir: Path, sha256: str | None, changes: Path | None = None
     ) -> None:
-        self.declaration, self.path = declaration, model_dir / declaration.file
+        self.declaration, self.path = declaration, locate(declaration.file, model_dir)
         self._expected, self._changes = sha256, changes
 
     @functools.cached_property
