@@ -10,6 +10,9 @@ from warpcore.errors import WarpcoreError
 
 Decision: TypeAlias = Literal["match", "no_match", "uncalibrated"]
 JobState: TypeAlias = Literal["held", "queued", "running", "done", "failed", "cancelled"]
+VisitDecision: TypeAlias = Literal["pending", "match", "no_match", "not_live"]
+Liveness: TypeAlias = Literal["off", "passive", "challenge"]
+Prompt: TypeAlias = Literal["front", "left", "right"]
 
 
 class Value(BaseModel):
@@ -261,6 +264,37 @@ class Appearance(Value):
     start: float = Field(description="Seconds to the first sampled frame that shows them.")
     end: float = Field(description="Seconds to the last one.")
     score: float = Field(description="The best in that stretch.")
+
+
+class Visit(Value):
+    """One face, from when it comes into view until it leaves."""
+
+    id: str
+    camera: str
+    start: datetime
+    end: datetime | None = Field(description="When the face was last seen. Null while the visit lasts.")
+    decision: VisitDecision
+    identity: str | None = Field(description="Null unless the decision is `match`.")
+    score: float | None = Field(description="That of the most alike identity.")
+    position: float | None = Field(None, description="Seconds into a video file at which the visit starts.")
+
+
+class WatchedFace(Value):
+    """A face in one frame, and how its visit stands."""
+
+    visit: str
+    box: Rectangle
+    decision: VisitDecision
+    identity: str | None
+    prompt: Prompt | None = Field(description="The side of the picture to which the nose should point.")
+    notice: Failure | None = Field(None, description="What keeps the liveness check from judging.")
+
+
+class WatchedFrame(Value):
+    """The WebSocket's reply to one frame."""
+
+    faces: list[WatchedFace] = Field(description="The largest first.")
+    error: Failure | None = Field(None, description="Why the frame could not be read.")
 
 
 class GroupedFace(Value):
