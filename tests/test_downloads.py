@@ -1,11 +1,13 @@
 """Fetching models, from a hub on loopback."""
 
-import hashlib
 import http.server
 import json
 import os
+import platform
+import socket
 import subprocess
 import sys
+import termios
 import threading
 
 import pytest
@@ -16,27 +18,25 @@ from warpcore import Gallery, Settings, downloads
 
 # The hub's client reads its settings once, so each use needs a process of its own.
 PROVIDE = """
-import hashlib, sys, pathlib
+import hashlib, os, sys, pathlib
 from warpcore import downloads
-model = downloads.Published("owner/repository", "a.onnx", hashlib.sha256(b"weights").hexdigest())
+model = downloads.Published("owner/repository", "a.onnx", hashlib.sha256(b"weights").hexdigest(), "c0ffee")
+downloads._PATIENCE = float(os.environ.get("PATIENCE", 300))
 downloads.MODELS = (model,)
 print([downloads.provide(model, pathlib.Path(sys.argv[1])) for _ in range(3)])
 """
 
 
 class Hub(http.server.BaseHTTPRequestHandler):
-    def do_HEAD(self):
+    def do_GET(self):
         self.server.requests.append(self.path)
-        content = self.server.files.get(self.path.rpartition("/")[2], b"")
+        self.server.headers += self.headers.values()
+        *_, revision, name = self.path.split("/")
+        content = self.server.files.get(name, b"") if revision not in self.server.lacks else b""
         self.send_response(200 if content else 403)
-        for header in (("x-repo-commit", "0" * 40), ("etag", f'"{hashlib.sha256(content).hexdigest()}"')):
-            self.send_header(*header)
         self.send_header("content-length", str(len(content)))
         self.end_headers()
-        return content
-
-    def do_GET(self):
-        self.wfile.write(self.do_HEAD())
+        self.wfile.write(content)
 
     def log_message(self, *_):
         pass
@@ -45,7 +45,7 @@ class Hub(http.server.BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.files, server.requests = {}, []
+        server.files, server.lacks, server.requests, server.headers = {}, (), [], []
         threading.Thread(target=server.serve_forever, daemon=True).start()
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("HF_HOME", str(tmp_path / "hub-home"))
@@ -65,10 +65,24 @@ def test_a_missing_model_is_fetched_once(hub, tmp_path):
     assert [(path.name, path.read_bytes()) for path in (tmp_path / "models").iterdir()] == [
         ("a.onnx", b"weights")
     ]
-    assert "/owner/repository/resolve/main/a.onnx" in hub.requests
+    assert hub.requests == ["/owner/repository/resolve/c0ffee/a.onnx"]
+    assert not [value for value in hub.headers if platform.python_version() in value or "hf_hub" in value]
 
 
-@pytest.mark.parametrize(("files", "cause"), [({}, "Cannot download"), ({"a.onnx": b"tampered"}, "SHA-256")])
+def test_a_mirror_may_hold_only_the_main_branch(hub, tmp_path):
+    hub.files["a.onnx"], hub.lacks = b"weights", ["c0ffee"]
+    assert "[True, True, True]" in provide(tmp_path / "models").stdout
+
+
+def test_a_silent_hub_is_given_up_and_named(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        hub = f"127.0.0.1:{silent.getsockname()[1]}"
+        run = provide(tmp_path, HF_ENDPOINT=f"http://me:secret@{hub}", HF_HUB_OFFLINE="0", PATIENCE="0.5")
+    assert f"from {hub}/owner/repository: the hub did not answer for 0.5 s" in run.stderr
+    assert ("secret" in run.stderr, downloads._PATIENCE < 20) == (False, True)
+
+
+@pytest.mark.parametrize(("files", "cause"), [({}, "answered 403"), ({"a.onnx": b"tampered"}, "SHA-256")])
 def test_a_failed_download_is_explained_saves_nothing_and_is_not_repeated(hub, tmp_path, files, cause):
     hub.files = files
     first = provide(tmp_path / "models")
@@ -112,7 +126,15 @@ def test_commands_fall_back_and_say_so_until_the_models_can_be_had(hub, models_d
     assert run("models", "fetch").returncode == 3
     hub.files = {model.name: (models_dir / model.name).read_bytes() for model in downloads.MODELS}
     assert run("models", "fetch").returncode == 0
-    as_on_a_terminal = {"TQDM_POSITION": "-1"}  # elsewhere the hub's client shows no progress
-    strong, fresh = run(*verify), run(*verify, WARPCORE_MODEL_DIR=str(tmp_path / "fresh"), **as_on_a_terminal)
+    strong, fresh = run(*verify), run(*verify, WARPCORE_MODEL_DIR=str(tmp_path / "fresh"))
     assert weak.stdout != strong.stdout == fresh.stdout
-    assert ("codebook" in strong.stderr, "100%" in fresh.stderr) == (False, True)
+    assert "codebook" not in strong.stderr + fresh.stderr
+
+
+def test_a_terminal_shows_the_progress(hub, tmp_path):
+    hub.files["a.onnx"] = b"weights"
+    screen, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    subprocess.run([sys.executable, "-c", PROVIDE, tmp_path], stderr=terminal, check=True)
+    assert b"100%" in os.read(screen, 4096)
+    os.close(screen), os.close(terminal)

@@ -4,10 +4,12 @@ import contextlib
 import hashlib
 import logging
 import os
+import queue
 import sys
 import tempfile
 import threading
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +22,8 @@ BUNDLED = Path(sys.prefix, "share/warpcore/models")
 
 _REFUSED = ".download-refused"  # a file in the model folder, whose age says when fetching last failed
 _RETRY_SECONDS = 24 * 3600
+_PATIENCE = 15.0  # seconds that the hub has for each part of a file, and for its first answer
+_PART = 32 * 1024  # bytes
 _lock = threading.Lock()
 _tried: set[Path] = set()  # by this process
 
@@ -30,12 +34,14 @@ class Published(NamedTuple):
     repository: str
     name: str
     sha256: str
+    revision: str = "main"  # a commit, where one is known to hold this very file
 
 
 YUNET = Published(
     "opencv/face_detection_yunet",
     "face_detection_yunet_2023mar.onnx",
     "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+    "3cc26e7f1014a5ee5d74a42acee58bafc9d0a310",
 )
 SFACE = Published(
     "opencv/face_recognition_sface",
@@ -69,24 +75,72 @@ def fetch(model: Published, model_dir: Path) -> Path:
     path = locate(model.name, model_dir)
     if _intact(path, model):
         return path
-    import huggingface_hub
-
     try:
         model_dir.parent.mkdir(0o700, parents=True, exist_ok=True)  # by default, the data folder
         model_dir.mkdir(0o700, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=model_dir) as folder:
-            got = Path(
-                huggingface_hub.hf_hub_download(model.repository, model.name, local_dir=folder, token=False)
-            )
-            if _intact(got, model):
-                return got.replace(path)
+            with (partial := Path(folder, model.name)).open("wb") as file:
+                file.writelines(_in_time(_parts(model)))
+            if _intact(partial, model):
+                return partial.replace(path)
         reason = "it does not have the expected SHA-256"
     except Exception as error:  # the client raises its own types, those of its HTTP library, and OSError
-        reason = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
+        reason = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".") or type(error).__name__
+    from huggingface_hub.constants import ENDPOINT
+
+    hub = ENDPOINT.rpartition("@")[2]  # a mirror's address may hold a password
     raise UnavailableError(
         "download_failed",
-        f"Cannot download {model.name} from {model.repository}: {reason}. Or save it as {path}.",
+        f"Cannot download {model.name} from {hub}/{model.repository}: {reason}. Or save it as {path}.",
     )
+
+
+def _parts(model: Published) -> Iterator[bytes]:
+    """Yield a file's content, from plain GET requests.
+
+    `hf_hub_download` would report on this machine and its software, and try a silent hub for minutes.
+    """
+    from huggingface_hub import get_session, hf_hub_url
+    from huggingface_hub.utils.tqdm import tqdm
+
+    for revision in dict.fromkeys([model.revision, "main"]):  # a mirror may hold only `main`
+        url = hf_hub_url(model.repository, model.name, revision=revision)
+        with get_session().stream("GET", url, timeout=2 * _PATIENCE, follow_redirects=True) as reply:
+            if reply.is_success:
+                size = int(reply.headers.get("content-length", 0))
+                bar = tqdm(desc=model.name, total=size, unit="B", unit_scale=True, disable=None)  # type: ignore[no-untyped-call]
+                with bar:
+                    for part in reply.iter_bytes(_PART):
+                        bar.update(len(part))
+                        yield part
+                return
+    raise ConnectionError(f"the hub answered {reply.status_code} {reply.reason_phrase}")
+
+
+def _in_time(parts: Iterator[bytes]) -> Iterator[bytes]:
+    """Pass parts on until one is late. A socket's timeout covers neither a name's look-up nor a trickle."""
+    arrived, abandoned = queue.SimpleQueue[bytes | Exception | None](), threading.Event()
+
+    def receive() -> None:
+        try:
+            for part in parts:
+                if abandoned.is_set():
+                    return
+                arrived.put(part)
+            arrived.put(None)
+        except Exception as error:
+            arrived.put(error)
+
+    threading.Thread(target=receive, daemon=True).start()
+    try:
+        while (part := arrived.get(timeout=_PATIENCE)) is not None:
+            if isinstance(part, Exception):
+                raise part
+            yield part
+    except queue.Empty:
+        raise TimeoutError(f"the hub did not answer for {_PATIENCE:g} s") from None
+    finally:
+        abandoned.set()
 
 
 def _fetch_missing(model_dir: Path) -> None:

@@ -1,6 +1,7 @@
 """Running an ONNX network on one thread: with ONNX Runtime, or with OpenCV where that has no wheel."""
 
 import importlib.util
+import os
 import threading
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -15,6 +16,9 @@ Network: TypeAlias = Callable[[NDArray[np.float32]], list[NDArray[np.float32]]]
 """From the only input to all outputs, in the file's order. It may be called from any thread."""
 
 HAS_ONNX_RUNTIME = importlib.util.find_spec("onnxruntime") is not None
+
+# ONNX Runtime reads this when it is imported. Without it, it writes a device id and reports to Microsoft.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 def load_network(content: bytes) -> Network:
@@ -49,7 +53,7 @@ def _start(graph: NDArray[Any], outputs: NDArray[Any]) -> Network:
 def _on_onnx_runtime(content: bytes) -> Network:
     import onnxruntime
 
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # for a program that imported it before warpcore
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1  # callers spread work over the cores
     options.log_severity_level = 4
