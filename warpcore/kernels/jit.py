@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import os
+import pickle
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -12,8 +13,11 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 from filelock import FileLock
+from numba.core.caching import IndexDataCacheFile
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
+
+from warpcore.kernels import checksums
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -47,6 +51,34 @@ def completion_mark() -> Path | None:
     return folder / f"complete-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}"
 
 
+class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
+    """A kernel's files in the cache. A damaged one counts as missing, so the kernel is compiled again.
+
+    Numba trusts its files, and damaged machine code crashes the process or computes something else.
+    """
+
+    def _dump(self, content: object) -> bytes:
+        return checksums.added(super()._dump(content))
+
+    def _load_index(self) -> Any:
+        with contextlib.suppress(OSError, ValueError), Path(self._index_path).open("rb") as file:
+            header = pickle.dumps(self._version, protocol=-1)
+            if file.read(len(header)) == header:
+                stamp, names = checksums.unpickled(file.read())
+                return names if stamp == self._source_stamp else {}
+        return {}
+
+    def save(self, key: object, compiled: object) -> None:
+        super().save(key, (key, compiled))
+
+    def load(self, key: object) -> Any:
+        """Once an index is lost its numbers are given out anew, so each file says which variant it holds."""
+        with contextlib.suppress(KeyError, OSError, ValueError):
+            holds, compiled = checksums.unpickled(Path(self._data_path(self._load_index()[key])).read_bytes())
+            return compiled if holds == key else None
+        return None
+
+
 def _save_in_turn(save: Callable[..., None], folder: Path, *compiled: Any) -> None:
     """Two processes that saved variants of a kernel at once could number them alike, and mix them up."""
     with contextlib.suppress(OSError), FileLock(folder / "saving.lock", timeout=10):
@@ -65,6 +97,8 @@ def _compile(function: F, **options: object) -> F:
         previous, _config.CACHE_DIR = _config.CACHE_DIR, str(folder)
         dispatcher.enable_caching()
         _config.CACHE_DIR, cache = previous, dispatcher._cache
+        name, stamp = f"{cache._impl.filename_base}.checked", cache._cache_file._source_stamp
+        cache._cache_file = _CheckedFiles(cache.cache_path, name, stamp)
         cache.save_overload = functools.partial(_save_in_turn, cache.save_overload, folder)
         cache.load_overload = functools.partial(_load_plainly, cache)
     return cast(F, dispatcher)
