@@ -3,7 +3,8 @@
 import json
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+import onnx
+from onnx import helper, numpy_helper
 
 DECLARATION = {
     "file": "tiny.onnx",
@@ -15,7 +16,7 @@ DECLARATION = {
 }
 
 
-def tiny_network(*, fixed_batch=False, seed=0):
+def tiny_network(*, fixed_batch=0, seed=0, dtype=np.float32):
     """Random edge filters, pooled over 7x7 cells and projected. Aligned faces need little more."""
     random = np.random.default_rng(seed)
     filters = random.normal(size=(16, 1, 5, 5)).repeat(3, axis=1)
@@ -25,8 +26,8 @@ def tiny_network(*, fixed_batch=False, seed=0):
         "projection": random.normal(size=(16 * 49, 96)),
     }
     weights["projection"] -= weights["projection"].mean(axis=0)
-    tensors = [numpy_helper.from_array(array.astype(np.float32), name) for name, array in weights.items()]
-    tensors.append(numpy_helper.from_array(np.array([1 if fixed_batch else -1, 16 * 49]), "shape"))
+    tensors = [numpy_helper.from_array(array.astype(dtype), name) for name, array in weights.items()]
+    tensors.append(numpy_helper.from_array(np.array([fixed_batch or -1, 16 * 49]), "shape"))
     nodes = [
         helper.make_node("Conv", ["faces", "filters"], ["edges"], kernel_shape=[5, 5], pads=[2] * 4),
         helper.make_node("PRelu", ["edges", "slopes"], ["sizes"]),
@@ -35,8 +36,8 @@ def tiny_network(*, fixed_batch=False, seed=0):
         helper.make_node("MatMul", ["flat", "projection"], ["embedding"]),
     ]
     given, made = (
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)]
-        for name, shape in (("faces", [1, 3, 56, 56]), ("embedding", [1, 96]))
+        [helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)]
+        for name, shape in (("faces", [fixed_batch or 1, 3, 56, 56]), ("embedding", [fixed_batch or 1, 96]))
     )
     graph = helper.make_graph(nodes, "tiny", given, made, tensors)
     return helper.make_model(
@@ -49,3 +50,9 @@ def declare(folder, content=None, **changes):
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "tiny.onnx").write_bytes(content or tiny_network())
     (folder / "tiny.network.json").write_text(json.dumps(DECLARATION | changes))
+
+
+def move_weights_out(folder):
+    """Save `tiny.onnx` again as PyTorch does, with its weights in `tiny.onnx.data`."""
+    model = onnx.load(folder / "tiny.onnx")
+    onnx.save(model, folder / "tiny.onnx", save_as_external_data=True, location="tiny.onnx.data")

@@ -1,5 +1,6 @@
 """A user's own network, on a tiny generated one; and `sface`, where its file is at hand."""
 
+import hashlib
 import shutil
 
 import cv2
@@ -8,12 +9,13 @@ import pytest
 
 import warpcore
 from benchmarks import open_set
-from tests.networks import declare, tiny_network
+from tests.networks import declare, move_weights_out, tiny_network
 from tests.photos import portrait
 from warpcore import downloads, inference
 from warpcore.errors import InputError, WarpcoreError
 from warpcore.imaging import quality
 from warpcore.recognisers import table
+from warpcore.recognisers.network.declaration import Embedder
 from warpcore.recognisers.training.train import starting_point, train
 from warpcore.search.by_signature import BySignature
 
@@ -80,12 +82,35 @@ def test_the_same_rate_is_the_same_score_under_every_recogniser(settings, heads)
     assert verdicts[0].threshold == verdicts[1].threshold
 
 
-def test_a_network_that_takes_one_face_at_a_time_gives_the_same_embeddings(tmp_path):
-    views = list(np.random.default_rng(0).integers(0, 256, (6, 56, 56, 3), np.uint8))
-    declare(tmp_path / "any")
-    declare(tmp_path / "one", tiny_network(fixed_batch=True))
-    together, singly = (starting_point(tmp_path / name, "tiny")[1](views) for name in ("any", "one"))
-    np.testing.assert_allclose(together, singly, atol=0.01)
+@pytest.mark.parametrize("runtime", [True, False])
+@pytest.mark.parametrize(
+    "form", [{"fixed_batch": 1}, {"fixed_batch": 2}, {"fixed_batch": 8}, {"dtype": np.float16}, {}], ids=str
+)
+def test_a_network_gives_the_same_embeddings_however_it_was_exported(tmp_path, monkeypatch, runtime, form):
+    views = list(np.random.default_rng(0).integers(0, 256, (7, 56, 56, 3), np.uint8))
+    declare(tmp_path / "plain")
+    expected = starting_point(tmp_path / "plain", "tiny")[1](views)
+    monkeypatch.setattr(inference, "HAS_ONNX_RUNTIME", runtime and inference.HAS_ONNX_RUNTIME)
+    declare(tmp_path, tiny_network(**form))
+    move_weights_out(tmp_path)
+    found = starting_point(tmp_path, "tiny")[1](views)
+    np.testing.assert_allclose(found, expected, atol=0.3 if "dtype" in form else 0.01)
+
+
+def test_the_hash_covers_weights_in_a_file_of_their_own(tmp_path):
+    declare(tmp_path)
+    assert starting_point(tmp_path, "tiny")[1].sha256 == hashlib.sha256(tiny_network()).hexdigest()
+    move_weights_out(tmp_path)
+    first, weights = starting_point(tmp_path, "tiny")[1], tmp_path / "tiny.onnx.data"
+    weights.write_bytes(bytes(4) + weights.read_bytes()[4:])
+    with pytest.raises(WarpcoreError, match=r"or tiny\.onnx\.data is damaged, or is not the one"):
+        Embedder(first.declaration, tmp_path, first.sha256)([np.zeros((56, 56, 3), np.uint8)])
+    weights.unlink()
+    with pytest.raises(WarpcoreError, match=r"tiny\.onnx\.data cannot be read"):
+        starting_point(tmp_path, "tiny")
+    declare(tmp_path, (tmp_path / "tiny.onnx").read_bytes().replace(b"tiny.onnx.data", b"../y.onnx.data"))
+    with pytest.raises(WarpcoreError, match="outside the model folder"):
+        starting_point(tmp_path, "tiny")
 
 
 @pytest.mark.parametrize(

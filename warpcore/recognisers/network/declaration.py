@@ -1,17 +1,18 @@
 """What an embedding network takes and gives, and running one."""
 
+import contextlib
 import functools
 import hashlib
 import threading
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePath
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from warpcore.downloads import locate
-from warpcore.errors import UnavailableError, explain_invalid
+from warpcore.errors import UnavailableError, WarpcoreError, explain_invalid
 from warpcore.imaging.geometry import Pixels
 from warpcore.inference import Network, load_network
 from warpcore.kernels.floats import Floats
@@ -62,8 +63,8 @@ class Embedder:
 
     @functools.cached_property
     def sha256(self) -> str:
-        """The hash that the file must have; if none was given, the one that it has."""
-        return self._expected or hashlib.sha256(self._content()).hexdigest()
+        """The hash that the network and its weights must have; if none was given, the one that they have."""
+        return self._expected or _hash(*self._files())
 
     def __call__(self, views: Sequence[Pixels]) -> Floats:
         """Return the embeddings [face, value] of RGB views."""
@@ -72,35 +73,53 @@ class Embedder:
         parts = [self._run(network, views[at : at + _BATCH]) for at in range(0, len(views), _BATCH)]
         return np.concatenate(parts)
 
-    def _content(self) -> bytes:
+    def _files(self) -> tuple[bytes, dict[str, bytes]]:
+        """Return the network's file, and those in which it keeps weights."""
+        content = _read(self.path)
+        if self._changes:
+            return content, {}
+        from warpcore.inference.graphs import weight_files
+
+        with self._damage_named():
+            names = weight_files(content)
+        if any(PurePath(name).anchor or ".." in PurePath(name).parts for name in names):
+            raise _unusable(self.path, "keeps weights outside the model folder.")
+        return content, {name: _read(self.path.parent / name) for name in names}
+
+    @contextlib.contextmanager
+    def _damage_named(self) -> Iterator[None]:
         try:
-            return self.path.read_bytes()
-        except OSError as error:
-            raise _unusable(self.path, f"cannot be read: {error.strerror}.", "missing_model") from None
+            yield
+        except WarpcoreError:
+            raise
+        except Exception:  # each library has its own types for a file that it cannot load
+            raise _unusable(self.path, "is damaged, or is not an ONNX network with one input.") from None
 
     @functools.cached_property
     def _network(self) -> Network:
-        content, size = self._content(), self.declaration.size
-        if hashlib.sha256(content).hexdigest() != self.sha256:
+        (content, weights), size = self._files(), self.declaration.size
+        if _hash(content, weights) != self.sha256:
             remedy = (
                 "Run `warpcore models fetch`."
                 if self._changes
                 else "Restore it, or run `warpcore train` again."
             )
-            raise _unusable(self.path, f"is damaged, or is not the one that was calibrated. {remedy}")
+            also = "".join(f"or {name} " for name in weights)
+            raise _unusable(self.path, f"{also}is damaged, or is not the one that was calibrated. {remedy}")
         if self._changes:
             return load_sface(content, self._changes)
-        try:
-            network = load_network(content)
-        except Exception:  # each library has its own types for a file that it cannot load
-            raise _unusable(self.path, "is damaged, or is not an ONNX network with one input.") from None
-        pair = np.random.default_rng(0).integers(0, 256, (2, size, size, 3), np.uint8)
-        self._run(network, [pair[0]])
-        try:
-            self._run(network, list(pair))
-        except UnavailableError:  # it was exported for one face at a time
-            return lambda batch: [np.concatenate([network(face[None])[0] for face in batch])]
-        return network
+        from warpcore.inference.graphs import with_weights
+
+        with self._damage_named():
+            content = with_weights(content, weights)
+        pair = list(np.random.default_rng(0).integers(0, 256, (2, size, size, 3), np.uint8))
+        with contextlib.suppress(Exception):  # a graph may work only with the batch that it was exported for
+            network = load_network(content, self.path.name)
+            for count in (1, 2):
+                self._run(network, pair[:count])
+            return network
+        with self._damage_named():
+            return load_network(content, self.path.name, fixed_batch=True)
 
     def _run(self, network: Network, views: Sequence[Pixels]) -> Floats:
         declared = self.declaration
@@ -112,12 +131,26 @@ class Embedder:
         try:
             output = network(batch)[0]
         except Exception:  # as above
-            raise _unusable(self.path, f"does not take floats of the declared shape {batch.shape}.") from None
+            raise _unusable(self.path, f"does not take faces of the declared shape {batch.shape}.") from None
         if output.size != len(views) * declared.embedding or len(output) != len(views):
             raise _unusable(self.path, f"gives shape {output.shape}, not {declared.embedding} values a face.")
         if not np.isfinite(output).all():
             raise _unusable(self.path, "gives values that are not finite.")
         return np.asarray(output, np.float32).reshape(len(views), -1)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise _unusable(path, f"cannot be read: {error.strerror}.", "missing_model") from None
+
+
+def _hash(content: bytes, weights: dict[str, bytes]) -> str:
+    digest = hashlib.sha256(content)
+    for part in weights.values():
+        digest.update(hashlib.sha256(part).digest())
+    return digest.hexdigest()
 
 
 def _unusable(path: Path, reason: str, code: str = "invalid_model") -> UnavailableError:

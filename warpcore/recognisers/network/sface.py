@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from warpcore.inference import Network, load_network
+from warpcore.inference import Network, load_network, providers
 from warpcore.kernels.channels import LANES
 from warpcore.kernels.floats import Floats
 from warpcore.kernels.llvm import target_has
@@ -96,8 +96,10 @@ class Weights:
 
 def load_sface(content: bytes, changes: Path) -> Network:
     """Return the changed network, in the quickest form for this processor."""
-    if not target_has("avx2"):  # elsewhere, products of words are no quicker than those of floats
-        return load_network(Weights(content, changes).as_onnx())
+    # Without AVX2, products of words are no quicker than those of floats.
+    if providers.chosen() or not target_has("avx2"):
+        return load_network(Weights(content, changes).as_onnx(), "SFace")
+    providers.announce("SFace", "warpcore's own kernels")
     sources = content, changes.read_bytes()
     network = MobileNet(**prepared(sources, lambda: Weights(content, changes).as_mobilenet()))
     return lambda batch: network((batch - _MEAN) * _GAIN)
