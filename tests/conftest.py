@@ -56,9 +56,9 @@ def yunet_dir():
 
 @pytest.fixture(scope="session")
 def models_dir():
-    """A model folder that holds YuNet and SFace."""
+    """A model folder that holds YuNet, SFace and MiniFASNet."""
     folder = Path(os.environ.get("WARPCORE_BENCH_DATA", "")) / "models"
-    if not all((folder / model.name).is_file() for model in downloads.MODELS):
+    if not all((folder / model.name).is_file() for model in (*downloads.MODELS, downloads.MINIFASNET)):
         pytest.skip(
             "needs SFace: run `warpcore models fetch` with WARPCORE_MODEL_DIR=$WARPCORE_BENCH_DATA/models"
         )

@@ -92,6 +92,24 @@ def test_a_failed_download_is_explained_saves_nothing_and_is_not_repeated(hub, t
     assert (provide(tmp_path / "models").stdout, hub.requests) == (first.stdout, [])
 
 
+def test_the_liveness_model_is_fetched_apart_and_its_failure_costs_no_other(hub, tmp_path):
+    hub.files["a.onnx"] = b"weights"
+    first = "print(downloads.provide(downloads.MINIFASNET, pathlib.Path(sys.argv[1])))\nprint(["
+    command = [sys.executable, "-c", PROVIDE.replace("print([", first), tmp_path]
+    assert subprocess.check_output(command, text=True).splitlines() == ["False", "[True, True, True]"]
+    assert hub.requests[0] == "/yakhyo/uniface-weights/resolve/main/minifasnet_v2.onnx"
+
+
+def test_fetching_succeeds_without_the_liveness_model_and_says_so(hub, models_dir, data_dir):
+    def fetch():
+        return subprocess.run([*WARPCORE, "models", "fetch"], capture_output=True, text=True, check=True)
+
+    hub.files = {model.name: (models_dir / model.name).read_bytes() for model in downloads.MODELS}
+    assert "notices no copies" in fetch().stderr
+    hub.files[name := downloads.MINIFASNET.name] = (models_dir / downloads.MINIFASNET.name).read_bytes()
+    assert (fetch().stderr, (data_dir / "models" / name).is_file()) == ("", True)
+
+
 def test_offline_mode_asks_nothing(hub, tmp_path):
     hub.files["a.onnx"] = b"weights"
     assert (provide(tmp_path, HF_HUB_OFFLINE="1").stdout.strip(), hub.requests) == (

@@ -20,12 +20,11 @@ _log = logging.getLogger("warpcore.models")
 BUNDLED = Path(sys.prefix, "share/warpcore/models")
 """Models that came with the installation, as in the image, where no volume can hide or outlast them."""
 
-_REFUSED = ".download-refused"  # a file in the model folder, whose age says when fetching last failed
 _RETRY_SECONDS = 24 * 3600
 _PATIENCE = 15.0  # seconds that the hub has for each part of a file, and for its first answer
 _PART = 32 * 1024  # bytes
 _lock = threading.Lock()
-_tried: set[Path] = set()  # by this process
+_tried: set[Path] = set()  # by this process, as their marks of failure
 
 
 class Published(NamedTuple):
@@ -49,6 +48,14 @@ SFACE = Published(
     "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
 )
 MODELS = (YUNET, SFACE)
+"""What recognition needs. They are fetched together."""
+
+MINIFASNET = Published(
+    "yakhyo/uniface-weights",
+    "minifasnet_v2.onnx",
+    "b32929adc2d9c34b9486f8c4c7bc97c1b69bc0ea9befefc380e4faae4e463907",
+)
+"""For passive liveness. It is fetched apart, so that a failure here costs nobody the others."""
 
 
 def locate(name: str, model_dir: Path) -> Path:
@@ -57,16 +64,18 @@ def locate(name: str, model_dir: Path) -> Path:
 
 
 def provide(model: Published, model_dir: Path) -> bool:
-    """Say whether a model is in the folder, first fetching all that are missing.
+    """Say whether a model is in the folder, first fetching it and the missing ones that go with it.
 
     After a failure this process does not try again, and no other does for a day.
     """
     path = locate(model.name, model_dir)
     if not path.is_file():
+        models = MODELS if model in MODELS else (model,)
+        refused = model_dir / f".{models[0].name}.refused"  # its age says when fetching last failed
         with _lock:
-            if model_dir not in _tried and not _offline() and not _refused_lately(model_dir):
-                _fetch_missing(model_dir)
-            _tried.add(model_dir)
+            if refused not in _tried and not _offline() and not _is_recent(refused):
+                _fetch_missing(models, model_dir, refused)
+            _tried.add(refused)
     return path.is_file()
 
 
@@ -143,15 +152,15 @@ def _in_time(parts: Iterator[bytes]) -> Iterator[bytes]:
         abandoned.set()
 
 
-def _fetch_missing(model_dir: Path) -> None:
+def _fetch_missing(models: tuple[Published, ...], model_dir: Path, refused: Path) -> None:
     try:
-        for model in MODELS:
+        for model in models:
             if not locate(model.name, model_dir).is_file():
                 fetch(model, model_dir)
     except UnavailableError as error:
         _log.warning(error.message)
         with contextlib.suppress(OSError):  # the folder may be read-only
-            (model_dir / _REFUSED).touch(0o600)
+            refused.touch(0o600)
 
 
 def _intact(path: Path, model: Published) -> bool:
@@ -163,7 +172,7 @@ def _offline() -> bool:
     return os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE")
 
 
-def _refused_lately(model_dir: Path) -> bool:
+def _is_recent(refused: Path) -> bool:
     with contextlib.suppress(OSError):
-        return time.time() - (model_dir / _REFUSED).stat().st_mtime < _RETRY_SECONDS
+        return time.time() - refused.stat().st_mtime < _RETRY_SECONDS
     return False

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from warpcore.errors import InputError
+from warpcore.errors import InputError, UnavailableError
 from warpcore_cli import output
 from warpcore_cli.common import Detect, Json, Recogniser, announce_compiling
 
@@ -14,7 +14,7 @@ _REBUILD = "To move an existing gallery, run `warpcore gallery rebuild`."
 
 
 def fetch(as_json: Json = False) -> None:
-    """Download YuNet and SFace from Hugging Face, or from the mirror in HF_ENDPOINT, and check their hashes.
+    """Download the models from Hugging Face, or from the mirror in HF_ENDPOINT, and check their hashes.
 
     Example: warpcore models fetch
     """
@@ -22,6 +22,10 @@ def fetch(as_json: Json = False) -> None:
     from warpcore.settings import Settings
 
     paths = [str(downloads.fetch(model, Settings().model_dir)) for model in downloads.MODELS]
+    try:
+        paths.append(str(downloads.fetch(downloads.MINIFASNET, Settings().model_dir)))
+    except UnavailableError as error:
+        output.say(f"{error.message} Until then, passive liveness notices no copies.", aside=True)
     if as_json:
         output.show_json({"file": paths[0], "files": paths})
     else:
