@@ -7,7 +7,7 @@ from PIL import Image
 
 import warpcore
 from warpcore.explanation import draw
-from warpcore.explanation.picture import caption, match_caption, match_panels, panels
+from warpcore.explanation.picture import caption, match_panels, panels
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +46,11 @@ def test_the_warped_face_resembles_the_first_panel(faces, options):
 
 def test_reverse_swaps_the_faces_and_their_titles(faces):
     forward, reverse = (panels(warpcore.warp(*faces, reverse=flag)) for flag in (False, True))
-    assert [reverse[n].title for n in (0, 1, 4)] == ["Reference", "Warped probe", "Probe"]
+    assert [reverse[n].title for n in (0, 1, 4)] == [
+        "Second photo",
+        "First photo, bent to fit",
+        "First photo",
+    ]
     assert difference(reverse[0], forward[4]) == difference(reverse[4], forward[0]) == 0
 
 
@@ -84,7 +88,7 @@ def test_displacement_is_measured_within_the_half_that_won(orl):
     alignment = warpcore.warp(probe, reference, halves=True)
     assert alignment.part == "right"
     # Measured within the whole reference, the first column would have moved by 32 pixels or more.
-    assert int(panels(alignment)[2].legend.high.removesuffix(" px")) < 24
+    assert int(panels(alignment)[2].legend.high.removesuffix(" pixels")) < 24
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 12), (12, 1), (6, 12)])
@@ -125,11 +129,32 @@ def test_covering_the_strongest_regions_costs_more_than_covering_the_weakest(
         assert score(why.regions[:5]) < score(why.regions[-5:])
 
 
-def test_the_picture_of_a_match_gives_its_verdict_and_warps_the_reference_closer(orl):
+def test_the_picture_of_a_match_leads_with_what_counts_and_warps_the_reference_closer(orl):
     why = warpcore.explain(orl[4, 1], orl[4, 4], detect=False)
-    probe, warped, _, _, _ = match_panels(why)
+    images = why.highlighted, why.probe, why.reference
+    first, probe, _, warped, _ = match_panels(*images, why.mapping)
+    assert first.title == "What the score rests on"
     assert why._repr_png_() == draw(why)
-    assert f"score {why.verdict.score:.3f}, threshold {why.verdict.threshold:.3f}" in match_caption(why)
     shown = probe._replace(pixels=probe.pixels[..., 0])
-    unmoved = match_panels(dataclasses.replace(why, mapping=np.indices((64, 64))[::-1].transpose(1, 2, 0)))[1]
+    unmoved = match_panels(*images, np.indices((64, 64))[::-1].transpose(1, 2, 0))[3]
     assert difference(warped, shown) < difference(unmoved, shown)
+
+
+def test_the_summary_names_the_parts_that_are_highlighted(orl):
+    why = warpcore.explain(orl[4, 1], orl[4, 4], detect=False)
+
+    def resting_on(*points):
+        def weight(box):
+            return 0.1 * any(0 <= x - box.x < box.width and 0 <= y - box.y < box.height for x, y in points)
+
+        regions = [region._replace(weight=weight(region.box)) for region in why.regions]
+        return dataclasses.replace(why, regions=sorted(regions, key=lambda region: -region.weight))
+
+    eye, other_eye, nose, mouth = (38, 50), (74, 50), (56, 70), (56, 95)
+    assert resting_on(nose).summary == "The score rests most on the nose."
+    assert resting_on(eye, other_eye).summary == "The score rests most on the eyes."
+    assert resting_on(eye, nose, mouth).summary.count(" the ") == 3
+    assert resting_on().summary == "No part of the face raises the score."
+    red, _, blue = np.moveaxis(resting_on(mouth).highlighted.astype(int), 2, 0)
+    assert (red - blue)[99, 56] > 100
+    assert not (red - blue)[:70].any()

@@ -1,7 +1,6 @@
 """Explaining a verdict of `cascade`: the warp between two faces, and the regions that the score rests on."""
 
 import dataclasses
-import itertools
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -17,7 +16,7 @@ from warpcore.errors import invalid_option
 from warpcore.explanation import picture
 from warpcore.imaging.decode import Source
 from warpcore.imaging.face import CROP_SIDE, Face
-from warpcore.imaging.geometry import Box, Pixels
+from warpcore.imaging.geometry import Box, Pixels, grey
 from warpcore.kernels.volume import Mapping
 from warpcore.recognisers.codebook.model import shipped
 from warpcore.results import Verdict
@@ -26,9 +25,20 @@ from warpcore.search.query import CASCADE, Query, VerifyFields, parse_query
 from warpcore.search.verify import pair_method, verify_pair
 from warpcore.settings import Settings
 
-_CELLS = [
-    Box(x, y, 18, 18) for y, x in itertools.product(range(18, 108, 18), range(11, 101, 18))
-]  # of the view
+# The view is covered one cell at a time. These name what lies in each cell of a face that looks ahead.
+_PARTS = (
+    ("temples", "forehead", "forehead", "forehead", "temples"),
+    ("temples", "eyes", "bridge of the nose", "eyes", "temples"),
+    ("cheeks", "cheeks", "nose", "cheeks", "cheeks"),
+    ("cheeks", "cheeks", "nose", "cheeks", "cheeks"),
+    ("jaw", "mouth", "mouth", "mouth", "jaw"),
+)
+_CELLS = {
+    Box(11 + 18 * column, 18 + 18 * row, 18, 18): part
+    for row, parts in enumerate(_PARTS)
+    for column, part in enumerate(parts)
+}
+_YELLOW = np.array([255, 214, 0])
 
 
 class Region(NamedTuple):
@@ -51,8 +61,36 @@ class MatchExplanation:
     regions: list[Region] = field(repr=False)
     """The strongest first."""
 
+    @property
+    def summary(self) -> str:
+        """A sentence on the parts of the face that count most."""
+        strongest = self.regions[0].weight
+        named = (_CELLS[box] for box, weight in self.regions if weight > max(strongest / 2, 0))
+        if not (parts := [f"the {part}" for part in dict.fromkeys(named)][:3]):
+            return "No part of the face raises the score."
+        listed = " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
+        return f"The score rests most on {listed}."
+
+    @property
+    def highlighted(self) -> Pixels:
+        """The probe in grey, with each region the more yellow the more it counts."""
+        weights = np.zeros(self.probe.shape[:2], np.float32)
+        for (x, y, width, height), weight in self.regions:
+            weights[int(y) : int(y + height), int(x) : int(x + width)] = weight
+        shares = cv2.GaussianBlur(weights.clip(0), (0, 0), 3)[..., None] / max(self.regions[0].weight, 1e-3)
+        face = grey(self.probe)[..., None] / 255
+        return np.asarray((1 - shares) * 190 * face + shares * _YELLOW * (0.45 + 0.55 * face), np.uint8)
+
     def _repr_png_(self) -> bytes:
-        return picture.draw(self)
+        # It gives no verdict: in a search, a pair that passes the threshold may still tie with another.
+        score, threshold = self.verdict.score, self.verdict.threshold
+        lines = [
+            f"The score is {score:.3f}, and a match needs at least {threshold:.3f}. {self.summary}",
+            "On the left, yellow marks the parts whose covering lowers the score most. "
+            "The last two pictures show how the faces line up; the score does not come from them.",
+        ]
+        row = picture.match_panels(self.highlighted, self.probe, self.reference, self.mapping)
+        return picture.lay_out(row, lines)
 
 
 def explain(

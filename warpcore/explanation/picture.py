@@ -2,12 +2,12 @@
 
 From left to right: the probe; the reference warped onto it; the deformation grid on the reference,
 coloured by displacement; the local similarity, hatched where `tau` capped it; and the reference.
-For `cascade`, the regions that the score rests on take the place of the local similarity.
+The titles are for lay people, and call the probe the first photo and the reference the second.
 """
 
 import functools
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -21,11 +21,10 @@ from warpcore.kernels.volume import Mapping
 from warpcore.warping.alignment import Alignment
 from warpcore.warping.compare import reference_parts
 
-if TYPE_CHECKING:
-    from warpcore.explanation.match import MatchExplanation
-
 _SIDE, _GAP, _TOP, _BOTTOM = 320, 14, 44, 48  # a panel and the margins around it, in pixels
-_LEGEND = (160, 12)  # width and height
+_LINE = 30  # the height of a line of the caption
+_LEGEND = (140, 12)  # width and height
+_TITLES = {"probe": "First photo", "reference": "Second photo"}
 _INK = (40, 44, 52)
 _GRID_LINES = 22
 _SUBPIXEL = 4  # bits
@@ -52,6 +51,12 @@ class Panel(NamedTuple):
     legend: Legend | None = None
 
 
+class Pictured(Protocol):
+    """An explanation that lays out its own picture."""
+
+    def _repr_png_(self) -> bytes: ...
+
+
 class _Side(NamedTuple):
     """The probe or the reference."""
 
@@ -74,20 +79,22 @@ class _Side(NamedTuple):
         return self._replace(image=self.image[:, left:right], grid=(width, rows), span=slice(0, width))
 
 
-def draw(subject: "Alignment | MatchExplanation") -> bytes:
+def draw(subject: Alignment | Pictured) -> bytes:
     """Return a PNG of what `warpcore.warp` or `warpcore.explain` gave.
 
     Example:
         >>> Path("why.png").write_bytes(draw(warpcore.warp(probe, reference)))  # doctest: +SKIP
     """
     if isinstance(subject, Alignment):
-        return _page(panels(subject), caption(subject))
-    return _page(match_panels(subject), match_caption(subject))
+        return lay_out(panels(subject), [caption(subject)])
+    return subject._repr_png_()
 
 
-def _page(row: list[Panel], text: str) -> bytes:
+def lay_out(row: list[Panel], lines: list[str]) -> bytes:
+    """Return a PNG of some panels side by side, above some lines of text."""
     height = max(panel.pixels.shape[0] for panel in row)
-    page = Image.new("RGB", (_GAP + len(row) * (_SIDE + _GAP), _TOP + height + _BOTTOM), "white")
+    size = _GAP + len(row) * (_SIDE + _GAP), _TOP + height + _BOTTOM + len(lines) * _LINE + _GAP
+    page = Image.new("RGB", size, "white")
     pen, below = ImageDraw.Draw(page), _TOP + height + _BOTTOM // 2
     for number, (title, pixels, legend) in enumerate(row):
         middle = _GAP + number * (_SIDE + _GAP) + _SIDE // 2
@@ -100,7 +107,8 @@ def _page(row: list[Panel], text: str) -> bytes:
             page.paste(Image.fromarray(ramp), (middle - width // 2, below - thickness // 2))
             pen.text((middle - width / 2 - 8, below), legend.low, _INK, _font(18), "rm")
             pen.text((middle + width / 2 + 8, below), legend.high, _INK, _font(18), "lm")
-    pen.text((_GAP, below), text, _INK, _font(18), "lm")
+    for number, line in enumerate(lines):
+        pen.text((_GAP, _TOP + height + _BOTTOM + number * _LINE), line, _INK, _font(20))
     return encode_png(np.asarray(page))
 
 
@@ -111,11 +119,11 @@ def panels(alignment: Alignment) -> list[Panel]:
     if alignment.options.reverse:
         fixed, moving = moving.cut(), fixed
     return [
-        Panel(fixed.name.capitalize(), fixed.enlarged(fixed.image)),
-        Panel(f"Warped {moving.name}", _warped(alignment.mapping, fixed, moving)),
+        Panel(fixed.name, fixed.enlarged(fixed.image)),
+        _warped(alignment.mapping, fixed, moving),
         _deformation(alignment.mapping, fixed, moving),
         _similarity(alignment, fixed),
-        Panel(moving.name.capitalize(), moving.enlarged(moving.image)),
+        Panel(moving.name, moving.enlarged(moving.image)),
     ]
 
 
@@ -129,35 +137,20 @@ def caption(alignment: Alignment) -> str:
     return "; ".join(clauses)
 
 
-def match_panels(why: "MatchExplanation") -> list[Panel]:
-    """Return the five pictures for a pair under `cascade`."""
-    cells = len(why.mapping)
-    probe, reference = (
-        _Side("", grey(image), (cells, cells), slice(0, cells), smooth=True)
-        for image in (why.probe, why.reference)
+def match_panels(highlighted: Pixels, probe: Pixels, reference: Pixels, mapping: Mapping) -> list[Panel]:
+    """Return the five pictures for a pair under `cascade`. What the score rests on comes first."""
+    cells = len(mapping)
+    fixed, moving = (
+        _Side(title, grey(image), (cells, cells), slice(0, cells), smooth=True)
+        for title, image in zip(_TITLES.values(), (probe, reference), strict=True)
     )
-    weights, strongest = np.zeros(probe.image.shape, np.float32), max(why.regions[0].weight, 1e-3)
-    for (x, y, width, height), weight in why.regions:
-        weights[int(y) : int(y + height), int(x) : int(x + width)] = weight / strongest
-    heat = _paint(np.asarray(cv2.GaussianBlur(weights, (0, 0), 3)), _SIMILARITY_COLOURS)
-    shaded = np.asarray(0.55 * heat + 0.45 * probe.image[..., None], np.uint8)
     return [
-        Panel("Probe", probe.enlarged(why.probe)),
-        Panel("Warped reference", _warped(why.mapping, probe, reference)),
-        _deformation(why.mapping, probe, reference),
-        Panel(
-            "What the score rests on",
-            probe.enlarged(shaded),
-            Legend(_SIMILARITY_COLOURS, "0", f"{strongest:.3f}"),
-        ),
-        Panel("Reference", reference.enlarged(why.reference)),
+        Panel("What the score rests on", fixed.enlarged(highlighted)),
+        Panel(fixed.name, fixed.enlarged(probe)),
+        Panel(moving.name, moving.enlarged(reference)),
+        _warped(mapping, fixed, moving),
+        _deformation(mapping, fixed, moving),
     ]
-
-
-def match_caption(why: "MatchExplanation") -> str:
-    """Return the line below that picture."""
-    verdict, word = why.verdict, "Match" if why.verdict.same else "No match"
-    return f"{word}: score {verdict.score:.3f}, threshold {verdict.threshold:.3f}"
 
 
 def _side(name: str, source: Face | NDArray[Any], alignment: Alignment) -> _Side:
@@ -172,7 +165,7 @@ def _side(name: str, source: Face | NDArray[Any], alignment: Alignment) -> _Side
         low, high = float(min(x.min() for x in both)), float(max(x.max() for x in both))
         image = np.asarray(255 * (source[..., 0].astype(float) - low) / (high - low or 1), np.uint8)
     span = reference_parts(grid[0], alignment.options)[alignment.part if name == "reference" else "whole"]
-    return _Side(name, image, grid, span, isinstance(source, Face))
+    return _Side(_TITLES[name], image, grid, span, isinstance(source, Face))
 
 
 def _shifts(mapping: Mapping, fixed: _Side, moving: _Side) -> NDArray[Any]:
@@ -187,14 +180,14 @@ def _centres(columns: int, rows: int) -> NDArray[Any]:
     return np.dstack(np.meshgrid(np.arange(columns), np.arange(rows))) + 0.5
 
 
-def _warped(mapping: Mapping, fixed: _Side, moving: _Side) -> Pixels:
+def _warped(mapping: Mapping, fixed: _Side, moving: _Side) -> Panel:
     """Interpolate the shifts between cells, so that a coarse grid still moves a sharp face."""
     (height, width), part = fixed.image.shape, moving.cut().image
     home = _centres(width, height) * np.divide(part.shape, (height, width))[::-1]
     places = home - 0.5 + cv2.resize(_shifts(mapping, fixed, moving), (width, height))
     x, y = np.moveaxis(places.astype(np.float32), 2, 0)
     warped = cv2.remap(part, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    return fixed.enlarged(np.asarray(warped, np.uint8))
+    return Panel(f"{moving.name}, bent to fit", fixed.enlarged(np.asarray(warped, np.uint8)))
 
 
 def _deformation(mapping: Mapping, fixed: _Side, moving: _Side) -> Panel:
@@ -210,7 +203,7 @@ def _deformation(mapping: Mapping, fixed: _Side, moving: _Side) -> Panel:
         for i, point in enumerate(row):
             for neighbour in (row[max(i - 1, 0)], points[max(j - 1, 0)][i]):
                 cv2.line(pixels, neighbour, point, colours[j][i], 1, cv2.LINE_AA, _SUBPIXEL)
-    return Panel("Deformation", pixels, Legend(_DISPLACEMENT_COLOURS, "0", f"{furthest} px"))
+    return Panel("How far it was bent", pixels, Legend(_DISPLACEMENT_COLOURS, "0", f"{furthest} pixels"))
 
 
 def _similarity(alignment: Alignment, fixed: _Side) -> Panel:
@@ -222,7 +215,7 @@ def _similarity(alignment: Alignment, fixed: _Side) -> Panel:
     if options.tau is not None:
         capped = fixed.enlarged(alignment.capped.astype(np.uint8) * np.uint8(255)) > 127
         pixels[capped & (np.indices(capped.shape).sum(0) % 9 < 2)] = 255
-    return Panel("Local similarity", pixels, Legend(_SIMILARITY_COLOURS, "low", "high"))
+    return Panel("Where they agree", pixels, Legend(_SIMILARITY_COLOURS, "unlike", "alike"))
 
 
 def _paint(shares: NDArray[Any], colours: tuple[int, float]) -> Pixels:
