@@ -16,4 +16,6 @@ JOB_PAGE = 10_000  # files, groups or findings in one reply
 GRID_SIDE = 128  # of descriptor arrays, which only Python callers can give
 SERVICE_GRID_SIDE = 64  # of a face's descriptors
 IMAGE_SIDE = 65_535
+FRAME_PIXELS = 36_000_000  # of a video; 8K has 33 million
+FRAME_FACES = 50  # the largest are followed
 IMAGE_MEMORY = 640 * MB  # for decoding and searching one image
