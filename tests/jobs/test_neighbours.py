@@ -52,3 +52,44 @@ def test_review_tells_a_second_name_from_a_wrong_label(recogniser):
     found = examine(recogniser, signatures, owners, neighbours)
     assert [{owners[f.face], owners[f.other]} for f in found.duplicates] == [{1, 100}]
     assert [(f.face, owners[f.other]) for f in found.mislabelled] == [(10, 4)]
+
+
+def reviewed(recogniser, folders, copies=()):
+    """Review identities that are lists of people, among some others. `copies` are pairs of places."""
+    folders = [*folders, *([person] * 2 for person in range(10, 40))]
+    owners = np.repeat(np.arange(len(folders)) + 1, list(map(len, folders)))
+    signatures, _ = described(recogniser, np.concatenate(folders), noise=0.5)
+    for copy, original in copies:
+        signatures[copy] = signatures[original]
+    found = examine(recogniser, signatures, owners, nearest(recogniser, signatures, Rows(0, len(owners))))
+    merges = [{owners[f.face], owners[f.other]} for f in found.duplicates]
+    return merges, {f.face: owners[f.other] - 1 for f in found.mislabelled}
+
+
+@pytest.mark.parametrize(
+    ("folders", "copies", "moves"),
+    [
+        ([[0, 1, 1], [1, 1]], [], {1: 1, 2: 1}),
+        ([[0, 0, 1, 1], [1]], [], {2: 1, 3: 1}),
+        ([[0, 0, 0, 0, 1, 1], [1, 1, 1]], [], {4: 1, 5: 1}),
+        ([[0, 0, 1], [1, 1, 0]], [], {2: 1, 5: 0}),
+        ([[0, 1], [1, 1]], [(1, 2)], {1: 1}),
+        ([[0, 0, 1], [1, 1, 1]], [(2, 3)], {2: 1}),
+        ([[0, 0, 1], [2, 2, 1]], [], {}),
+        ([[0, 0, 1], [1, 1], [2, 2, 1]], [(2, 7)], {2: 1, 7: 1}),
+    ],
+)
+def test_only_misfiled_photos_are_to_be_moved_and_nobody_merged(recogniser, folders, copies, moves):
+    assert reviewed(recogniser, folders, copies) == ([], moves)
+
+
+def test_a_duplicate_is_found_between_identities_that_fill_their_own_neighbours(recogniser):
+    sittings, _ = described(recogniser, np.array([0, 0, *range(1, 30)]))
+    owners = np.repeat(np.arange(len(sittings)) + 1, [600, 600] + [1] * 29)
+    signatures = sittings[owners - 1]
+    signatures[:, :20] += np.random.default_rng(2).integers(-2, 3, (len(owners), 20), np.int8)
+    found = examine(recogniser, signatures, owners, nearest(recogniser, signatures, Rows(0, len(owners))))
+    assert ([{owners[f.face], owners[f.other]} for f in found.duplicates], found.mislabelled) == (
+        [{1, 2}],
+        [],
+    )
