@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from warpcore.errors import WarpcoreError
 
+Layout: TypeAlias = Literal["folders", "files"]
 Decision: TypeAlias = Literal["match", "no_match", "uncalibrated"]
 JobState: TypeAlias = Literal["held", "queued", "running", "done", "failed", "cancelled"]
 VisitDecision: TypeAlias = Literal["pending", "match", "no_match", "not_live"]

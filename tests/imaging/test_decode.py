@@ -128,3 +128,11 @@ def test_arrays_of_any_depth_give_the_same_pixels(orl):
 def test_stored_pixels_are_lossless(orl):
     for pixels in (orl[0, 0], portrait(orl[0, 0])):
         assert np.array_equal(Image.open(io.BytesIO(encode_png(pixels))), pixels)
+
+
+@pytest.mark.parametrize("tags", [{50706: b"\1\4\0\0"}, {254: 1, 330: 8}], ids=["DNG", "NEF or ARW"])
+def test_camera_raw_is_refused_by_name_and_not_read_as_its_preview(orl, tags):
+    canon = b"II*\0\x10\0\0\0CR\2\0" + bytes(100)
+    for data in (encode(portrait(orl[0, 0]), "TIFF", tiffinfo=tags), canon, b"FUJIFILMCCD-RAW 0201"):
+        with pytest.raises(InputError, match="camera RAW"):
+            decode(data)

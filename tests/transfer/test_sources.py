@@ -16,6 +16,22 @@ CLUTTER = [
     "__MACOSX/Ada/1.jpg",
     "Ada/@eaDir/1.jpg/t.jpg",
     "desktop.ini",
+    *(
+        "#recycle/Ada/1.jpg",
+        "#snapshot/GMT+01-2026.01.01/Ada/1.jpg",
+        "@Recycle/Ada/1.jpg",
+        "Ada/@__thumb/1.jpg",
+    ),
+    *("@Recently-Snapshot/x/Ada/1.jpg", "~snapshot/daily/Ada/1.jpg", "@GMT-2026.01.01-00.00.00/Ada/1.jpg"),
+    *("RECYCLER/S-1/1.jpg", "lost+found/#12", "Network Trash Folder/1.jpg", "trashbox/Ada/1.jpg"),
+    *(
+        "Ada/1.xmp",
+        "Ada/1.jpg.XMP",
+        "Ada/1.jpg.supplemental-metadata.json",
+        "metadata.json",
+        "Ada/1.AAE",
+        "Ada/1.MOV",
+    ),
 ]
 
 
@@ -140,3 +156,13 @@ def test_files_with_one_path_are_all_kept_each_with_its_own_sidecar(folder):
         (f"{folder}Ada.jpg", "Ada", b"1", b"about 1"),
         (f"{folder}(copy 2) Ada.jpg", "Ada", b"2", b"about 2"),
     ]
+
+
+@pytest.mark.parametrize("heading", ["face_group", "Face Group", "FACE-GROUP "])
+def test_a_group_shares_its_one_name_and_the_other_blank_rows_are_counted(tmp_path, heading):
+    rows = ["1,Ada,a", "1,,b", "2,,c", "2,,d", "3,Bob,e", "3,Cy,f", "3,,g"]
+    (tmp_path / "groups.csv").write_text("\n".join([f"{heading},Identity,Path", *rows]))
+    with open_source(tmp_path / "groups.csv") as entries:
+        named = [(entry.file, entry.identity, entry.sidecar) for entry in entries]
+    assert named == [("a", "Ada", None), ("b", "Ada", None), ("e", "Bob", None), ("f", "Cy", None)]
+    assert entries.unnamed == 3

@@ -146,6 +146,8 @@ def _damage_reported() -> Iterator[None]:
 
 
 def _open(content: bytes | Image.Image) -> Image.Image:
+    if isinstance(content, bytes):
+        headers.check_not_raw(content)
     image = Image.open(io.BytesIO(content), formats=_FORMATS) if isinstance(content, bytes) else content
     headers.check_shape(*image.size)
     return image

@@ -12,19 +12,21 @@ IMAGE_SUFFIXES = {
     *(".png", ".webp", ".heic", ".heif", ".avif", ".tif", ".tiff", ".bmp", ".gif", ".pgm", ".ppm"),
 }
 _CLUTTER = {
-    "__macosx",
-    "thumbs.db",
-    "desktop.ini",
-    "@eadir",
-    "$recycle.bin",
-    "system volume information",
-    "icon\r",
+    *("__macosx", "icon\r", "network trash folder", "temporary items", "backups.backupdb"),  # macOS
+    *("thumbs.db", "ehthumbs.db", "desktop.ini", "system volume information"),  # Windows
+    *("$recycle.bin", "recycle bin", "recycler", "recycled"),
+    *("#recycle", "#snapshot", "@eadir", "@tmp", "@sharebin", "@sharesnap"),  # Synology, Asustor
+    *("@recycle", "@recently-snapshot", "@__thumb", "@transcode"),  # QNAP
+    *("trashbox", "~snapshot", "~snapshots", "@snapshots", "@trash"),  # Buffalo, NetApp and others
+    *("lost+found", "lost.dir", "_gsdata_"),
 }
+# Hidden files, Samba's snapshots, Office's lock files, and what Windows' disk check saves.
+_CLUTTER_STARTS = (".", "@gmt-", "~$", "found.0")
 
 
 def is_clutter(name: str) -> bool:
-    """Say whether an operating system made this file or folder."""
-    return name.startswith(".") or name.lower() in _CLUTTER
+    """Say whether a system made this file or folder, as it does a recycle bin or a snapshot."""
+    return name.lower().startswith(_CLUTTER_STARTS) or name.lower() in _CLUTTER
 
 
 def walk(root: Path) -> Iterator[Path]:

@@ -1,4 +1,6 @@
-"""What decoding an image will take, judged by its header."""
+"""Whether an image can be decoded, and what that will take, judged by its header."""
+
+import io
 
 from PIL import Image, JpegImagePlugin, TiffImagePlugin
 
@@ -9,6 +11,32 @@ from warpcore.errors import InputError, too_large
 _BESIDE = {"WEBP": 13, "AVIF": 10, "HEIF": 4.5, "GIF": 2, "BMP": 2}
 _HEIF_CHROMA = {422: 2, 444: 4}  # times that, for finer colour than a phone saves
 _HEIF_ALPHA = 3  # more
+# Where Canon, Fujifilm, Olympus, Panasonic, Minolta and Sigma mark a RAW file, and with what.
+_RAW_MARKS = {
+    0: (b"FUJIFILMCCD-RAW", b"IIRO", b"IIRS", b"MMOR", b"IIU\0", b"\0MRM", b"FOVb"),
+    4: (b"ftypcrx ",),
+    6: (b"HEAPCCDR",),
+    8: (b"CR\2\0",),
+}
+_DNG_VERSION, _SUBFILE_TYPE, _PREVIEW = 50706, 254, 1
+_SENSOR_DATA = (32803, 34892)  # photometric interpretations
+
+
+def check_not_raw(data: bytes) -> None:
+    """Refuse a camera's RAW file. Most are TIFF files, of which Pillow would read a small preview."""
+    raw = any(data.startswith(marks, at) for at, marks in _RAW_MARKS.items())
+    if not raw and data.startswith((b"II*\0", b"MM\0*")):
+        tags, file = TiffImagePlugin.ImageFileDirectory_v2(data[:8]), io.BytesIO(data)
+        file.seek(tags.next)
+        tags.load(file)
+        raw = (
+            _DNG_VERSION in tags
+            or tags.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) in _SENSOR_DATA
+            or (TiffImagePlugin.SUBIFD in tags and tags.get(_SUBFILE_TYPE, 0) & _PREVIEW)
+        )
+    if raw:
+        message = "The file is camera RAW, such as DNG, CR2 or NEF, which is not read. Export it as a JPEG."
+        raise InputError("unreadable_image", message)
 
 
 def too_many_pixels() -> InputError:

@@ -97,7 +97,7 @@ def _sidecar(person: _Person, **fields: Any) -> str:
 def _folder(identity: str) -> str:
     """A name that any file system takes and that no import ignores; the sidecar has the true one."""
     name = re.sub(r'[/\\:*?"<>|$@]|^[. ]|[. ]$', "_", identity.encode()[:120].decode(errors="ignore"))
-    return f"{name}_" if is_clutter(name) else name
+    return f"_{name}_" if is_clutter(name) else name
 
 
 class _Sink(io.RawIOBase):

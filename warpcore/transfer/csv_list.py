@@ -28,8 +28,8 @@ class Listed(NamedTuple):
     metadata: dict[str, str]
 
 
-def read_list(path: Path) -> list[Listed]:
-    """Return the rows.
+def read_list(path: Path) -> tuple[list[Listed], int]:
+    """Return the rows, and how many more were passed over since their group has no one name.
 
     A header names the columns, and whatever stands above it is a title. Without a header the file
     has exactly two columns: the path and the identity.
@@ -79,12 +79,15 @@ def _key(heading: str) -> str:
     return re.sub("[^a-z]", "", heading.lower())
 
 
-def _columns(path: Path, table: Table, header: list[str], file: int, identity: int) -> list[Listed]:
-    box = next((at for at, heading in enumerate(header) if heading.lower() == "box"), None)
+def _columns(
+    path: Path, table: Table, header: list[str], file: int, identity: int
+) -> tuple[list[Listed], int]:
+    keys = [_key(heading) for heading in header]
+    box, group = (keys.index(key) if key in keys else None for key in ("box", _key(GROUP_COLUMN)))
     further = {
         at: heading if heading and heading not in header[:at] else f"{heading} (column {at + 1})".strip()
         for at, heading in enumerate(header)
-        if at not in (file, identity, box)
+        if at not in (file, identity, box, group)
     }
     listed = []
     for line, cells in table:
@@ -98,16 +101,17 @@ def _columns(path: Path, table: Table, header: list[str], file: int, identity: i
                 cells[file].replace("\\", "/"), cells[identity], "" if box is None else cells[box], metadata
             )
         )
-    return _named_by_group(listed) if GROUP_COLUMN in further.values() else listed
+    named = listed if group is None else _named_by_group(listed, [cells[group] for _, cells in table])
+    return named, len(listed) - len(named)
 
 
-def _named_by_group(listed: list[Listed]) -> list[Listed]:
+def _named_by_group(listed: list[Listed], groups: list[str]) -> list[Listed]:
     """Fill in the blanks of each group that has just one name, and leave out the other blank rows."""
-    groups, typed = [row.metadata.pop(GROUP_COLUMN, None) for row in listed], collections.defaultdict(set)
+    typed = collections.defaultdict(set)
     for row, group in zip(listed, groups, strict=True):
         if row.identity and group:
             typed[group].add(row.identity)
-    agreed: dict[str | None, str] = {group: min(own) for group, own in typed.items() if len(own) == 1}
+    agreed = {group: min(own) for group, own in typed.items() if len(own) == 1}
     named = (
         row._replace(identity=row.identity or agreed.get(group, ""))
         for row, group in zip(listed, groups, strict=True)

@@ -12,6 +12,7 @@ from typing import IO, NamedTuple
 from warpcore.errors import InputError
 from warpcore.imaging.files import IMAGE_SUFFIXES, read_file, walk
 from warpcore.transfer.csv_list import Listed, read_list
+from warpcore.transfer.file_names import stem
 from warpcore.transfer.zips import Reader, unpackers
 
 SIDECAR = ".warpcore.json"
@@ -19,6 +20,10 @@ SIDECAR = ".warpcore.json"
 
 FACELESS = ".warpcore-identity.json"
 """Ends the name of an export's file for an identity that has no face. It is a sidecar without an image."""
+
+# What photo programs write beside a photo: Lightroom, Google Takeout, Apple, RawTherapee, DxO, Picasa...
+_COMPANIONS = {".xmp", ".json", ".aae", ".acr", ".pp3", ".dop", ".on1", ".thm", ".ini"}
+_MOTION = {".mov", ".mp4", ".mp"}  # the moving half of a live photo has the photo's name
 
 
 class Entry(NamedTuple):
@@ -32,10 +37,17 @@ class Entry(NamedTuple):
     notice: str | None = None
 
 
+class Listing(list[Entry]):
+    """A collection's photos."""
+
+    unnamed = 0  # rows of a CSV file of groups that were passed over, since they have no name
+
+
 @contextlib.contextmanager
-def open_source(path: Path) -> Iterator[list[Entry]]:
+def open_source(path: Path) -> Iterator[Listing]:
     """List a folder per person, a flat folder named by file, a zip of either, or a CSV file."""
     with contextlib.ExitStack() as stack:
+        unnamed = 0
         try:
             if path.is_dir():
                 files = {file.relative_to(path).as_posix(): file for file in walk(path)}
@@ -45,12 +57,15 @@ def open_source(path: Path) -> Iterator[list[Entry]]:
             elif path.suffix.lower() == ".zip":
                 entries = zip_entries(stack.enter_context(path.open("rb")))
             else:
-                entries = [_listed(path.parent, row) for row in read_list(path)]
+                rows, unnamed = read_list(path)
+                entries = [_listed(path.parent, row) for row in rows]
         except OSError as error:
             raise InputError(
                 "unreadable_source", f"Cannot read {error.filename}: {error.strerror}."
             ) from None
-        yield entries
+        listing = Listing(entries)
+        listing.unnamed = unnamed
+        yield listing
 
 
 def zip_entries(file: IO[bytes]) -> list[Entry]:
@@ -62,12 +77,6 @@ def zip_entries(file: IO[bytes]) -> list[Entry]:
 def photos_only(entries: Iterable[Entry]) -> list[Entry]:
     """Return a collection's images, without what an export or a CSV file says about them."""
     return [entry._replace(sidecar=None) for entry in entries if not entry.file.endswith(FACELESS)]
-
-
-def stem(file_name: str) -> str:
-    """Return the identity that a file's own name gives."""
-    path = PurePosixPath(file_name)
-    return path.stem if path.suffix.lower() in IMAGE_SUFFIXES else path.name
 
 
 def _listed(folder: Path, row: Listed) -> Entry:
@@ -97,16 +106,24 @@ def _wrappers(paths: list[PurePosixPath]) -> int:
 def _arrange(files: Sequence[tuple[PurePosixPath, Reader]], skipped: int) -> list[Entry]:
     """Name each file's identity after its top folder or, without one, after the file."""
     entries = []
+    stills = {path.with_suffix("") for path, _ in files if path.suffix.lower() in IMAGE_SUFFIXES}
     for (path, copy), read in (numbered := _numbered(files)).items():
         file = str(path.with_name(f"(copy {copy}) {path.name}") if copy > 1 else path)
         top, *below = (*path.parent.parts[skipped:], path.name)
         identity = top if below else stem(top)
         if path.name.endswith(FACELESS):
             entries.append(Entry(file, identity, bytes, read))
-        elif not path.name.endswith(SIDECAR):
+        elif not _accompanies(path, stills):
             sidecar = numbered.get((path.with_name(path.name + SIDECAR), copy))
             entries.append(Entry(file, identity, read, sidecar, () if sidecar else tuple(below)))
     return entries
+
+
+def _accompanies(path: PurePosixPath, stills: set[PurePosixPath]) -> bool:
+    suffix = path.suffix.lower()
+    return suffix in _COMPANIONS or (
+        suffix in _MOTION and not stills.isdisjoint([path, path.with_suffix("")])
+    )
 
 
 def _numbered(files: Sequence[tuple[PurePosixPath, Reader]]) -> dict[tuple[PurePosixPath, int], Reader]:
