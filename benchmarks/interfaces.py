@@ -24,9 +24,9 @@ from benchmarks.clients import CommandLine, Python, Rest
 from benchmarks.measuring import data, figure, fill, photos, side_by_side, table
 from tests import servers
 from tests.photos import zipped
-from warpcore.access import audit
+from warpcore.catalog import Catalog
 from warpcore.features.table import FEATURES
-from warpcore.store.catalog import Catalog
+from warpcore.store import events
 from warpcore.warping.table import ALGORITHMS
 
 
@@ -103,9 +103,9 @@ def audited(size):
     count = EVENTS[size] - size * EVENTS[0]
     with Catalog.open().database.write() as connection:
         entries = [
-            audit.Entry(time.time(), "kiosk", None, "identify", f"door-{n % 100}") for n in range(count)
+            events.Entry(time.time(), "kiosk", None, "identify", f"door-{n % 100}") for n in range(count)
         ]
-        audit.append(connection, entries)
+        events.append(connection, entries)
     return "door-0"
 
 

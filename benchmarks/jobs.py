@@ -21,14 +21,14 @@ from benchmarks.measuring import data, peak_mb, table
 from tests import rest, servers
 from tests.cluster.rig import Cluster
 from warpcore.alignment.blas import single_threaded
+from warpcore.catalog import Catalog
 from warpcore.detection.load import load_subject
+from warpcore.execution.executor import Executor
 from warpcore.jobs.clustering import cluster
 from warpcore.jobs.findings import examine
-from warpcore.jobs.neighbour_search import find_neighbours
-from warpcore.jobs.spreading import Crew
 from warpcore.recognisers.signature import EXTRA_BYTES
+from warpcore.search.neighbours import find_neighbours
 from warpcore.store import reading, rows
-from warpcore.store.catalog import Catalog
 
 CENTRE = 125  # of an LFW photo, where its subject is
 PLANTED = 20
@@ -213,7 +213,7 @@ def scale(folder, count=100_000):
 
     _, bare, _ = measured(product)
     neighbours, shared, peak = measured(
-        lambda: find_neighbours(Crew.of(catalog), rows.unstored(recipe), signatures)
+        lambda: find_neighbours(Executor(catalog, warpcore.Control()), rows.unstored(recipe), signatures)
     )
     lines = [("The bare matrix product", bare, 1.0, "")]
     for name, step in (

@@ -16,8 +16,9 @@ from benchmarks.yardstick.opencv_pipeline import Pipeline
 from warpcore.features.pooling import pool
 from warpcore.features.table import describe
 from warpcore.imaging.decode import decode, encode_png
-from warpcore.store import rows, writing
+from warpcore.store import writing
 from warpcore.store.derived import COARSE_SHAPE
+from warpcore.store.transaction import transaction
 
 
 def data():
@@ -65,8 +66,7 @@ def fill(gallery, count):
             new._replace(columns=new.columns | {"pixels": pixels}, derived=new.derived | {"place": None})
         )
     for start in range(len(gallery), count, 1000):
-        with gallery.catalog.database.write() as connection:
-            row = rows.change(connection, gallery.serial)
+        with transaction(gallery.catalog.database, gallery.serial) as change:
             for number in range(start, min(count, start + 1000)):
                 seed = seeds[number % len(seeds)]
                 signature = np.frombuffer(seed.derived["signature"], np.int8)
@@ -77,8 +77,8 @@ def fill(gallery, count):
                     identity=f"copy {number}",
                     derived=seed.derived | _crops()[number % 10_000] | {"signature": signature.tobytes()},
                 )
-                writing.add(connection, row, recipe, copy)
-    gallery.catalog.wipe()
+                writing.add(change, recipe, copy)
+    gallery.catalog.database.wipe()
 
 
 def side_by_side(functions, inputs, warm=1):

@@ -18,8 +18,9 @@ import numpy as np
 import warpcore
 from benchmarks.measuring import data, photos, side_by_side, table
 from tests import rest, servers
+from warpcore.recognisers.scores import RUNNERS_UP
 from warpcore.recognisers.signature import EXTRA_BYTES
-from warpcore.search.by_signature import BySignature
+from warpcore.search.by_signature import BySignature, scan
 from warpcore.store import names
 
 SIZES = {"thousand": 1000, "million": 1_000_000}
@@ -88,17 +89,18 @@ def scans(gallery, client, probes):
     faces, recogniser = gallery.catalog.caches.of(row).columns(row), gallery.catalog.recipe(row).recogniser
     method, index = BySignature(recogniser), faiss.IndexFlatIP(row.signature_size - EXTRA_BYTES)
     index.add(faces.signature[:, : index.d].astype(np.float32))
+    kept = 1 + RUNNERS_UP
     faiss.omp_set_num_threads(1)
     for kind, given in probes.items():
         signatures = list(recogniser.signatures([warpcore.load_face(photo) for photo in given[:20]]))
         for photo, probe in zip(given, signatures, strict=False):
             exact = method.nearest(probe, faces.signature, faces.serial, faces.identity, 5)
-            assert method.scan(probe, faces, 5) == exact
+            assert scan(recogniser, probe, faces, kept) == exact
             ranking = identifier(client, gallery.id)(photo)
             assert [found[0] for found in ranking] == [str(hit.serial) for hit in exact[:5]]
         ours, theirs = side_by_side(
             [
-                lambda probe: method.scan(probe, faces, 5),
+                lambda probe: scan(recogniser, probe, faces, kept),
                 lambda probe: index.search(probe[None, : index.d].astype(np.float32), 5),
             ],
             signatures,

@@ -53,7 +53,9 @@ def pruning(folder, gallery, probes):
         servers.Worker(redis_b.url, 2, data_dir=folder),
     ):
         clusters = (
-            warpcore.Gallery(gallery.catalog, gallery.newest(), CeleryRunner(r.url))
+            warpcore.Gallery(
+                gallery.catalog, gallery.newest(), CeleryRunner(r.url, gallery.catalog.database.id)
+            )
             for r in (redis_a, redis_b)
         )
         searches = [functools.partial(first, searched) for searched in (alone, gallery, *clusters)]

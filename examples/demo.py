@@ -13,7 +13,7 @@ from PIL import Image
 
 from examples.orl import orl_faces
 from warpcore import Settings, downloads
-from warpcore.search.warm import warm_algorithm
+from warpcore.gallery.warm import warm_algorithm
 from warpcore.warping.table import ALGORITHMS
 
 PEOPLE, STRANGERS, FACES = range(20), (30, 35), orl_faces()

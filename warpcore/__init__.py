@@ -9,11 +9,12 @@ if TYPE_CHECKING:
     from warpcore.detection.load import load_face, load_faces
     from warpcore.errors import WarpcoreError
     from warpcore.evaluation.protocols import evaluate
+    from warpcore.execution.work import Control
     from warpcore.explanation import explain
-    from warpcore.gallery import Gallery
+    from warpcore.gallery.detect import detect
+    from warpcore.gallery.galleries import Galleries, group
+    from warpcore.gallery.gallery import Gallery
     from warpcore.imaging.face import Face
-    from warpcore.jobs.grouping import group
-    from warpcore.search.detect import detect
     from warpcore.search.verify import verify
     from warpcore.settings import Settings
     from warpcore.warping.alignment import Alignment, warp
@@ -21,7 +22,9 @@ if TYPE_CHECKING:
 __all__ = [
     "Alignment",
     "AuditTrail",
+    "Control",
     "Face",
+    "Galleries",
     "Gallery",
     "Keys",
     "Settings",
@@ -40,15 +43,17 @@ __all__ = [
 _HOMES = {
     "Alignment": "warping.alignment",
     "AuditTrail": "access.audit",
+    "Control": "execution.work",
     "Face": "imaging.face",
-    "Gallery": "gallery",
+    "Galleries": "gallery.galleries",
+    "Gallery": "gallery.gallery",
     "Keys": "access.keys",
     "Settings": "settings",
     "WarpcoreError": "errors",
-    "detect": "search.detect",
+    "detect": "gallery.detect",
     "evaluate": "evaluation.protocols",
     "explain": "explanation",
-    "group": "jobs.grouping",
+    "group": "gallery.galleries",
     "load_face": "detection.load",
     "load_faces": "detection.load",
     "verify": "search.verify",

@@ -43,6 +43,11 @@ def too_large(what: str, limit: str) -> TooLargeError:
     return TooLargeError("too_large", f"{what} is over the limit of {limit}.")
 
 
+def forbidden(message: str) -> WarpcoreError:
+    """Return the error for something that the caller may not do."""
+    return WarpcoreError("forbidden", message)
+
+
 def invalid_option(message: str) -> InputError:
     """Return the error for an unknown, invalid or infeasible option."""
     return InputError("invalid_option", message)

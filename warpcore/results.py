@@ -14,6 +14,9 @@ JobState: TypeAlias = Literal["held", "queued", "running", "done", "failed", "ca
 VisitDecision: TypeAlias = Literal["pending", "match", "no_match", "not_live"]
 Liveness: TypeAlias = Literal["off", "passive", "challenge"]
 Prompt: TypeAlias = Literal["front", "left", "right"]
+Order: TypeAlias = Literal["enrollment", "name"]
+Scope: TypeAlias = Literal["identify", "enroll", "read", "delete", "admin"]
+Outcome: TypeAlias = Literal["ok", "unauthorized", "forbidden", "failed"]
 
 
 class Value(BaseModel):
@@ -362,7 +365,7 @@ class JobSummary(Value):
     """Work that outlasts a request."""
 
     id: str
-    kind: Literal["identify", "import", "search", "group", "review"]
+    kind: str = Field(description="What started it, such as `import` or `search`.")
     gallery: str | None = None
     state: JobState
     progress: Progress
@@ -374,10 +377,49 @@ class JobSummary(Value):
 class Job(JobSummary):
     """A job with its result, or with a page of it."""
 
-    result: Identification | ImportReport | ImportPlan | SearchReport | Grouping | Review | None
+    result: Identification | ImportReport | ImportPlan | SearchReport | Grouping | Review | GalleryInfo | None
 
 
 class JobList(Value):
     """The jobs that are running or recent, newest first."""
 
     jobs: list[JobSummary]
+
+
+class Event(Value):
+    """Something that was done or refused."""
+
+    id: str
+    time: datetime
+    key: str | None = Field(description="The key's name; null if no known key was sent.")
+    key_id: str | None
+    action: str
+    gallery: str | None
+    face_ids: list[str] = Field(description="The faces that were changed, shown or matched.")
+    subject: str | None = Field(description="The id of the key that was created or revoked.")
+    outcome: Outcome
+    count: int = Field(description="Equal refusals within a minute are one event.")
+
+
+class EventPage(Value):
+    """Events in the order in which they were recorded."""
+
+    events: list[Event]
+    next: str | None = Field(description="Pass it as `after` for the next page.")
+
+
+class KeyInfo(Value):
+    """A key, without its secret."""
+
+    id: str
+    name: str
+    scopes: list[Scope]
+    galleries: list[str] | None = Field(description="Null stands for all.")
+    expires: datetime | None
+    created_at: datetime
+
+
+class NewKey(KeyInfo):
+    """A key with its secret, which is never shown again."""
+
+    key: str = Field(repr=False)

@@ -4,15 +4,13 @@ import hmac
 import ipaddress
 import re
 
-from fastapi import Request
 from starlette.datastructures import Headers
 
-from warpcore.access.grants import LOCAL, Grant, forbidden
-from warpcore.access.jobs import check_job
-from warpcore.access.keys import PREFIX, Keys, Presented
-from warpcore.errors import NotFoundError, WarpcoreError
+from warpcore.access.grants import LOCAL, Grant
+from warpcore.access.keys import PREFIX, Presented
+from warpcore.errors import NotFoundError, WarpcoreError, forbidden
 from warpcore.settings import Settings
-from warpcore_api.callers import Caller, caller
+from warpcore_api.callers import Caller
 from warpcore_api.routing import Target
 from warpcore_api.rules import OPEN
 from warpcore_api.service import Service
@@ -47,13 +45,6 @@ async def check_access(service: Service, headers: Headers, target: Target, clien
         raise NotFoundError("not_found", "There is no such route.")
 
 
-async def check_job_access(request: Request) -> None:
-    """A dependency that refuses a job which the caller may not see, on any route below a job's path."""
-    if request.scope["route"].path.startswith("/v1/jobs/{id}"):
-        client, job, service = caller.get(), request.path_params["id"], request.app.state.service
-        client.gallery = await service.call(check_job, service.catalog.database, client.grant, job)
-
-
 def _secret(headers: Headers) -> str:
     scheme, _, token = headers.get("authorization", "").partition(" ")
     return (token if scheme.lower() == "bearer" else headers.get("x-api-key", "")).strip()
@@ -64,7 +55,7 @@ async def _presented(service: Service, secret: str) -> Presented | None:
     if main and hmac.compare_digest(secret.encode("latin-1", "replace"), main.get_secret_value().encode()):
         return Presented(_MAIN_KEY, True)
     if secret.startswith(PREFIX):  # never cached, so that a revocation holds on every replica at once
-        return await service.call(Keys(service.catalog).look_up, secret)
+        return await service.call(service.galleries.keys.look_up, secret)
     return None if main else Presented(LOCAL, True)
 
 

@@ -22,7 +22,7 @@ from warpcore.imaging.memory import return_freed_memory
 from warpcore.settings import Settings
 
 _HELD_BYTES = 250 * limits.MB  # of all request bodies together; archives go to disk instead
-_LITTER_BYTES = 20 * limits.MB  # of ended requests' bodies, after which garbage is collected
+_UNCOLLECTED_BYTES = 20 * limits.MB  # of ended requests' bodies, after which garbage is collected
 _WAITING_SHARE = 3  # waiting requests for each of `max_requests`; by default their sockets fit 1,024 files
 _SLOWEST = 1000  # bytes a second; a slower body falls behind until it counts as silent
 _STALLED = 2.0  # seconds behind, after which a body's memory goes to another
@@ -56,7 +56,7 @@ class Admission:
 
     def __init__(self, settings: Settings) -> None:
         self._most, self._patience = settings.max_requests, settings.silence_seconds
-        self._litter = 0
+        self._uncollected = 0
         self._open: set[_Transfer] = set()
         self._waiting: dict[_Transfer, asyncio.Timeout] = {}
 
@@ -113,9 +113,9 @@ class Admission:
             await app(scope, counted, paced)
         finally:
             self._open.discard(transfer)
-            self._litter += transfer.held
-            if self._litter > _LITTER_BYTES:
-                self._litter = 0
+            self._uncollected += transfer.held
+            if self._uncollected > _UNCOLLECTED_BYTES:
+                self._uncollected = 0
                 asyncio.get_running_loop().call_soon(_collect)
 
     @contextlib.asynccontextmanager

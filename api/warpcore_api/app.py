@@ -12,7 +12,6 @@ from fastapi_offline import FastAPIOffline
 
 from warpcore.settings import Settings
 from warpcore_api import problems
-from warpcore_api.access import check_job_access
 from warpcore_api.bodies import refuse_unknown
 from warpcore_api.gate import Gate
 from warpcore_api.routes import system
@@ -49,7 +48,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     problems.install(app)
     # This only documents the key; the gate checks it, before any body is read.
     key = [Depends(HTTPBearer(auto_error=False))] if service.settings.api_key else []
-    checks = [Depends(refuse_unknown), Depends(check_job_access)]
+    checks = [Depends(refuse_unknown)]
     for router in ROUTERS:
         app.include_router(router, dependencies=checks if router is system.router else checks + key)
     app.add_api_route(

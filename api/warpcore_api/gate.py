@@ -1,5 +1,6 @@
 """What every request passes through: access, load limits, the audit trail, logging and metrics."""
 
+import contextlib
 import logging
 import re
 import time
@@ -11,7 +12,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from warpcore import limits
 from warpcore.errors import WarpcoreError
-from warpcore.store.touched import collecting
 from warpcore_api import problems, proxy
 from warpcore_api.access import check_access
 from warpcore_api.admission import Allowance
@@ -63,15 +63,17 @@ class Gate:
                 reply = MutableHeaders(scope=message)
                 reply.update(_HEADERS | {"content-security-policy": policy, "x-request-id": request_id})
                 proxy.prefix_addresses(reply, prefix)
-                await audit(service, target.rule, client, status)
+                audit(service, target.rule, client, status)
             await send(message)
 
         try:
             await check_access(service, headers, target, client)
-            with collecting(client.face_ids):
-                await service.admission.serve(self._app, scope, receive, label, _allowance(target, headers))
+            if target.rule and target.rule.record == "failures" and service.recorder.waiting:
+                with contextlib.suppress(WarpcoreError):  # earlier events go before this change's own
+                    await service.call(service.recorder.flush)
+            await service.admission.serve(self._app, scope, receive, label, _allowance(target, headers))
         except ClientDisconnect:
-            await audit(service, target.rule, client, status := 499)
+            audit(service, target.rule, client, status := 499)
         except Exception as error:
             if status:
                 raise  # the reply has begun; a broken connection tells the client that it is not whole

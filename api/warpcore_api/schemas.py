@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal
 import pydantic_core
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
-from warpcore.detection.detect import DetectorName
-from warpcore.detection.subject import Pick
+from warpcore.gallery.public import DetectorName, Pick
 from warpcore.results import Decision, GalleryInfo, Rectangle
 from warpcore_api.bodies import Archive, Body, Image
 
@@ -51,6 +50,12 @@ class WithOptions(Body):
 class GallerySettings(Body):
     detector: DetectorName | None = Field(None, description="By default, the best one that is installed.")
     recogniser: RecogniserName = None
+
+
+class Rebuild(GallerySettings):
+    wait: float | None = Field(
+        None, ge=0, description="Seconds after which the reply is a job. By default never."
+    )
 
 
 class Enroll(Body):

@@ -7,8 +7,8 @@ import socket
 import uvicorn
 
 from warpcore.errors import InputError, UnavailableError
-from warpcore.recognisers.table import weakness
-from warpcore.search.warm import warm_recipe
+from warpcore.gallery.public import weakness
+from warpcore.gallery.warm import warm_recipe
 from warpcore.settings import Settings
 from warpcore_api.access import is_loopback
 from warpcore_api.app import create_app
@@ -24,7 +24,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
             "missing_setting", f"Listening on {host} would open faces to the network. Set WARPCORE_API_KEY."
         )
     app = create_app(settings)
-    catalog = app.state.service.catalog
+    catalog = app.state.service.galleries.catalog
     warm_recipe(recipe := catalog.newest_recipe(), catalog.detector(recipe.detector))
     try:
         listener = socket.create_server(

@@ -4,30 +4,24 @@ import asyncio
 import concurrent.futures
 import contextlib
 import functools
+import hashlib
 import logging
+import math
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from typing import Annotated, Any, ParamSpec, TypeVar
 
-from fastapi import Depends, Request
+from fastapi import Depends, Header, Request
 from starlette.requests import ClientDisconnect
 
-from warpcore.access.audit import AuditTrail
+from warpcore import Control, Galleries, Gallery
 from warpcore.access.recorder import Recorder
-from warpcore.errors import UnavailableError, WarpcoreError
-from warpcore.gallery import Gallery
-from warpcore.jobs import queue
-from warpcore.jobs.rebuild import up_to_date
-from warpcore.jobs.records import Jobs
+from warpcore.errors import UnavailableError
+from warpcore.execution.threads import Pool, compute_pool, default_purpose
 from warpcore.results import Identification, Job
-from warpcore.search.identify import find_probes
-from warpcore.search.query import Query
-from warpcore.search.threads import Pool, compute_pool, default_purpose
-from warpcore.search.work import Control
 from warpcore.settings import Settings
 from warpcore.stopping import watched
-from warpcore.store.catalog import Catalog
 from warpcore_api.admission import Admission
 from warpcore_api.callers import caller
 from warpcore_api.metrics import Metrics
@@ -40,21 +34,24 @@ T = TypeVar("T")
 
 _log = logging.getLogger("warpcore.api")
 _AUDIT_PAUSE = 0.5  # seconds for which searches and refusals wait to be written
-_GLANCE = 0.02  # seconds between looks at whether a search that must become a job has its faces
-_HEARTBEAT = 0.2  # seconds between a search job's progress reports
+_POLL = 0.02  # seconds between checks on whether a search that must become a job has its faces
+_DEADLINE_POLL = 0.2  # seconds between checks on whether work that is past its deadline has begun
 
 
 class Service:
     """What the routes share."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.catalog = settings, Catalog.open(settings)
-        self.runner, self.jobs, self.metrics = choose_runner(self.catalog), Jobs(self.catalog), Metrics()
-        self.admission, self.recorder = Admission(settings), Recorder(self.catalog.database)
-        self._followed: set[asyncio.Task[None]] = set()
+        galleries = Galleries.open(settings)
+        self.settings, self.runner, self.metrics = settings, choose_runner(galleries.catalog), Metrics()
+        self.galleries = galleries._replace(
+            runner=self.runner
+        )  # with all rights; `reachable` has the caller's
+        self.admission, self.recorder = Admission(settings), Recorder(galleries.catalog.database)
+        self._followed: set[asyncio.Future[None]] = set()
         self._stop = threading.Event()
         # These threads mostly wait; `compute` has one for each core.
-        self._waiters = Pool(2 * settings.max_requests + 8, "warpcore-request")
+        self._waiters = Pool(3 * settings.max_requests + 8, "warpcore-request")
         self.metrics.gauge(
             "requests_in_progress", "Requests that are being worked on.", self.admission.working
         )
@@ -65,9 +62,9 @@ class Service:
         self.metrics.gauge("queue_depth", "Tasks that wait for a worker.", self.runner.queue_depth)
         self.metrics.gauge("workers", "Threads or live worker processes.", self.runner.workers)
 
-    def gallery(self, name: str) -> Gallery:
-        """Open an existing gallery."""
-        return Gallery(self.catalog, self.catalog.find(name), self.runner)
+    def reachable(self, control: Control | None = None) -> Galleries:
+        """Return the facade with the rights of the request in hand."""
+        return self.galleries._replace(by=caller.get().grant, control=control)
 
     def call(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> "asyncio.Future[T]":
         """Run something that blocks."""
@@ -86,75 +83,64 @@ class Service:
     @contextlib.contextmanager
     def _controlled(self) -> Iterator[Control]:
         """Tie what the block submits to the request in hand."""
-        control = Control((now := time.monotonic()) + self.settings.deadline_seconds, now)
+        control = Control((now := time.monotonic()) + self.settings.deadline_seconds, started=now)
         with watched(control.check), default_purpose("large" if caller.get().large_images else "faces"):
             yield control
 
-    async def identify(
-        self, name: str, images: Sequence[bytes], query: Query, *, detect: bool, wait: float
+    async def search(
+        self,
+        name: str,
+        images: Sequence[Any],
+        fields: dict[str, Any],
+        wait: float = math.inf,
+        key: str | None = None,
     ) -> Identification | Job:
-        """Return a search's result, or a job if `wait` seconds pass first. Bad input never becomes a job."""
-        searched: list[int] = []  # the gallery's serial, once the images have given their faces
+        """Identify, or return a job if `wait` seconds pass first. Bad input never becomes a job."""
 
         def run() -> Identification:
-            row = up_to_date(self.catalog, name)
-            probes = find_probes(self.catalog, row, images, query, detect=detect)
-            searched.append(row.serial)
-            found = Gallery(self.catalog, row, self.runner).search(probes, query, control)
+            found = self.reachable(control).gallery(name).identify(*images, **fields)
             self.metrics.searched(found.stats)
             return found
 
         with self._controlled() as control:
-            running = _quiet(self.call(run))
+            running = _quiet(asyncio.wrap_future(search := self._waiters.submit(run)))
         try:
             ended = await _attend(running, control.started + wait)
-            while not (ended or searched):
-                ended = await _attend(running, time.monotonic() + _GLANCE)
-            if ended and (wait or not searched):
+            while not (ended or control.total):  # it has a total once the images have given their faces
+                ended = await _attend(running, time.monotonic() + _POLL)
+            if ended and (wait or running.exception()):
                 return running.result()
             if len(self._followed) >= self.settings.max_requests:
                 raise UnavailableError(
                     "overloaded", "Too many searches are running as jobs. Try again later."
                 )
-            job = await self.call(self.jobs.create, searched[0], "identify", "running", total=control.total)
+            request = key and ([hashlib.sha256(image).digest() for image in images], fields)
+            job, follow = await self.call(
+                self.reachable().continue_as_job, name, search, control, key, request, self._stop
+            )
         except asyncio.CancelledError:  # the time allowed for a shutdown has passed
             control.cancelled = True
             raise _interrupted() from None
         except BaseException:
             control.cancelled = True
             raise
-        self._followed.add(task := asyncio.create_task(self._follow(job, running, control)))
-        task.add_done_callback(self._followed.discard)
-        return await self.call(self.jobs.get, job)
-
-    async def _follow(self, job: str, running: "asyncio.Future[Identification]", control: Control) -> None:
-        """Report a job's progress, pass on a cancellation from any replica, and record the end."""
-        outcome: Identification | WarpcoreError = _interrupted()
-        try:
-            while not self._stop.is_set() and not (await asyncio.wait([running], timeout=_HEARTBEAT))[0]:
-                with contextlib.suppress(UnavailableError):
-                    control.cancelled = not await self.call(
-                        self.jobs.touch, job, done=control.done, total=control.total
-                    )
-            outcome = running.result() if running.done() else outcome
-        except WarpcoreError as error:
-            outcome = error
-        except Exception as error:
-            log_failure(_log, error, job=job)
-            outcome = WarpcoreError("internal_error", "The search failed; the log says where.")
-        control.cancelled = True
-        with contextlib.suppress(UnavailableError):  # it then shows as interrupted
-            await self.call(self.jobs.finish, job, outcome)
+        self._followed.add(followed := self.call(_logged()(follow)))
+        followed.add_done_callback(self._followed.discard)
+        return job
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Run jobs and upkeep for as long as the service is up."""
         threading.Thread(target=self._recover, daemon=True).start()
+        galleries, lines = self.galleries, {kind.line for kind in self.galleries.jobs.kinds.values()}
         chores = [
-            *(repeat(functools.partial(self._run_jobs, kinds), 0.1, self._stop) for kinds in queue.LINES),
-            repeat(self._tidy, 1.0, self._stop),
+            *(
+                repeat(functools.partial(galleries.run_jobs, self._stop, line), 0.1, self._stop)
+                for line in lines
+            ),
+            repeat(galleries.tidy, 1.0, self._stop),
             repeat(self.recorder.flush, _AUDIT_PAUSE, self._stop),
-            repeat(AuditTrail(self.catalog).expire, 30.0, self._stop),
+            repeat(galleries.trail.expire, 30.0, self._stop),
         ]
         yield
         self._stop.set()
@@ -164,21 +150,13 @@ class Service:
         # Searches that were cut off need a moment to take their probes out of Redis.
         await asyncio.wait([asyncio.ensure_future(asyncio.to_thread(self._waiters.shutdown))], timeout=5)
 
-    def _run_jobs(self, kinds: Sequence[str]) -> None:
-        while not self._stop.is_set() and queue.run_next(self.catalog, self._stop, self.runner, kinds):
-            pass
-
-    def _tidy(self) -> None:
-        self.catalog.caches.purge()
-        self.jobs.expire()
-
     def _recover(self) -> None:
         """Finish an erasure that a crash cut short, and rebuild what an upgrade has outdated."""
         with _logged():
-            self.catalog.wipe()
-            for gallery in self.catalog.galleries():
+            self.galleries.catalog.database.wipe()
+            for gallery in self.galleries.list():
                 with _logged():
-                    self.gallery(gallery.id).newest()
+                    self.galleries.upgrade(gallery.id)
 
 
 def _quiet(running: "asyncio.Future[T]") -> "asyncio.Future[T]":
@@ -204,7 +182,7 @@ async def _outcome(queued: "concurrent.futures.Future[T]", control: Control) -> 
     """Return the result of some work. If it is too late for that, stop the work and say why."""
     running = _quiet(asyncio.wrap_future(queued))
     try:
-        while not await _attend(running, max(control.deadline, time.monotonic() + _HEARTBEAT)):
+        while not await _attend(running, max(control.deadline, time.monotonic() + _DEADLINE_POLL)):
             if time.monotonic() > control.deadline and queued.cancel():
                 control.check()
     except ClientDisconnect:
@@ -238,8 +216,16 @@ async def _service(request: Request) -> Service:
 ServiceDep = Annotated[Service, Depends(_service)]
 
 
+async def _galleries(service: ServiceDep) -> Galleries:
+    return service.reachable()
+
+
 async def _gallery(id: str, service: ServiceDep) -> Gallery:
-    return await service.call(service.gallery, id)
+    return await service.call(service.reachable().gallery, id)
 
 
+GalleriesDep = Annotated[Galleries, Depends(_galleries)]
 GalleryDep = Annotated[Gallery, Depends(_gallery)]
+IdempotencyKey = Annotated[
+    str | None, Header(max_length=255, description="The same key gives the same job again, not a second one.")
+]

@@ -8,8 +8,7 @@ from warpcore_cli import output
 from warpcore_cli.common import Json, Server
 
 if TYPE_CHECKING:
-    from warpcore.access.audit import AuditTrail
-    from warpcore.access.keys import Keys
+    from warpcore import AuditTrail, Keys
     from warpcore_cli.remote_access import RemoteAccess
 
 app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
@@ -97,14 +96,14 @@ def audit(
 
 
 def _keys(server: str | None) -> "Keys | RemoteAccess":
-    from warpcore.access.keys import Keys
+    from warpcore import Keys
     from warpcore_cli.remote_access import RemoteAccess
 
     return RemoteAccess(server) if server else Keys.open()
 
 
 def _trail(server: str | None) -> "AuditTrail | RemoteAccess":
-    from warpcore.access.audit import AuditTrail
+    from warpcore import AuditTrail
     from warpcore_cli.remote_access import RemoteAccess
 
     return RemoteAccess(server) if server else AuditTrail.open()

@@ -15,7 +15,8 @@ from warpcore_cli import output
 if TYPE_CHECKING:
     from warpcore.results import SearchedFile
     from warpcore.transfer.sources import Entry
-    from warpcore_cli.backend import Backend, Request
+    from warpcore_cli.backend import Request
+    from warpcore_cli.common import Backend
 
 
 class View(NamedTuple):
@@ -74,14 +75,11 @@ def show_photos(
     backend: "Backend", gallery: str, sources: Sequence[str], request: "Request", view: View
 ) -> bool:
     """Print who is in each photo. Return whether every face matched or, for one person, any did."""
-    from warpcore.store.names import clean_identity
-
     person, kept, skipped, matched = None, list["SearchedFile"](), 0, True
-    if (
-        view.person is not None
-        and not backend.faces(gallery, person := clean_identity(view.person), None).total
-    ):
-        raise InputError("unknown_identity", "The gallery has no face of that identity.")
+    if view.person is not None:
+        if not (own := backend.faces(gallery, view.person, None).faces):
+            raise InputError("unknown_identity", "The gallery has no face of that identity.")
+        person = own[0].identity
     with _listed(sources) as entries, output.progress_bar("Searching", len(entries)) as update:
         for found in backend.search(gallery, entries, request.detect, request.options):
             matches = [result.match for result in found.results]

@@ -2,12 +2,18 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
+from warpcore_cli.backend import PAGE
+
 if TYPE_CHECKING:
-    from warpcore_cli.backend import Backend
+    from warpcore.results import IdentityInfo
+    from warpcore_cli.local import Local
+    from warpcore_cli.remote import Remote
+
+Backend: TypeAlias = "Local | Remote"
 
 Server = Annotated[
     str | None,
@@ -54,18 +60,13 @@ def parse_options(arguments: Sequence[str]) -> dict[str, str]:
     return options
 
 
-def without_none(fields: dict[str, Any]) -> dict[str, Any]:
-    """Leave out the options that the user did not give."""
-    return {name: value for name, value in fields.items() if value is not None}
-
-
 def _is_flag(name: str) -> bool:
-    from warpcore.warping.options import Options
+    from warpcore.gallery.public import Options
 
     return name in Options.model_fields and Options.model_fields[name].annotation is bool
 
 
-def open_backend(server: str | None) -> "Backend":
+def open_backend(server: str | None) -> Backend:
     """Return the server at a URL, or the local data folder."""
     if server:
         from warpcore_cli.remote import Remote
@@ -76,6 +77,14 @@ def open_backend(server: str | None) -> "Backend":
     from warpcore_cli.local import Local
 
     return Local()
+
+
+def all_identities(backend: Backend, gallery: str, **query: Any) -> list["IdentityInfo"]:
+    """Return the identities on every page of a list."""
+    people = list((page := backend.identities(gallery, limit=PAGE, **query)).identities)
+    while page.next:
+        people += (page := backend.identities(gallery, limit=PAGE, after=page.next, **query)).identities
+    return people
 
 
 def use_own_threads() -> None:

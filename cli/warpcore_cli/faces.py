@@ -9,7 +9,8 @@ import typer
 
 from warpcore.errors import InputError, WarpcoreError
 from warpcore_cli import batch, output
-from warpcore_cli.common import Detect, Json, Recogniser, Server, open_backend, split_options, without_none
+from warpcore_cli.backend import without_none
+from warpcore_cli.common import Detect, Json, Recogniser, Server, open_backend, split_options
 
 if TYPE_CHECKING:
     from warpcore.results import FileReport

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from warpcore_cli import output
-from warpcore_cli.common import Json, Recogniser, Server, open_backend
+from warpcore_cli.common import Json, Recogniser, Server, all_identities, open_backend
 
 if TYPE_CHECKING:
     from warpcore.results import GalleryInfo
@@ -31,8 +31,6 @@ def show(gallery: str, server: Server = None, as_json: Json = False) -> None:
 
     Example: warpcore gallery show staff
     """
-    from warpcore_cli.backend import all_identities
-
     backend = open_backend(server)
     info, people = backend.info(gallery), all_identities(backend, gallery)
     if as_json:

@@ -4,7 +4,6 @@ The store and the search are imported on first use, since `verify` and `explain`
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING, Any, Literal
 
 import warpcore
@@ -28,17 +27,17 @@ from warpcore_cli import output
 from warpcore_cli.backend import PAGE, Request
 
 if TYPE_CHECKING:
-    from warpcore.store.catalog import Catalog
+    from warpcore.gallery.pairs import Comparer
 
 
 class Local:
     """Galleries in this process; searches go to the workers if the settings name a Redis server."""
 
     def create(self, gallery: str, recogniser: str | None) -> bool:
-        return _catalog().create(gallery, recogniser=recogniser)[1]
+        return warpcore.Galleries.open().create(gallery, recogniser=recogniser)
 
     def galleries(self) -> list[GalleryInfo]:
-        return _catalog().galleries()
+        return warpcore.Galleries.open().list()
 
     def info(self, gallery: str) -> GalleryInfo:
         return _open(gallery).info()
@@ -61,10 +60,7 @@ class Local:
     def enroll(
         self, gallery: str, entries: Sequence[Entry], detect: bool, pick: Literal["largest"] | None
     ) -> Iterator[FileReport]:
-        from warpcore.jobs.bulk import Framing, enroll_all
-        from warpcore.jobs.spreading import Crew
-
-        return enroll_all(Crew.of(_catalog()), _open(gallery).newest(), entries, Framing(detect, pick))
+        return _open(gallery).enroll_files(entries, detect=detect, pick=pick)
 
     def detect(self, image: bytes, options: dict[str, Any]) -> Detections:
         return warpcore.detect(image, **options)
@@ -72,29 +68,16 @@ class Local:
     def identify(
         self, gallery: str, request: Request, progress: Callable[[int, int], object]
     ) -> Identification:
-        from warpcore.search.query import IdentifyFields, parse_query
-        from warpcore.search.work import Control
         from warpcore_worker.mode import choose_runner
 
-        query, control, catalog = parse_query(request.options, IdentifyFields), Control(), _catalog()
-        opened = warpcore.Gallery(catalog, catalog.find(gallery), choose_runner(catalog))
-        probes = opened.find_probes(request.images, query, detect=request.detect)
-        with ThreadPoolExecutor(1) as pool:
-            try:
-                search = pool.submit(opened.search, probes, query, control)
-                while wait([search], 0.2).not_done:
-                    progress(control.done, control.total)
-                return search.result()
-            finally:
-                control.cancelled = True
+        galleries = warpcore.Galleries.open(control=warpcore.Control(progress=progress))
+        opened = galleries._replace(runner=choose_runner(galleries.catalog)).gallery(gallery)
+        return opened.identify(*request.images, detect=request.detect, **request.options)
 
     def search(
         self, gallery: str, entries: Sequence[Entry], detect: bool, options: dict[str, Any]
     ) -> Iterator[SearchedFile]:
-        from warpcore.jobs.searches import search_entries
-        from warpcore.jobs.spreading import Crew
-
-        return search_entries(Crew.of(_catalog()), _open(gallery).serial, entries, detect, options)
+        return _open(gallery).identify_files(entries, detect, options)
 
     def group(
         self,
@@ -103,26 +86,32 @@ class Local:
         recogniser: str | None,
         progress: Callable[[int], object],
     ) -> Grouping:
-        from warpcore.jobs.grouping import group_entries
-        from warpcore.jobs.spreading import Crew
-
-        return group_entries(Crew.of(_catalog()), entries, detect, recogniser, progress)
+        control = warpcore.Control(progress=lambda done, _: progress(done))
+        return warpcore.Galleries.open(control=control).group(entries, detect, recogniser)
 
     def review(self, gallery: str) -> Review:
         return _open(gallery).review()
 
     def verify(self, request: Request) -> Verdict:
-        verdict = warpcore.verify(*request.images, detect=request.detect, **_pair_options(request))
-        _mention_weakness(request.options.get("recogniser"), request.options["algorithm"])
+        from warpcore.gallery import public
+
+        comparer = _comparer(request)
+        verdict = comparer.verify(_faces(request))
+        # Say what the missing models cost, unless the user chose to do without them.
+        if (
+            comparer.recogniser
+            and "recogniser" not in request.options
+            and (notice := public.weakness(comparer.recogniser, "yunet"))
+        ):
+            output.say(notice, aside=True)
         return verdict
 
     def explain(self, request: Request) -> bytes:
         from warpcore.explanation import draw
-        from warpcore.search.query import CASCADE
-        from warpcore.warping.descriptors import imported
+        from warpcore.gallery.public import CASCADE, imported
 
         if request.options["algorithm"] == CASCADE:
-            return draw(warpcore.explain(*request.images, detect=request.detect, **_pair_options(request)))
+            return draw(_comparer(request).explain(_faces(request)))
         options = {
             name: imported(value) if name == "features" else value for name, value in request.options.items()
         }
@@ -143,37 +132,17 @@ class Local:
         return _open(gallery).rebuild(progress=progress, **models)
 
 
-def _mention_weakness(recogniser: str | None, algorithm: str) -> None:
-    """Say what the missing models cost, unless the user chose to do without them."""
-    from warpcore.recognisers import table
-    from warpcore.search.query import CASCADE
+def _comparer(request: Request) -> "Comparer":
+    from warpcore.gallery.pairs import Comparer
 
-    if recogniser is None and algorithm == CASCADE:
-        best = table.best_installed(warpcore.Settings().model_dir)
-        if notice := table.weakness(best, "yunet"):
-            output.say(notice, aside=True)
-
-
-def _pair_options(request: Request) -> dict[str, Any]:
-    """Check the options first, so that none is taken for an argument that only Python callers may give."""
-    from warpcore.search.query import VerifyFields, parse_query
-
-    parse_query(
-        {name: value for name, value in request.options.items() if name != "recogniser"}, VerifyFields
-    )
-    return request.options
+    options = {name: value for name, value in request.options.items() if name != "recogniser"}
+    return Comparer.of(warpcore.Settings().model_dir, options, request.options.get("recogniser"))
 
 
 def _faces(request: Request) -> tuple["warpcore.Face", "warpcore.Face"]:
-    from warpcore.detection.load import load_pair
+    from warpcore.gallery.public import load_pair
 
     return load_pair((request.images[0], request.images[1]), detect=request.detect)
-
-
-def _catalog() -> "Catalog":
-    from warpcore.store.catalog import Catalog
-
-    return Catalog.open()
 
 
 def _open(gallery: str) -> "warpcore.Gallery":

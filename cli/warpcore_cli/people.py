@@ -8,7 +8,7 @@ import typer
 
 from warpcore.errors import InputError
 from warpcore_cli import output
-from warpcore_cli.common import Json, Server, open_backend
+from warpcore_cli.common import Json, Server, all_identities, open_backend
 
 if TYPE_CHECKING:
     from warpcore.results import IdentityInfo, StoredFace
@@ -32,8 +32,6 @@ def list_people(
 
     Example: warpcore people list staff -q zoe --order name
     """
-    from warpcore_cli.backend import all_identities
-
     people = all_identities(open_backend(server), gallery, q=q, order=order)
     output.show_json({"identities": people}) if as_json else _show_people(people)
 

@@ -39,8 +39,7 @@ from warpcore.settings import Settings
 from warpcore.store import names
 from warpcore.transfer import folders
 from warpcore.transfer.sources import SIDECAR, Entry
-from warpcore_cli.backend import PAGE, Request
-from warpcore_cli.common import without_none
+from warpcore_cli.backend import PAGE, Request, without_none
 
 _UPLOAD_BYTES, _UPLOAD_FILES = 64 * limits.MB, 500
 

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-from warpcore.access.audit import EventPage
-from warpcore.access.keys import KeyInfo, NewKey
-from warpcore_cli.common import without_none
+from warpcore.results import EventPage, KeyInfo, NewKey
+from warpcore_cli.backend import without_none
 from warpcore_cli.remote import Remote
 
 

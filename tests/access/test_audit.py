@@ -4,12 +4,13 @@ import pytest
 import sqlalchemy as sa
 
 from warpcore.access import audit
-from warpcore.access.audit import AuditTrail, Entry
+from warpcore.access.audit import AuditTrail
 from warpcore.access.recorder import Recorder
-from warpcore.access.tables import events
+from warpcore.catalog import Catalog
 from warpcore.errors import UnavailableError
 from warpcore.settings import Settings
-from warpcore.store.catalog import Catalog
+from warpcore.store.events import Entry
+from warpcore.store.schema import events
 
 
 def stored(catalog):

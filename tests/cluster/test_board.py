@@ -53,20 +53,20 @@ def test_only_the_first_delivery_counts_and_nothing_revives_the_shard(board):
 
 def test_the_bound_is_infinite_until_k_identities_have_finished(board):
     for hit in (Hit(0.3, 1, 7), Hit(0.2, 2, 7), Hit(0.2, 2, 7), Hit(0.9, 3, 7)):
-        board.offer(hit)
+        board.offer(hit.identity, hit.distance)
     assert [board.bound(1), board.bound(2)] == [0.2, math.inf]
-    board.offer(Hit(0.5, 4, 8))
+    board.offer(8, 0.5)
     assert board.bound(2) == 0.5
 
 
 def test_an_energy_crosses_redis_to_the_last_bit(board, client):
-    RedisBound(board, 1).offer(Hit(0.1 + 0.2, 1, 1))
+    RedisBound(board, 1).offer(1, 0.1 + 0.2)
     assert RedisBound(Board(client, "run"), 1).value() == 0.1 + 0.2
     assert RedisBound(Board(client, "another run"), 1).value() == math.inf
 
 
 def test_everything_on_a_board_expires(board, client):
-    board.offer(Hit(0.5, 1, 1))
+    board.offer(1, 0.5)
     board.deliver(0, "result")
     assert [client.ttl(key) > 0 for key in client.scan_iter()] == [True] * 5
 
@@ -75,7 +75,7 @@ def test_a_late_worker_leaves_nothing_on_a_removed_board(board, client):
     board.claim(0)
     board.remove()
     board.renew(0)
-    board.offer(Hit(0.5, 1, 1))
+    board.offer(1, 0.5)
     board.deliver(0, "result")
     assert (board.claim(1), board.claim_next(), board.work(), board.leased()) == (None,) * 4
     assert client.keys() == []

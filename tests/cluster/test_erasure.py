@@ -3,7 +3,6 @@
 import json
 import stat
 import subprocess
-import threading
 
 import numpy as np
 import pytest
@@ -11,10 +10,10 @@ import sqlalchemy as sa
 
 import warpcore
 from tests import rest, servers
+from tests.jobs.helpers import run_jobs, stage
 from tests.photos import encode, people_zip, zipped
 from warpcore.features.pooling import pool
 from warpcore.features.table import describe
-from warpcore.jobs import imports, queue
 from warpcore.recognisers.sketch import sketches
 from warpcore.store import schema
 from warpcore.store.derived import read_crop
@@ -118,9 +117,7 @@ def test_one_face_of_several_is_erased_and_the_others_stay(data_dir, orl):
 @pytest.mark.parametrize("erase", [lambda gallery: gallery.delete(identity=NAME), warpcore.Gallery.drop])
 def test_files_that_wait_in_an_import_are_erased_too(data_dir, orl, erase):
     gallery, image = warpcore.Gallery.open("staff"), encode(orl[0, 0])
-    imports.stage(
-        gallery.catalog, gallery.serial, [Entry(f"{FILE}.png", NAME, lambda: image, None)], detect=False
-    )
+    stage(gallery, [Entry(f"{FILE}.png", NAME, lambda: image, None)], detect=False)
     sought = {"pixels": pieces(image), "name": {NAME.encode()}, "file": {FILE.encode()}}
     assert found(sought, data_dir) == sought.keys()
     erase(gallery)
@@ -161,8 +158,8 @@ def test_a_name_that_is_given_up_and_replaced_metadata_leave_no_trace(data_dir, 
     gallery = warpcore.Gallery.open("staff")
     (path := tmp_path / "in.zip").write_bytes(zipped({f"{NAME}/{FILE}.png": encode(orl[0, 0])}))
     with open_source(path) as entries:
-        imports.stage(gallery.catalog, gallery.serial, entries, detect=False)
-    queue.run_next(gallery.catalog, threading.Event())
+        stage(gallery, entries, detect=False)
+    run_jobs(gallery)
     (face,) = gallery.faces().faces
     gallery.edit_face(face.face_id, metadata={"note": NOTE})
     gallery.add_identity("Ada", metadata={"note": NOTE})

@@ -45,11 +45,12 @@ def test_workers_import_and_rebuild_as_threads_do_and_leave_nothing_in_redis(clu
         connection.exec_driver_sql("UPDATE galleries SET recipe = 'old'")
     before = deliveries(cluster)
     cluster.client.post("/v1/galleries/spread/rebuild").raise_for_status()
-    assert deliveries(cluster) >= before + 4
+    assert deliveries(cluster) >= before + 2
     assert stored(gallery) == stored(expected)
     assert (cluster.boards(), "Zoë".encode() in cluster.redis.dump()) == ([], False)
 
-    (job,) = cluster.client.get("/v1/jobs", params={"gallery": "spread"}).json()["jobs"]
+    rebuilt, job = cluster.client.get("/v1/jobs", params={"gallery": "spread"}).json()["jobs"]
+    assert (rebuilt["kind"], rebuilt["progress"]) == ("rebuild", {"done": 16, "total": 16})
     assert (job["kind"], job["state"], job["progress"]) == ("import", "done", {"done": 17, "total": 17})
     assert cluster.client.get("/v1/jobs", params={"gallery": "other"}).json() == {"jobs": []}
 

@@ -10,12 +10,14 @@ import pytest
 import warpcore
 from tests import rest
 from tests.servers import until
+from warpcore.catalog import Catalog
 from warpcore.errors import UnavailableError
+from warpcore.execution.work import Control
 from warpcore.features.pooling import pool
 from warpcore.features.table import describe
 from warpcore.recognisers.codebook import model as codebook
-from warpcore.search.work import CoarseWork, Control, ShardResult, Span, WarpWork
-from warpcore.store.catalog import Catalog
+from warpcore.search.energy_scans import CoarseWork, WarpWork
+from warpcore.search.shards import ShardResult, Span
 from warpcore_worker.board import Board
 from warpcore_worker.messages import QUEUE, TASK, Delivery, Posting, celery_app
 from warpcore_worker.runner import CeleryRunner
@@ -29,18 +31,22 @@ def both(cluster, name, **settings):
     """One gallery, searched on threads and on Celery."""
     catalog = Catalog.open(warpcore.Settings(**cluster.options | settings))
     row = catalog.create(name)[0]
-    return warpcore.Gallery(catalog, row), warpcore.Gallery(catalog, row, CeleryRunner(cluster.redis.url))
+    return warpcore.Gallery(catalog, row), warpcore.Gallery(
+        catalog, row, CeleryRunner(cluster.redis.url, catalog.database.id)
+    )
 
 
 def work_for(gallery, stage, probe):
-    catalog, row = gallery.catalog, gallery.newest()
     grid = pool(describe(probe.crop), 64 if stage == "warp" else 16).tobytes()
     kind = WarpWork if stage == "warp" else CoarseWork
-    return kind(database=catalog.database.id, gallery=row, probe=grid, keep=1, algorithm="ctsdp")
+    return kind(gallery=gallery.newest(), probe=grid, keep=1, algorithm="ctsdp")
 
 
-def posting(work):
-    return Posting(task=work.task, work=work.model_dump_json()).model_dump_json()
+def posting(gallery, stage, probe):
+    work = work_for(gallery, stage, probe)
+    return Posting(
+        database=gallery.catalog.database.id, task=work.task, work=work.model_dump_json()
+    ).model_dump_json()
 
 
 def exhaustive(probe, enrolled, **options):
@@ -100,7 +106,7 @@ def test_a_worker_prunes_on_a_bound_that_the_other_found(cluster, orl):
         app.send_task(TASK, (board.run, shard))
         return Delivery.model_validate_json(until(lambda: board.collect(0.1)))
 
-    work = posting(work_for(gallery, "warp", probe))
+    work = posting(gallery, "warp", probe)
     board.post(work, {0: json.dumps(serials[:1])} | dict.fromkeys(range(1, 50), json.dumps(serials[1:])))
     finder = scan(0)
     other = next(delivery for delivery in map(scan, range(1, 50)) if delivery.worker != finder.worker)
@@ -110,13 +116,15 @@ def test_a_worker_prunes_on_a_bound_that_the_other_found(cluster, orl):
     assert (other.bound, other.pruned, other.hits) == (finder.hits[0].distance, 3, [])
 
     # The same faces are not all pruned without that bound.
-    (alone,) = CeleryRunner(cluster.redis.url).run(work_for(gallery, "warp", probe), [serials[1:]], Control())
+    (alone,) = CeleryRunner(cluster.redis.url, gallery.catalog.database.id).run(
+        work_for(gallery, "warp", probe), [serials[1:]], Control()
+    )
     assert alone.result.hits[0].distance > other.bound
 
 
-def test_one_invitation_is_enough_for_a_lone_search(cluster, orl):
+def test_one_task_is_enough_for_a_lone_search(cluster, orl):
     gallery, board = both(cluster, "lone")[0], Board(cluster.redis.client, "by-hand")
-    board.post(posting(work_for(gallery, "coarse", ready(orl[0, 0]))), dict.fromkeys(range(3), "[0, 9]"))
+    board.post(posting(gallery, "coarse", ready(orl[0, 0])), dict.fromkeys(range(3), "[0, 9]"))
     celery_app(cluster.redis.url).send_task(TASK, (board.run, 1))
     deliveries = [Delivery.model_validate_json(until(lambda: board.collect(0.1))) for _ in range(3)]
     board.remove()
@@ -126,7 +134,10 @@ def test_one_invitation_is_enough_for_a_lone_search(cluster, orl):
 def test_messages_are_json_and_redis_keeps_no_probe(cluster, orl):
     gallery, probe = both(cluster, "private")[0], ready(orl[1, 9])
     gallery.enroll(ready(orl[1, 0]), "Ada Lovelace")
-    runner, work = CeleryRunner(cluster.redis.url), work_for(gallery, "coarse", probe)
+    runner, work = (
+        CeleryRunner(cluster.redis.url, gallery.catalog.database.id),
+        work_for(gallery, "coarse", probe),
+    )
     encoded = json.loads(work.model_dump_json())["probe"][2000:2040].encode()
 
     with cluster.redis.client.monitor() as monitor:

@@ -3,7 +3,6 @@
 import io
 import shutil
 import sqlite3
-import threading
 
 import pytest
 import sqlalchemy as sa
@@ -11,13 +10,10 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import warpcore
+from tests.jobs.helpers import run_jobs, stage
 from tests.servers import free_port
-from warpcore.access import tables
 from warpcore.errors import NotFoundError, UnavailableError
-from warpcore.jobs import imports, queue
-from warpcore.jobs.records import Jobs
 from warpcore.store import schema
-from warpcore.store.catalog import Catalog
 from warpcore.store.database import Database
 from warpcore.transfer.sources import Entry, zip_entries
 
@@ -42,7 +38,7 @@ def test_hosts_that_start_together_migrate_once_to_the_declared_schema(database_
     databases = list(background.map(Database, settings))
     assert len({database.id for database in databases}) == 1
     with databases[0].read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), tables.keys.metadata) == []
+        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
 
 
 def test_a_database_from_a_newer_version_is_refused(settings):
@@ -86,11 +82,9 @@ def test_faces_survive_an_export_an_import_and_a_rebuild(gallery, settings, orl)
         for photo in range(2):
             gallery.enroll(orl[person, photo], name, metadata=metadata, detect=False)
     copy = warpcore.Gallery.open("copy", settings=settings)
-    job = imports.stage(
-        copy.catalog, copy.serial, zip_entries(io.BytesIO(b"".join(gallery.export_part()))), detect=True
-    )
-    assert queue.run_next(copy.catalog, threading.Event())
-    assert Jobs(copy.catalog).get(job).result.enrolled == 6
+    job = stage(copy, zip_entries(io.BytesIO(b"".join(gallery.export_part()))), detect=True)
+    run_jobs(copy)
+    assert copy.jobs.get(job).result.enrolled == 6
     copy.rebuild()
 
     def content(one):
@@ -104,7 +98,7 @@ def test_faces_survive_an_export_an_import_and_a_rebuild(gallery, settings, orl)
 
 def test_erasing_leaves_no_row_behind(gallery, orl):
     ids = [gallery.enroll(orl[p, k], f"person {p}", detect=False).face_id for p in range(3) for k in range(2)]
-    imports.stage(gallery.catalog, gallery.serial, [Entry("a.png", "person 2", bytes, None)], detect=False)
+    stage(gallery, [Entry("a.png", "person 2", bytes, None)], detect=False)
     assert (gallery.delete(ids[0]), gallery.delete(identity="person 1")) == (1, 2)
     assert [(row.identity, row.faces) for row in gallery.identities().identities] == [
         ("person 0", 1),
@@ -114,20 +108,22 @@ def test_erasing_leaves_no_row_behind(gallery, orl):
     with gallery.catalog.database.read() as connection:
         tables = schema.metadata.sorted_tables
         assert [table.name for table in tables if connection.execute(sa.select(table)).first()] == [
-            "installation"
+            "events",
+            "installation",
         ]
 
 
 def test_a_cancelled_import_enrolls_nothing_more_and_then_expires(gallery, database_url):
     job, jobs = (
-        imports.stage(gallery.catalog, gallery.serial, [Entry("a.png", "Ada", bytes, None)], detect=False),
-        Jobs(gallery.catalog),
+        stage(gallery, [Entry("a.png", "Ada", bytes, None)], detect=False),
+        gallery.jobs,
     )
-    hasty = Jobs(Catalog(warpcore.Settings(database_url=database_url, job_seconds=1e-6)))
+    hasty = warpcore.Galleries.open(warpcore.Settings(database_url=database_url, job_seconds=1e-6)).jobs
     hasty.expire()
     assert jobs.get(job).state == "queued"
     assert jobs.cancel(job).state == "cancelled"
-    assert not queue.run_next(gallery.catalog, threading.Event())
+    run_jobs(gallery)
+    assert jobs.get(job).state == "cancelled"
     hasty.expire()
     with pytest.raises(NotFoundError):
         jobs.get(job)

@@ -11,7 +11,6 @@ from alembic.migration import MigrationContext
 import warpcore
 from tests.photos import encode, group, portrait
 from tests.variety import NAMES, saved_forms
-from warpcore.access import tables
 from warpcore.errors import InputError, NotFoundError, UnavailableError
 from warpcore.store import derived, schema
 from warpcore.transfer import archive
@@ -28,7 +27,7 @@ def best(gallery, image, **options):
 
 def test_the_migrations_build_the_schema(gallery):
     with gallery.catalog.database.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), tables.keys.metadata) == []
+        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
 
 
 def test_an_empty_gallery_matches_nobody(orl, gallery):
@@ -189,7 +188,7 @@ def test_no_name_survives_in_pages_that_sqlite_rebalanced(gallery, data_dir):
         connection.execute(sa.insert(schema.identities), rows)
         erase = sa.delete(schema.identities).where(schema.identities.c.serial == sa.bindparam("n"))
         connection.execute(erase, [{"n": n + 1} for n in gone])
-    gallery.catalog.wipe()
+    gallery.catalog.database.wipe()
     stored = b"".join(path.read_bytes() for path in data_dir.glob("warpcore.db*"))
     left = {piece[:20].decode("latin-1") for piece in stored.split(b"name ")[1:]}
     assert left & {name[5:25] for name in names} == {names[n][5:25] for n in set(range(6000)) - set(gone)}

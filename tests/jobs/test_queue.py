@@ -9,24 +9,21 @@ import sqlalchemy as sa
 import warpcore
 from tests.photos import encode, zipped
 from warpcore.errors import ConflictError
-from warpcore.jobs import grouping, queue, review, spreading, staging
-from warpcore.jobs.records import Jobs
-from warpcore.store.catalog import Catalog
+from warpcore.jobs import queue, spreading, staging
 from warpcore.store.schema import job_files
-from warpcore.transfer.sources import zip_entries
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
-def catalog(request):
+def galleries(request):
     url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
-    return Catalog.open(warpcore.Settings(database_url=url))
+    return warpcore.Galleries.open(warpcore.Settings(database_url=url))
 
 
 @pytest.fixture
-def halfway(catalog, orl, monkeypatch):
+def halfway(galleries, orl, monkeypatch):
     """Run a grouping job that stops after its first batch, and return its id."""
     archive = zipped({f"{p}-{k}.png": encode(orl[p, 0, k:]) for p in range(3) for k in range(2)})
-    job, claim = grouping.stage(catalog, zip_entries(io.BytesIO(archive)), False, None, None), staging.claim
+    job, claim = galleries.start_grouping(io.BytesIO(archive), False, None).id, staging.claim
 
     def claim_first(connection, job, positions):
         if positions[0]:
@@ -36,29 +33,30 @@ def halfway(catalog, orl, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(spreading, "BATCH", 3)
         patch.setattr(staging, "claim", claim_first)
-        queue.run_next(catalog, threading.Event())
+        queue.run_next(galleries.jobs, threading.Event())
     return job
 
 
-def file_rows(catalog):
-    with catalog.database.read() as connection:
+def file_rows(galleries):
+    with galleries.catalog.database.read() as connection:
         return connection.scalar(sa.select(sa.func.count()).select_from(job_files))
 
 
-def test_a_job_that_was_handed_back_goes_on_where_it_stopped(catalog, halfway):
-    job = Jobs(catalog).get(halfway)
-    assert (job.state, job.progress.done, job.result, file_rows(catalog)) == ("queued", 3, None, 6)
-    assert queue.run_next(catalog, threading.Event())
-    files = [[face.file[:3] for face in group.faces] for group in Jobs(catalog).get(halfway).result.groups]
-    assert (files, file_rows(catalog)) == ([["0-0", "0-1"], ["1-0", "1-1"], ["2-0", "2-1"]], 0)
+def test_a_job_that_was_handed_back_goes_on_where_it_stopped(galleries, halfway):
+    job = galleries.jobs.get(halfway)
+    assert (job.state, job.progress.done, job.result, file_rows(galleries)) == ("queued", 3, None, 6)
+    assert queue.run_next(galleries.jobs, threading.Event())
+    files = [[face.file[:3] for face in group.faces] for group in galleries.jobs.get(halfway).result.groups]
+    assert (files, file_rows(galleries)) == ([["0-0", "0-1"], ["1-0", "1-1"], ["2-0", "2-1"]], 0)
 
 
-def test_cancelling_erases_the_uploads_and_the_signatures(catalog, halfway):
-    assert Jobs(catalog).cancel(halfway).state == "cancelled"
-    assert (file_rows(catalog), queue.run_next(catalog, threading.Event())) == (0, False)
+def test_cancelling_erases_the_uploads_and_the_signatures(galleries, halfway):
+    assert galleries.jobs.cancel(halfway).state == "cancelled"
+    assert (file_rows(galleries), queue.run_next(galleries.jobs, threading.Event())) == (0, False)
 
 
-def test_an_empty_gallery_has_no_findings(catalog):
-    job = review.stage(catalog, catalog.create("empty")[0].serial)
-    queue.run_next(catalog, threading.Event())
-    assert Jobs(catalog).get(job).result.model_dump() == {"duplicates": [], "mislabelled": []}
+def test_an_empty_gallery_has_no_findings(galleries):
+    galleries.create("empty")
+    job = galleries.gallery("empty").start_review().id
+    queue.run_next(galleries.jobs, threading.Event())
+    assert galleries.jobs.get(job).result.model_dump() == {"duplicates": [], "mislabelled": []}

@@ -1,16 +1,13 @@
 import io
-import threading
 
 import cv2
 import pytest
 
 import warpcore
+from tests.jobs.helpers import run_jobs
 from tests.photos import encode, group, portrait, zipped
 from warpcore.errors import InputError
-from warpcore.jobs import queue, searches
-from warpcore.jobs.records import Jobs
 from warpcore.store import derived
-from warpcore.transfer.sources import zip_entries
 
 
 @pytest.fixture
@@ -49,11 +46,9 @@ def test_a_search_goes_on_through_a_rebuild(staff, party, monkeypatch):
 
 
 def test_a_job_is_paged_and_forgets_an_erased_person(staff, party, data_dir):
-    job = searches.stage(
-        staff.catalog, staff.serial, zip_entries(io.BytesIO(party[0].read_bytes())), True, {}
-    )
-    assert queue.run_next(staff.catalog, threading.Event())
-    jobs = Jobs(staff.catalog)
+    job = staff.start_search(io.BytesIO(party[0].read_bytes())).id
+    run_jobs(staff)
+    jobs = staff.jobs
     report = jobs.get(job).result
     assert (report.searched, report.skipped, report.files) == (2, 1, list(staff.identify_from(party[0])))
     assert jobs.get(job, 2, 1).result.files == report.files[2:]

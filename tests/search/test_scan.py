@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from tests.toy import Thumbnails
+from warpcore.caches.columns import Columns
 from warpcore.recognisers import sketch, table
 from warpcore.recognisers.signature import EXTRA_BYTES
 from warpcore.search import by_signature
 from warpcore.search.by_signature import BySignature
 from warpcore.search.ranking import Hit, best_identities
-from warpcore.store.columns import Columns
 
 COUNT = 6000
 
@@ -29,4 +29,6 @@ def test_a_scan_ranks_as_every_comparison_would(monkeypatch, recogniser, people)
     for probe, k in zip(seeds[20:].clip(-127, 127).astype(np.int8), [1, 100] * 5, strict=True):
         distances = -method.recogniser.closeness(probe, signatures)
         hits = map(Hit, distances.tolist(), faces.serial.tolist(), owners.tolist())
-        assert method.scan(probe, faces, k) == best_identities((h for h in hits if h.identity), max(k, 12))
+        assert by_signature.scan(method.recogniser, probe, faces, max(k, 12)) == best_identities(
+            (h for h in hits if h.identity), max(k, 12)
+        )

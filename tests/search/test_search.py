@@ -7,12 +7,10 @@ from hypothesis import strategies as st
 
 import warpcore
 from warpcore.errors import InputError
+from warpcore.execution.threads import ThreadRunner
+from warpcore.execution.work import Bound, Control
 from warpcore.search import by_energy, by_signature
-from warpcore.search.identify import Probes
-from warpcore.search.query import IdentifyFields, parse_query
-from warpcore.search.ranking import Hit, MemoryBound, best_identities, contenders, nearest_identities
-from warpcore.search.threads import ThreadRunner
-from warpcore.search.work import Control
+from warpcore.search.ranking import Hit, best_identities, contenders, nearest_identities
 from warpcore.warping.bounds import column_bound
 from warpcore.warping.coarse import coarse_energies, coarse_options
 from warpcore.warping.compare import face_energy
@@ -190,20 +188,20 @@ def test_the_nearest_identities_equal_those_of_a_full_sort(seed):
 
 
 def test_the_bound_counts_identities_not_faces():
-    bound = MemoryBound(2)
+    bound = Bound(2)
     for hit in (Hit(0.5, 1, 7), Hit(0.5, 1, 7), Hit(0.4, 2, 7)):
-        bound.offer(hit)
+        bound.offer(hit.identity, hit.distance)
     assert bound.value() == float("inf")
-    bound.offer(Hit(0.9, 3, 8))
-    bound.offer(Hit(0.6, 4, 9))
+    bound.offer(8, 0.9)
+    bound.offer(9, 0.6)
     assert bound.value() == 0.6
 
 
 def test_a_search_stops_at_its_deadline(orl, stocked):
     with pytest.raises(warpcore.WarpcoreError, match="deadline"):
-        opened(stocked[0]).search(
-            Probes([(0, crop(orl[0, 0]))]), parse_query({}, IdentifyFields), Control(deadline=0)
-        )
+        warpcore.Galleries(opened(stocked[0]).catalog, control=Control(deadline=0)).gallery(
+            "people"
+        ).identify(crop(orl[0, 0]))
 
 
 @pytest.mark.parametrize("ranged", [False, True])

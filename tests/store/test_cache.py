@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import warpcore
-from warpcore.store import coarse_grids, columns, read_ahead
+from warpcore.caches import coarse_grids, columns, read_ahead
 
 SOBEL = {"detect": False, "algorithm": "ctsdp", "search": "fast", "grid": 16, "features": "sobel"}
 

@@ -3,15 +3,16 @@
 import io
 import json
 import threading
+from concurrent.futures import Future
 
 import pytest
 
 import warpcore
+from tests.jobs.helpers import run_jobs, stage
 from tests.photos import encode
 from tests.variety import NAMES
 from warpcore.errors import ConflictError, InputError, NotFoundError
-from warpcore.jobs import bulk, imports, queue, staging
-from warpcore.jobs.records import Jobs
+from warpcore.jobs import bulk, searches, staging
 from warpcore.store import name_index
 from warpcore.transfer.sources import Entry, zip_entries
 
@@ -26,11 +27,6 @@ def people(gallery):
 
 def candidates(gallery, photo):
     return gallery.identify(photo, detect=False).results[0].candidates
-
-
-def run_imports(gallery):
-    while queue.run_next(gallery.catalog, threading.Event()):
-        pass
 
 
 def test_part_of_a_name_is_found_whatever_its_case_accents_and_underscores(gallery):
@@ -122,8 +118,8 @@ def test_an_export_keeps_identities_their_metadata_and_the_deepest_nesting(galle
     (path := tmp_path / "export.zip").write_bytes(b"".join(gallery.export_part()))
     direct, staged = (warpcore.Gallery.open(name, settings=settings) for name in ("direct", "staged"))
     direct.enroll_from(path)
-    imports.stage(staged.catalog, staged.serial, zip_entries(io.BytesIO(path.read_bytes())), detect=True)
-    run_imports(staged)
+    stage(staged, zip_entries(io.BytesIO(path.read_bytes())), detect=True)
+    run_jobs(staged)
     assert people(direct) == people(staged) == people(gallery)
     assert direct.faces().faces[0].metadata == staged.faces().faces[0].metadata == deep
     direct.edit_identity("Ada", metadata={"newer": True})
@@ -171,21 +167,20 @@ def test_an_import_does_not_bring_back_an_erased_name(gallery, orl, monkeypatch,
         Entry("Ada/2.png", "Ada", lambda: encode(orl[0, 2]), lambda: b'{"identity": "Ada"}'),
         Entry("Ada/notes.txt", "Ada", lambda: b"junk"),
     ]
-    job = imports.stage(gallery.catalog, gallery.serial, entries, detect=False)
-    run_imports(gallery)
+    job = stage(gallery, entries, detect=False)
+    run_jobs(gallery)
     assert {name: faces for name, (faces, _) in people(gallery).items()} == expected
-    assert "Ada" not in Jobs(gallery.catalog).get(job).model_dump_json()
+    assert "Ada" not in gallery.jobs.get(job).model_dump_json()
 
 
 def test_a_finished_search_job_follows_a_merge_and_stores_no_metadata(gallery, orl):
     for person, name in enumerate(["Ada", "Bob"]):
         gallery.enroll(orl[person, 0], name, detect=False)
     gallery.edit_identity("Ada", metadata={"badge": "secret"})
-    jobs = Jobs(gallery.catalog)
-    jobs.finish(
-        job := jobs.create(gallery.serial, "identify", "running", total=1),
-        gallery.identify(orl[0, 0], detect=False),
-    )
+    jobs = gallery.jobs
+    (search := Future()).set_result(gallery.identify(orl[0, 0], detect=False))
+    job, _ = jobs.create("identify", gallery.serial, "running")
+    searches.follow(jobs, job, search, warpcore.Control(), threading.Event())
     gallery.edit_identity("Ada", name="Bob", merge=True, metadata={"desk": 4})
     (result,) = jobs.get(job).result.results
     assert (result.match, [(c.identity, c.metadata) for c in result.candidates]) == (

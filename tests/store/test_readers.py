@@ -10,9 +10,11 @@ import psutil
 import pytest
 
 import warpcore
-from warpcore.search.attempt import Attempt
-from warpcore.search.identify import resemblances
-from warpcore.store import cache, reading, rows, schema, sqlite, writing
+from warpcore.caches import cache
+from warpcore.search.shards import Scanner
+from warpcore.search.stored import Search
+from warpcore.store import reading, rows, schema, sqlite, writing
+from warpcore.store.transaction import Change
 
 
 @pytest.fixture
@@ -53,7 +55,7 @@ def test_a_verify_during_a_rebuild_knows_the_person(staff, orl, meanwhile):
     assert staff.verify(orl[0, 0], "Ada", detect=False).same
 
 
-@pytest.mark.parametrize("step", [(cache.Cache, "columns"), (Attempt, "run"), (Attempt, "_unchanged")])
+@pytest.mark.parametrize("step", [(cache.Cache, "columns"), (Scanner, "run"), (Search, "_unchanged")])
 def test_a_search_during_a_rebuild_starts_again_and_leaves_no_old_cache(
     staff, orl, meanwhile, step, data_dir
 ):
@@ -64,7 +66,7 @@ def test_a_search_during_a_rebuild_starts_again_and_leaves_no_old_cache(
 
 
 def test_a_search_during_a_merge_ranks_the_person_once(staff, orl, meanwhile):
-    meanwhile(Attempt, "_unchanged", lambda: staff.edit_identity("Bob", name="Ada", merge=True))
+    meanwhile(Search, "_unchanged", lambda: staff.edit_identity("Bob", name="Ada", merge=True))
     assert ranked(staff, orl[0, 1]) == ["Ada", "Cy"]
 
 
@@ -100,13 +102,14 @@ def test_two_thousand_galleries_are_searched_under_the_usual_limit_of_open_files
         for number in range(2000):
             rows.insert(connection, str(number), recipe)
             row = rows.change(connection, rows.find(connection, str(number)).serial)
-            writing.add(connection, row, recipe, new)
+            writing.add(Change(connection, row), recipe, new)
     limits, before = resource.getrlimit(resource.RLIMIT_NOFILE), psutil.Process().num_fds()
     resource.setrlimit(resource.RLIMIT_NOFILE, (1024, limits[1]))
     try:
         stranger = new._replace(identity="Bob")
         for number in range(2000):  # this search needs no new signature
-            assert resemblances(catalog, catalog.find(str(number)), stranger)[0].identity == "Ada"
+            gallery = warpcore.Gallery(catalog, row := catalog.find(str(number)))
+            assert gallery._resemblances(row, stranger)[0].identity == "Ada"
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
     assert psutil.Process().num_fds() < before + 200

@@ -6,17 +6,15 @@ import os
 import subprocess
 import sys
 import tarfile
-import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import warpcore
+from tests.jobs.helpers import run_jobs
 from tests.photos import portrait
 from tests.variety import NAMES
-from warpcore.jobs import queue
-from warpcore.jobs.records import Jobs
 
 pytestmark = pytest.mark.slow
 
@@ -89,8 +87,8 @@ def test_a_released_gallery_opens_whole(release, database, request, orl, monkeyp
 
     (export := tmp_path / "export.zip").write_bytes(bytes.fromhex(stored["export"]))
     assert {report.status for report in gallery.enroll_from(export)} == {"duplicate"}
-    assert queue.run_next(gallery.catalog, threading.Event())
-    assert Jobs(gallery.catalog).get(stored["job"]).result.enrolled == 1
+    run_jobs(gallery)
+    assert gallery.jobs.get(stored["job"]).result.enrolled == 1
 
     by_name = gallery.identities(order="name").identities
     assert (sorted(p.identity for p in by_name), [p.metadata for p in by_name if p.metadata]) == (

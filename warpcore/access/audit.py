@@ -2,65 +2,21 @@
 
 import time
 from collections.abc import Sequence
-from datetime import datetime
-from typing import Literal, NamedTuple, TypeAlias
 
 import sqlalchemy as sa
-from pydantic import Field
 
 from warpcore.access.grants import LOCAL, Grant
-from warpcore.access.tables import events
+from warpcore.catalog import Catalog
 from warpcore.errors import invalid_option
-from warpcore.results import Value
+from warpcore.results import Event, EventPage
 from warpcore.settings import Settings
 from warpcore.store import names
-from warpcore.store.catalog import Catalog
 from warpcore.store.rows import moment
-from warpcore.store.schema import galleries
-
-Outcome: TypeAlias = Literal["ok", "unauthorized", "forbidden", "failed"]
+from warpcore.store.schema import events
 
 _REFUSALS = ("unauthorized", "forbidden", "failed")
 _REFUSALS_KEPT = 50_000  # events of each of those outcomes
-_REPEAT_SECONDS = 60  # for which equal refusals are counted in one event
 _EXPIRED_AT_ONCE = 5000  # events that one transaction deletes
-_APPEND_LOCK = 0x61756474  # any number that all replicas agree on
-
-
-class Entry(NamedTuple):
-    """An event to be recorded."""
-
-    time: float
-    key: str | None
-    key_id: str | None
-    action: str
-    gallery: str | None = None
-    face_ids: Sequence[str] = ()
-    subject: str | None = None
-    outcome: Outcome = "ok"
-    times: int = 1
-
-
-class Event(Value):
-    """Something that was done or refused."""
-
-    id: str
-    time: datetime
-    key: str | None = Field(description="The key's name; null if no known key was sent.")
-    key_id: str | None
-    action: str
-    gallery: str | None
-    face_ids: list[str] = Field(description="The faces that were changed, shown or matched.")
-    subject: str | None = Field(description="The id of the key that was created or revoked.")
-    outcome: Outcome
-    count: int = Field(description="Equal refusals within a minute are one event.")
-
-
-class EventPage(Value):
-    """Events in the order in which they were recorded."""
-
-    events: list[Event]
-    next: str | None = Field(description="Pass it as `after` for the next page.")
 
 
 class AuditTrail:
@@ -130,29 +86,3 @@ class AuditTrail:
 
     def _too_old(self) -> sa.ColumnElement[bool]:
         return events.c.time < time.time() - self._kept_seconds
-
-
-def append(connection: sa.Connection, entries: Sequence[Entry]) -> None:
-    """Record events in a transaction."""
-    if connection.dialect.name == "postgresql":  # ids then appear in order, so that paging misses none
-        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_APPEND_LOCK)))
-    existing = set[str]()
-    if claimed := {entry.gallery for entry in entries if entry.outcome != "ok" and entry.gallery}:
-        existing.update(connection.scalars(sa.select(galleries.c.id).where(galleries.c.id.in_(claimed))))
-    for entry in entries:
-        if entry.outcome != "ok":
-            # The id of a missing gallery is any text that a client chose, perhaps a name.
-            entry = entry._replace(gallery=entry.gallery if entry.gallery in existing else None)
-            if _count_again(connection, entry):
-                continue
-        row = entry._asdict()
-        connection.execute(sa.insert(events), {"count": row.pop("times"), **row})
-
-
-def _count_again(connection: sa.Connection, entry: Entry) -> bool:
-    """Add a refusal to an equal and recent one, if there is any."""
-    equal = (
-        events.c[name] == getattr(entry, name) for name in ("outcome", "key", "key_id", "action", "gallery")
-    )
-    update = sa.update(events).where(*equal, events.c.time > entry.time - _REPEAT_SECONDS)
-    return bool(connection.execute(update.values(count=events.c["count"] + entry.times)).rowcount)

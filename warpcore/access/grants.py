@@ -1,12 +1,14 @@
 """What the holder of a key may do."""
 
+import time
 from collections.abc import Collection
 from datetime import datetime
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import NamedTuple, get_args
 
-from warpcore.errors import WarpcoreError
+from warpcore.errors import forbidden
+from warpcore.results import Scope
+from warpcore.store.events import Entry
 
-Scope: TypeAlias = Literal["identify", "enroll", "read", "delete", "admin"]
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 
 
@@ -34,11 +36,10 @@ class Grant(NamedTuple):
         if gallery is not None and not self.sees(gallery):
             raise forbidden("The key is not for this gallery.")
 
+    def event(self, action: str, subject: str | None = None) -> Entry:
+        """Return the audit trail's entry for something that the holder does now."""
+        return Entry(time.time(), self.name or None, self.key_id, action, subject=subject)
+
 
 LOCAL = Grant("(local)")
 """Whoever can open the database, or reach a service that has no `WARPCORE_API_KEY`."""
-
-
-def forbidden(message: str) -> WarpcoreError:
-    """Return the error for something that the caller may not do."""
-    return WarpcoreError("forbidden", message)

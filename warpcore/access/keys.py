@@ -10,15 +10,15 @@ from typing import Annotated, Any, NamedTuple
 import sqlalchemy as sa
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from warpcore.access.audit import Entry, append
-from warpcore.access.grants import LOCAL, SCOPES, Grant, Scope, forbidden
-from warpcore.access.tables import keys
-from warpcore.errors import NotFoundError, explain_invalid, invalid_option
-from warpcore.results import Value
+from warpcore.access.grants import LOCAL, SCOPES, Grant
+from warpcore.catalog import Catalog
+from warpcore.errors import NotFoundError, explain_invalid, forbidden, invalid_option
+from warpcore.results import KeyInfo, NewKey, Scope
 from warpcore.settings import Settings
-from warpcore.store.catalog import Catalog
 from warpcore.store.names import GALLERY_ID
 from warpcore.store.rows import moment
+from warpcore.store.schema import keys
+from warpcore.store.transaction import transaction
 
 PREFIX = "wck_"
 _BY_DIGEST = sa.select(keys).where(keys.c.digest == sa.bindparam("digest"))
@@ -37,7 +37,7 @@ def _with_zone(when: datetime) -> datetime:
 class KeyRequest(BaseModel):
     """What a new key is to allow."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+    model_config = ConfigDict(frozen=True, defer_build=True, extra="forbid", str_strip_whitespace=True)
 
     name: str = Field(
         max_length=100,
@@ -53,23 +53,6 @@ class KeyRequest(BaseModel):
     expires: Annotated[datetime, AfterValidator(_with_zone)] | None = Field(
         None, description="In UTC unless it names a zone. By default never."
     )
-
-
-class KeyInfo(Value):
-    """A key, without its secret."""
-
-    id: str
-    name: str
-    scopes: list[Scope]
-    galleries: list[str] | None = Field(description="Null stands for all.")
-    expires: datetime | None
-    created_at: datetime
-
-
-class NewKey(KeyInfo):
-    """A key with its secret, which is never shown again."""
-
-    key: str = Field(repr=False)
 
 
 class Presented(NamedTuple):
@@ -110,10 +93,10 @@ class Keys:
             raise invalid_option(explain_invalid(error.errors())) from None
         if not self._by.covers(asked.galleries):
             raise forbidden("A key can make keys only for its own galleries.")
-        secret = PREFIX + secrets.token_urlsafe(32)
+        key_id, secret = secrets.token_hex(8), PREFIX + secrets.token_urlsafe(32)
         ends = [when.timestamp() for when in (asked.expires, self._by.expires) if when]
         insert = sa.insert(keys).values(
-            id=secrets.token_hex(8),
+            id=key_id,
             digest=_digest(secret),
             name=asked.name,
             scopes=[scope for scope in SCOPES if scope in asked.scopes],
@@ -122,9 +105,8 @@ class Keys:
             expires=min(ends, default=None),
             revoked=False,
         )
-        with self._database.write() as connection:
-            info = _info(connection.execute(insert.returning(keys)).one())
-            self._record(connection, "create_key", info.id)
+        with transaction(self._database, event=self._by.event("create_key", key_id)) as change:
+            info = _info(change.connection.execute(insert.returning(keys)).one())
         return NewKey(**dict(info), key=secret)
 
     def list(self) -> list[KeyInfo]:
@@ -137,9 +119,8 @@ class Keys:
         """End a key. Every process refuses it from its next request on."""
         if key_id not in {key.id for key in self.list()}:
             raise NotFoundError("unknown_key", "There is no key with that id.")
-        with self._database.write() as connection:
-            connection.execute(sa.update(keys).where(keys.c.id == key_id).values(revoked=True))
-            self._record(connection, "revoke_key", key_id)
+        with transaction(self._database, event=self._by.event("revoke_key", key_id)) as change:
+            change.connection.execute(sa.update(keys).where(keys.c.id == key_id).values(revoked=True))
 
     def look_up(self, secret: str) -> Presented | None:
         """Return the key with this secret, if there ever was one."""
@@ -149,9 +130,6 @@ class Keys:
             return None
         grant = Grant(row.name, row.id, row.scopes, row.galleries, row.expires and moment(row.expires))
         return Presented(grant, not row.revoked and (row.expires is None or time.time() < row.expires))
-
-    def _record(self, connection: sa.Connection, action: str, key_id: str) -> None:
-        append(connection, [Entry(time.time(), self._by.name, self._by.key_id, action, subject=key_id)])
 
 
 def _digest(secret: str) -> str:

@@ -3,8 +3,8 @@
 import itertools
 import threading
 
-from warpcore.access.audit import Entry, append
 from warpcore.store.database import Database
+from warpcore.store.events import Entry, append
 
 _MOST_REFUSALS = 500  # different ones that wait; further ones are counted without their gallery
 _MOST_WAITING = 100_000  # while the database takes no writes; then the oldest are lost
@@ -15,7 +15,7 @@ class Recorder:
 
     def __init__(self, database: Database) -> None:
         self._database, self._numbers = database, itertools.count()
-        self._waiting: dict[object, Entry] = {}  # equal refusals share a place
+        self.waiting: dict[object, Entry] = {}  # equal refusals share a place
         self._changing, self._writing = threading.Lock(), threading.Lock()
 
     def add(self, entry: Entry) -> None:
@@ -27,7 +27,7 @@ class Recorder:
         """Write all that waits. If that fails, it goes on waiting."""
         with self._writing:
             with self._changing:
-                taken, self._waiting = list(self._waiting.values()), {}
+                taken, self.waiting = list(self.waiting.values()), {}
             if not taken:
                 return
             try:
@@ -35,17 +35,17 @@ class Recorder:
                     append(connection, taken)
             except BaseException:
                 with self._changing:
-                    newer, self._waiting = self._waiting.values(), {}
+                    newer, self.waiting = self.waiting.values(), {}
                     for entry in [*taken, *newer][-_MOST_WAITING:]:
                         self._keep(entry)
                 raise
 
     def _keep(self, entry: Entry) -> None:
         if entry.outcome == "ok":
-            self._waiting[next(self._numbers)] = entry
+            self.waiting[next(self._numbers)] = entry
             return
-        if len(self._waiting) >= _MOST_REFUSALS:
+        if len(self.waiting) >= _MOST_REFUSALS:
             entry = entry._replace(gallery=None)
         place = entry._replace(time=0, times=0)
-        first = self._waiting.get(place, entry._replace(times=0))
-        self._waiting[place] = first._replace(times=first.times + entry.times)
+        first = self.waiting.get(place, entry._replace(times=0))
+        self.waiting[place] = first._replace(times=first.times + entry.times)

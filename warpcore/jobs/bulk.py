@@ -4,19 +4,20 @@ import functools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-import sqlalchemy as sa
-
+from warpcore.catalog import Catalog
 from warpcore.detection.load import load_face
 from warpcore.detection.subject import Pick
 from warpcore.errors import InputError
-from warpcore.jobs.spreading import Crew, batches
+from warpcore.execution.executor import Executor
+from warpcore.jobs.photo_tasks import EnrollWork, Staged, Upload
+from warpcore.jobs.spreading import batches, each
 from warpcore.recognisers import scores
 from warpcore.recognisers.protocol import Signatures
 from warpcore.results import Failure, FileReport, printable
-from warpcore.search.photo_tasks import EnrollWork, Staged, Upload
 from warpcore.store import names, people, writing
-from warpcore.store.catalog import Catalog
+from warpcore.store.events import Entry as Event
 from warpcore.store.gallery_row import GalleryRow
+from warpcore.store.transaction import Change, transaction
 from warpcore.transfer import folders
 from warpcore.transfer.archive import Sidecar, read_sidecar
 from warpcore.transfer.sources import Entry
@@ -39,7 +40,9 @@ class Prepared(NamedTuple):
     identity_metadata: dict[str, Any]
 
 
-def settle(catalog: Catalog, gallery: GalleryRow, entries: Sequence[Entry], framing: Framing) -> list[Entry]:
+def named_by_faces(
+    catalog: Catalog, gallery: GalleryRow, entries: Sequence[Entry], framing: Framing
+) -> list[Entry]:
     """Return the entries with the identities that their faces show, where the paths leave those open."""
     recogniser, detector = catalog.matching_recipe(gallery).recogniser, catalog.detector(gallery.detector)
 
@@ -60,11 +63,11 @@ def settle(catalog: Catalog, gallery: GalleryRow, entries: Sequence[Entry], fram
 
 
 def prepare(
-    crew: Crew, gallery: GalleryRow, files: Iterable[tuple[T, Entry, Staged | None]], framing: Framing
+    executor: Executor, gallery: GalleryRow, files: Iterable[tuple[T, Entry, Staged | None]], framing: Framing
 ) -> Iterator[tuple[T, Prepared]]:
     """Describe files in order. Each comes with a label, and with its place in SQL if it waits there."""
-    crew.catalog.matching_recipe(gallery)
-    work = EnrollWork(database=crew.catalog.database.id, gallery=gallery, **framing._asdict())
+    executor.catalog.matching_recipe(gallery)
+    work = EnrollWork(gallery=gallery, **framing._asdict())
 
     def uploads() -> Iterator[tuple[tuple[T, Entry, Sidecar | None], Upload | Failure | None]]:
         for label, entry, staged in files:
@@ -77,7 +80,7 @@ def prepare(
             else:
                 yield (label, entry, saved), upload
 
-    for (label, entry, saved), outcome in crew.each(lambda: work, uploads()):
+    for (label, entry, saved), outcome in each(executor, lambda: work, uploads()):
         if saved is None or isinstance(outcome, Failure):
             yield label, Prepared(entry, FileReport.refusal(entry.file, entry.identity, outcome), {})
         else:
@@ -97,30 +100,31 @@ def _checked_sidecar(entry: Entry) -> Sidecar:
     return saved.model_copy(update=cleaned)
 
 
-def store(catalog: Catalog, connection: sa.Connection, gallery: GalleryRow, prepared: Prepared) -> FileReport:
-    """Store one prepared file, in a transaction that `rows.change` has begun."""
+def store(catalog: Catalog, change: Change, prepared: Prepared) -> FileReport:
+    """Store one prepared file."""
     entry, outcome, identity_metadata = prepared
     if isinstance(outcome, FileReport):
         return outcome
     fields: dict[str, Any] = {"file": printable(entry.file), "identity": entry.identity}
     if outcome is None or identity_metadata:
-        owner, created = people.ensure(connection, gallery, entry.identity)
-        people.adopt(connection, owner, identity_metadata)
+        owner, created = people.ensure(change, entry.identity)
+        people.adopt(change, owner, identity_metadata)
     if outcome is not None:
-        recipe = catalog.matching_recipe(gallery)
-        face = writing.add(connection, gallery, recipe, outcome._replace(identity=entry.identity))
+        recipe = catalog.matching_recipe(change.gallery)
+        face = writing.add(change, recipe, outcome._replace(identity=entry.identity))
         created, fields = face.created, fields | {"face_id": face.face_id, "other_faces": face.other_faces}
     return FileReport(**fields, status="enrolled" if created else "duplicate", notice=entry.notice)
 
 
 def enroll_all(
-    crew: Crew, gallery: GalleryRow, entries: Sequence[Entry], framing: Framing
+    executor: Executor, gallery: GalleryRow, entries: Sequence[Entry], framing: Framing, event: Event
 ) -> Iterator[FileReport]:
-    """Enroll files and report on each, carrying on past bad ones."""
-    catalog = crew.catalog
-    files = ((None, entry, None) for entry in settle(catalog, gallery, entries, framing))
-    with batches(prepare(crew, gallery, files, framing)) as prepared:
-        for batch in prepared:
-            with catalog.change(gallery.serial) as (connection, current):
-                reports = [store(catalog, connection, current, file) for _, file in batch]
+    """Enroll files and report on each, carrying on past bad ones. The event commits with the first batch."""
+    catalog = executor.catalog
+    files = ((None, entry, None) for entry in named_by_faces(catalog, gallery, entries, framing))
+    with batches(prepare(executor, gallery, files, framing)) as prepared:
+        for number, batch in enumerate(prepared):
+            with transaction(catalog.database, gallery.serial, None if number else event) as change:
+                reports = [store(catalog, change, file) for _, file in batch]
+                change.faces.clear()
             yield from reports

@@ -4,38 +4,37 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from warpcore.detection.subject import Pick
+from warpcore.execution.executor import Executor
 from warpcore.jobs import bulk, staging
+from warpcore.jobs.photo_tasks import Staged
 from warpcore.jobs.rebuild import up_to_date
 from warpcore.jobs.records import Jobs
-from warpcore.jobs.spreading import Crew, batches
+from warpcore.jobs.spreading import batches
 from warpcore.results import FileReport
-from warpcore.search.photo_tasks import Staged
 from warpcore.store import names
-from warpcore.store.catalog import Catalog
+from warpcore.store.gallery_row import GalleryRow
 from warpcore.store.reading import Row
+from warpcore.store.transaction import transaction
 from warpcore.transfer.sources import Entry
 
 
 def stage(
-    catalog: Catalog,
-    serial: int,
+    jobs: Jobs,
+    gallery: GalleryRow,
     entries: Sequence[Entry],
-    *,
-    detect: bool,
-    pick: Pick | None = None,
-    hold: bool = False,
+    framing: bulk.Framing,
+    hold: bool,
+    key: str | None,
 ) -> str:
     """Store files as an import, and return the job's id."""
-    gallery = up_to_date(catalog, serial)
-    catalog.detector(gallery.detector)
-    settle = functools.partial(bulk.settle, catalog, gallery, framing=bulk.Framing(detect, pick))
-    return staging.stage(catalog, serial, "import", entries, settle, hold=hold, detect=detect, pick=pick)
+    jobs.catalog.detector(gallery.detector)
+    named = functools.partial(bulk.named_by_faces, jobs.catalog, gallery, framing=framing)
+    return staging.stage(jobs, "import", gallery.serial, entries, key, named, hold=hold, **framing._asdict())
 
 
-def run(crew: Crew, job: Row) -> None:
+def run(jobs: Jobs, executor: Executor, job: Row) -> None:
     """Enroll the files that are still pending."""
-    catalog, gallery = crew.catalog, up_to_date(crew.catalog, job.gallery)
+    catalog, gallery = jobs.catalog, up_to_date(jobs, job.gallery, executor.control)
     # Whoever describes a file reads it from SQL, so its entry's reader is `bytes`, which gives nothing.
     waiting = (
         (
@@ -45,17 +44,16 @@ def run(crew: Crew, job: Row) -> None:
         )
         for row in staging.files(catalog, job.id, "pending", "file", "identity", "sidecar")
     )
-    with batches(bulk.prepare(crew, gallery, waiting, bulk.Framing(job.detect, job.pick))) as prepared:
+    with batches(bulk.prepare(executor, gallery, waiting, bulk.Framing(job.detect, job.pick))) as prepared:
         for batch in prepared:
-            with catalog.change(gallery.serial) as (connection, row):
-                left = staging.claim(connection, job.id, [position for position, _ in batch])
+            with transaction(catalog.database, gallery.serial) as change:
+                left = staging.claim(change.connection, job.id, [position for position, _ in batch])
                 outcomes = {
-                    at: _outcome(bulk.store(catalog, connection, row, _under(left[at], file)))
+                    at: _outcome(bulk.store(catalog, change, _under(left[at], file)))
                     for at, file in batch
                     if at in left
                 }
-                staging.record(connection, job.id, outcomes)
-    Jobs(catalog).complete(job.id)
+                staging.record(change.connection, job.id, outcomes)
 
 
 def _under(identity: str, prepared: bulk.Prepared) -> bulk.Prepared:

@@ -1,6 +1,6 @@
 """Reading a job's result. Findings are stored without names, so erasing a person erases them here too."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from warpcore.results import (
     Duplicate,
     FileReport,
+    GalleryInfo,
     Grouping,
     Identification,
     ImportPlan,
@@ -77,7 +78,7 @@ def _files(connection: sa.Connection, job: Row, page: slice, *columns: str) -> S
     return connection.execute(query.order_by(column.position)).all()
 
 
-def _identification(connection: sa.Connection, job: Row, _: slice) -> Identification | None:
+def identification(connection: sa.Connection, job: Row, _: slice) -> Identification | None:
     if job.result is None:
         return None
     _name(connection, job, job.result["results"])
@@ -105,7 +106,7 @@ def _plan(connection: sa.Connection, job: Row, page: slice) -> ImportPlan:
     )
 
 
-def _import(connection: sa.Connection, job: Row, page: slice) -> ImportReport | ImportPlan:
+def imported(connection: sa.Connection, job: Row, page: slice) -> ImportReport | ImportPlan:
     if job.state == "held":
         return _plan(connection, job, page)
     columns, counts = (
@@ -127,14 +128,14 @@ def _import(connection: sa.Connection, job: Row, page: slice) -> ImportReport | 
     )
 
 
-def _search(connection: sa.Connection, job: Row, page: slice) -> SearchReport:
+def searched(connection: sa.Connection, job: Row, page: slice) -> SearchReport:
     listed, counts = _files(connection, job, page, "file", "error", "found"), _counts(connection, job)
     _name(connection, job, [result for row in listed for result in row.found or []])
     files = [SearchedFile(file=row.file, results=row.found or [], error=row.error) for row in listed]
     return SearchReport(searched=counts.get("searched", 0), skipped=counts["failed"], files=files)
 
 
-def _grouping(connection: sa.Connection, job: Row, page: slice) -> Grouping | None:
+def grouped(connection: sa.Connection, job: Row, page: slice) -> Grouping | None:
     if job.result is None:
         return None
     column = job_files.c
@@ -172,17 +173,11 @@ def named_review(
     )
 
 
-def _review(connection: sa.Connection, job: Row, page: slice) -> Review | None:
+def reviewed(connection: sa.Connection, job: Row, page: slice) -> Review | None:
     if job.result is None:
         return None
     return named_review(connection, rows.find(connection, job.gallery), job.result, page)
 
 
-READERS: dict[str, Callable[[sa.Connection, Row, slice], Any]] = {
-    "identify": _identification,
-    "import": _import,
-    "search": _search,
-    "group": _grouping,
-    "review": _review,
-}
-"""For each kind of job, the function that reads a page of its result."""
+def rebuilt(connection: sa.Connection, job: Row, _: slice) -> GalleryInfo | None:
+    return rows.info(rows.find(connection, job.gallery)) if job.state == "done" else None

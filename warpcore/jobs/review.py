@@ -1,54 +1,36 @@
 """Reviewing a gallery for people under two names and for faces under the wrong one."""
 
-from collections.abc import Callable
 from typing import Any
 
-from warpcore.jobs import reports
+from warpcore.execution.executor import Executor
 from warpcore.jobs.findings import Findings, examine
-from warpcore.jobs.neighbour_search import find_neighbours
 from warpcore.jobs.rebuild import up_to_date
 from warpcore.jobs.records import Jobs
-from warpcore.jobs.spreading import Crew
-from warpcore.results import Review
+from warpcore.search.neighbours import find_neighbours
 from warpcore.stopping import watched
 from warpcore.store import names
-from warpcore.store.catalog import Catalog
 from warpcore.store.reading import Row
 
 
-def review(crew: Crew, serial: int) -> Review:
-    """Review a gallery now."""
-    found = _findings(crew, serial, lambda _: None)
-    with crew.catalog.snapshot(serial) as (connection, gallery):
-        return reports.named_review(connection, gallery, found, slice(None))
-
-
-def stage(catalog: Catalog, serial: int) -> str:
-    """Queue a review, and return the job's id."""
-    records = Jobs(catalog)
-    records.check_room()
-    return records.create(serial, "review", "queued", total=catalog.find(serial).faces)
-
-
-def run(crew: Crew, job: Row) -> None:
+def run(jobs: Jobs, executor: Executor, job: Row) -> dict[str, Any]:
     """Review the gallery as it is now."""
-    records = Jobs(crew.catalog)
-    records.complete(job.id, _findings(crew, job.gallery, lambda done: records.touch(job.id, done=done)))
+    return findings(jobs, executor, job.gallery)
 
 
-def _findings(crew: Crew, serial: int, progress: Callable[[int], object]) -> dict[str, Any]:
+def findings(jobs: Jobs, executor: Executor, serial: int) -> dict[str, Any]:
     """Return each list of findings as (face id, the other face's id, score)."""
-    catalog = crew.catalog
+    catalog = jobs.catalog
     while True:
-        columns = catalog.caches.of(gallery := up_to_date(catalog, serial)).columns(gallery)
+        columns = catalog.columns(gallery := up_to_date(jobs, serial, executor.control))
         signatures, owners = columns.signature.copy(), columns.identity.copy()  # an erasure wipes the cache
         if catalog.find(serial).layout == gallery.layout:  # else a rebuild has emptied it
             break
     present, found = owners != 0, Findings([], [])
     serials, signatures, owners = columns.serial[present].tolist(), signatures[present], owners[present]
     if serials:
-        neighbours = find_neighbours(crew, gallery, signatures, progress)
-        with watched(crew.control.check):
+        executor.control.report(0, len(serials))
+        neighbours = find_neighbours(executor, gallery, signatures)
+        with watched(executor.control.check):
             found = examine(catalog.recipe(gallery).recogniser, signatures, owners, neighbours)
     return {
         kind: [(names.face_id(serials[f.face]), names.face_id(serials[f.other]), f.score) for f in listed]

@@ -1,4 +1,4 @@
-"""A job's files in SQL: putting them there, and working them off."""
+"""A job's files in SQL: putting them there, and storing their outcomes."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
@@ -7,16 +7,20 @@ from typing import Any
 import sqlalchemy as sa
 
 from warpcore import limits
+from warpcore.catalog import Catalog
 from warpcore.errors import InputError, WarpcoreError
+from warpcore.execution.work import Control
 from warpcore.imaging.decode import check_format
+from warpcore.jobs import file_names
+from warpcore.jobs.photo_tasks import Staged, Upload
 from warpcore.jobs.records import Jobs, touch
 from warpcore.jobs.spreading import batches
 from warpcore.results import Failure, printable
-from warpcore.search.photo_tasks import Staged, Upload
-from warpcore.store import import_names, names, rows
-from warpcore.store.catalog import Catalog
+from warpcore.store import names
 from warpcore.store.reading import Row
-from warpcore.store.schema import job_files, jobs
+from warpcore.store.schema import job_files
+from warpcore.store.schema import jobs as table
+from warpcore.store.transaction import transaction
 from warpcore.transfer import archive
 from warpcore.transfer.sources import Entry
 
@@ -25,35 +29,35 @@ _ROW_BYTES = 4096  # what a file's row takes in SQLite, besides its data
 _LISTED_REFUSALS = 1000  # further files that staging refuses are only counted
 _PAGE = 200  # rows that are read at once
 _PENDING = (job_files.c.job == sa.bindparam("own_job")) & (job_files.c.status == "pending")
-_SETTLE = sa.update(job_files).where(_PENDING, job_files.c.position == sa.bindparam("at"))
+_FINISH = sa.update(job_files).where(_PENDING, job_files.c.position == sa.bindparam("at"))
 
 
 def stage(
-    catalog: Catalog,
-    gallery: int | None,
+    jobs: Jobs,
     kind: str,
+    gallery: int | None,
     entries: Sequence[Entry],
-    settle: Callable[[Sequence[Entry]], Sequence[Entry]] = list,
+    key: str | None,
+    named: Callable[[Sequence[Entry]], Sequence[Entry]] = list,
     *,
     hold: bool = False,
     **columns: Any,
 ) -> str:
     """Store files as a job and return its id. From then on the job survives any restart.
 
-    `settle` may rename the entries first. With `hold`, the job waits for `Jobs.start`. `columns` are those
+    `named` may rename the entries first. With `hold`, the job waits for `Jobs.start`. `columns` are those
     of the job's own row.
     """
     if not entries:
         raise InputError("empty_archive", "The archive holds no files.")
-    records = Jobs(catalog)
-    records.check_room()
-    job = records.create(gallery, kind, "staging", total=len(entries), **columns)
+    request = key and ([entry.file for entry in entries], hold, columns)
+    job, new = jobs.create(kind, gallery, "staging", key, request, total=len(entries), **columns)
     try:
-        with records.kept_alive(job):
-            _store(catalog, gallery, job, settle(entries), hold)
+        with jobs.kept_alive(job, Control()):
+            _store(jobs, kind, gallery, job, named(entries) if new else [], hold)
     except WarpcoreError:
         with contextlib.suppress(WarpcoreError):  # otherwise it expires
-            records.cancel(job)
+            jobs.forget(job)
         raise
     return job
 
@@ -77,7 +81,7 @@ def uploads(catalog: Catalog, job: str) -> Iterator[tuple[int, Upload]]:
     return ((at, Upload(source=Staged(job, at))) for (at,) in files(catalog, job, "pending"))
 
 
-def work_off(catalog: Catalog, job: str, outcomes: Iterator[tuple[int, Any]], status: str) -> None:
+def store_outcomes(catalog: Catalog, job: str, outcomes: Iterator[tuple[int, Any]], status: str) -> None:
     """Store what was found in each file, given by position, or the `Failure` in its place."""
 
     def columns(found: Any) -> dict[str, Any]:
@@ -102,7 +106,7 @@ def claim(connection: sa.Connection, job: str, positions: Sequence[int]) -> dict
         _PENDING, job_files.c.position.in_(positions)
     )
     left: dict[int, str] = dict(connection.execute(among, {"own_job": job}).all())
-    touch(connection, job, done=jobs.c.done + len(left))
+    touch(connection, job, done=table.c.done + len(left))
     return left
 
 
@@ -110,10 +114,12 @@ def record(connection: sa.Connection, job: str, outcomes: dict[int, dict[str, An
     """Replace the data of pending files by the same columns for each, given by position."""
     emptied = {"own_job": job, "data": None, "sidecar": None}
     if outcomes:
-        connection.execute(_SETTLE, [values | emptied | {"at": at} for at, values in outcomes.items()])
+        connection.execute(_FINISH, [values | emptied | {"at": at} for at, values in outcomes.items()])
 
 
-def _store(catalog: Catalog, gallery: int | None, job: str, entries: Sequence[Entry], hold: bool) -> None:
+def _store(
+    jobs: Jobs, kind: str, gallery: int | None, job: str, entries: Sequence[Entry], hold: bool
+) -> None:
     batch, size, refused = list[dict[str, Any]](), 0, 0
     ready = "held" if hold else "queued"
     for position, entry in enumerate(entries):
@@ -124,14 +130,10 @@ def _store(catalog: Catalog, gallery: int | None, job: str, entries: Sequence[En
             size += _ROW_BYTES + len(row["data"] or b"") + len(row["sidecar"] or b"")
         if (last := position == len(entries) - 1) or size > _STAGED_BYTES:
             unlisted = max(0, refused - _LISTED_REFUSALS)
-            with catalog.database.write() as connection:
-                if gallery:
-                    batch = import_names.without_retired(
-                        connection, rows.change(connection, gallery), job, batch
-                    )
-                if not touch(
-                    connection, job, state=ready if last else "staging", done=refused, unlisted=unlisted
-                ):
+            with transaction(jobs.catalog.database, gallery, jobs.by.event(kind) if last else None) as change:
+                connection, state = change.connection, ready if last else "staging"
+                batch = file_names.without_retired(connection, change.gallery, job, batch)
+                if not touch(connection, job, state=state, done=refused, unlisted=unlisted):
                     return
                 if batch:
                     connection.execute(sa.insert(job_files), batch)

@@ -6,39 +6,29 @@ import functools
 import heapq
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import NDArray
 
 from warpcore.errors import InputError
+from warpcore.execution.work import Bound
 from warpcore.features.pooling import pool
 from warpcore.features.table import describe
 from warpcore.imaging import quality
 from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import Pixels
+from warpcore.search.energy_scans import CoarseWork, WarpWork, pair_energy, warp_all
 from warpcore.search.method import Found
-from warpcore.search.ranking import (
-    Bound,
-    Hit,
-    MemoryBound,
-    Numbers,
-    Reference,
-    best_identities,
-    contenders,
-    kth_distance,
-)
-from warpcore.search.work import CoarseWork, ShardResult, WarpWork
+from warpcore.search.ranking import Hit, Numbers, Reference, best_identities, contenders, kth_distance
+from warpcore.search.shards import Scanner, ShardResult
 from warpcore.store.derived import read_crop
 from warpcore.warping.calibration import energy_score, energy_threshold
 from warpcore.warping.coarse import COARSE_SHAPE, halved
-from warpcore.warping.compare import compare, face_grid, face_pair
+from warpcore.warping.compare import face_grid
 from warpcore.warping.options import Options
 from warpcore.warping.table import Algorithm
-
-if TYPE_CHECKING:
-    from warpcore.search.attempt import Attempt
 
 # Faces in a shard: the fewest worth a hand-over, and the most that take about a tenth of a second.
 _COARSE_SHARD, _WARP_SHARD = (100, 2000), (2, 32)
@@ -84,49 +74,32 @@ class ByEnergy:
         self, probe: Crop, references: Any, serials: Numbers, identities: Numbers, k: int
     ) -> list[Hit]:
         listed = map(Reference, serials.tolist(), identities.tolist(), (r.descriptors for r in references))
-        hits = self.warp_all(probe.descriptors, listed, MemoryBound(k), _tie_margin(k)).hits
+        hits = warp_all(
+            functools.partial(self.warp, probe.descriptors), listed, Bound(k), _tie_margin(k)
+        ).hits
         return best_identities(contenders(hits, k, _tie_margin(k)), max(k, 2))
-
-    def warp_all(
-        self, probe: NDArray[Any], references: Iterable[Reference], bound: Bound, margin: float
-    ) -> ShardResult:
-        """Return the faces whose energy misses neither the bound nor their identity's best by a margin."""
-        hits, best, faces, pruned, lowest = list[Hit](), dict[int, float](), 0, 0, math.inf
-        for serial, identity, descriptors in references:
-            faces, lowest = faces + 1, min(lowest, bound.value())
-            ceiling = min(lowest, best.get(identity, math.inf)) * (1 + margin)
-            energy = self.warp(probe, descriptors, ceiling)
-            if energy is None:
-                pruned += 1
-            elif energy <= ceiling:
-                hits.append(Hit(energy, serial, identity))
-                best[identity] = min(energy, best.get(identity, math.inf))
-                bound.offer(hits[-1])
-        return ShardResult.model_construct(hits=hits, faces=faces, pruned=pruned, bound=lowest)
 
     def warp(self, probe: NDArray[Any], reference: NDArray[Any], ceiling: float) -> float | None:
         """Return a pair's energy, or None once it is sure to exceed the ceiling."""
-        outcome = compare(self.algorithm, face_pair(probe, reference, self.options), self.options, ceiling)
-        return outcome.energy if outcome else None
+        return pair_energy(self.algorithm, self.options, probe, reference, ceiling)
 
-    def search(self, attempt: "Attempt", probe: Crop, k: int) -> Found:
-        grid, faces = describe(probe.pixels, self.options.features), attempt.gallery.faces
-        work = self._warp_work(attempt, grid, k, _tie_margin(k))
+    def search(self, scanner: Scanner, probe: Crop, k: int) -> Found:
+        grid, faces = describe(probe.pixels, self.options.features), scanner.gallery.faces
+        work = self._warp_work(scanner, grid, k, _tie_margin(k))
         if self.fast:
             size = round(_FAST_SHORTLIST * max(1, faces / 1000) ** 0.5) + 2 * (k - 1)
-            finalists = self._shortlist(attempt, grid, size, k)
+            finalists = self._shortlist(scanner, grid, size, k)
             if self.options.grid > _CHEAP_GRID:
                 rough = dataclasses.replace(self, options=halved(self.options))
-                trial = rough._warp_work(attempt, grid, k, _FAST_MARGIN)
+                trial = rough._warp_work(scanner, grid, k, _FAST_MARGIN)
                 # Whether the constraints can be met is for the whole grid to say.
                 with contextlib.suppress(InputError):
-                    finalists = _contenders(
-                        attempt.run_here(trial, _dealt(finalists, attempt.threads)), trial
-                    )
-            results = attempt.run(work, _dealt(finalists, attempt.workers))
+                    here = scanner.here()
+                    finalists = _contenders(here.run(trial, _dealt(finalists, here.workers)), trial)
+            results = scanner.run(work, _dealt(finalists, scanner.workers))
         else:
-            finalists, order = [], self._estimate(attempt, grid, faces)
-            results = attempt.run(work, _tapered(order, attempt), counted=True)
+            finalists, order = [], self._estimate(scanner, grid, faces)
+            results = scanner.run(work, _tapered(order, scanner), counted=True)
         warped = sum(result.faces - result.pruned for result in results)
         return Found(best_identities(_contenders(results, work), max(k, 2)), warped, finalists)
 
@@ -144,33 +117,37 @@ class ByEnergy:
     def tied(self, first: Hit, second: Hit) -> bool:
         return second.distance <= first.distance * (1 + _TIE)
 
-    def _shortlist(self, attempt: "Attempt", grid: NDArray[Any], size: int, k: int) -> list[Hit]:
+    def _shortlist(self, scanner: Scanner, grid: NDArray[Any], size: int, k: int) -> list[Hit]:
         """The faces with the lowest estimates, and the best face of enough further identities."""
-        wanted, keep = min(k, attempt.gallery.identities), 4 * size
+        wanted, keep = min(k, scanner.gallery.identities), 4 * size
         while True:
-            hits = self._estimate(attempt, grid, keep)
+            hits = self._estimate(scanner, grid, keep)
             leaders = best_identities(hits, wanted)
             if len(leaders) == wanted or len(hits) < keep:
                 return sorted({*hits[:size], *leaders})
             keep *= 16
 
-    def _estimate(self, attempt: "Attempt", grid: NDArray[Any], keep: int) -> list[Hit]:
+    def _estimate(self, scanner: Scanner, grid: NDArray[Any], keep: int) -> list[Hit]:
         """The `keep` faces of the whole gallery that the coarse scan puts first."""
-        spans, probe = attempt.spans(*_COARSE_SHARD), pool(grid, COARSE_SHAPE[0]).tobytes()
+        spans, probe = scanner.spans(*_COARSE_SHARD), pool(grid, COARSE_SHAPE[0]).tobytes()
         # The cache may be newer than the pinned version, so an exact search must not cut the list.
-        keep = 1 << 40 if keep >= attempt.gallery.faces else keep
-        work = attempt.work(
-            CoarseWork, probe=probe, keep=keep, algorithm=self.algorithm.name, options=self.options
+        keep = 1 << 40 if keep >= scanner.gallery.faces else keep
+        work = CoarseWork(
+            gallery=scanner.gallery,
+            probe=probe,
+            keep=keep,
+            algorithm=self.algorithm.name,
+            options=self.options,
         )
         results = (
-            attempt.run(work, spans, counted=self.fast) if len(spans) > 1 else attempt.run_here(work, spans)
+            scanner.run(work, spans, counted=self.fast) if spans[1:] else scanner.here().run(work, spans)
         )
         return heapq.nsmallest(keep, [hit for result in results for hit in result.hits])
 
-    def _warp_work(self, attempt: "Attempt", grid: NDArray[Any], k: int, margin: float) -> WarpWork:
+    def _warp_work(self, scanner: Scanner, grid: NDArray[Any], k: int, margin: float) -> WarpWork:
         probe, name = pool(grid, self.options.grid).tobytes(), self.algorithm.name
-        return attempt.work(
-            WarpWork, probe=probe, keep=k, algorithm=name, options=self.options, margin=margin
+        return WarpWork(
+            gallery=scanner.gallery, probe=probe, keep=k, algorithm=name, options=self.options, margin=margin
         )
 
 
@@ -179,11 +156,11 @@ def _tie_margin(k: int) -> float:
     return _TIE if k == 1 else 0
 
 
-def _tapered(order: Sequence[Hit], attempt: "Attempt") -> list[list[int]]:
+def _tapered(order: Sequence[Hit], scanner: Scanner) -> list[list[int]]:
     """The first shards set the bound. The last ones are small, so that all workers end together."""
-    size, cuts = attempt.shard_size(len(order) / 4, *_WARP_SHARD), [0]
+    size, cuts = scanner.shard_size(len(order) / 4, *_WARP_SHARD), [0]
     while (left := len(order) - cuts[-1]) > 0:
-        cuts.append(cuts[-1] + min(size, max(2, cuts[-1]), attempt.shard_size(left / 2, *_WARP_SHARD)))
+        cuts.append(cuts[-1] + min(size, max(2, cuts[-1]), scanner.shard_size(left / 2, *_WARP_SHARD)))
     return [[hit.serial for hit in order[start:end]] for start, end in itertools.pairwise(cuts)]
 
 

@@ -1,7 +1,7 @@
 """The two ways to compare faces, behind one protocol, and the judging of what either finds."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -9,9 +9,7 @@ from warpcore.errors import InputError
 from warpcore.imaging.face import Face
 from warpcore.results import Decision, Failure, Verdict
 from warpcore.search.ranking import Hit, Numbers
-
-if TYPE_CHECKING:
-    from warpcore.search.attempt import Attempt
+from warpcore.search.shards import Scanner
 
 T = TypeVar("T")
 
@@ -48,7 +46,7 @@ class Method(Protocol[T]):
     def nearest(self, probe: T, references: Any, serials: Numbers, identities: Numbers, k: int) -> list[Hit]:
         """Rank templates that are in memory: the k nearest identities, and any more that `judge` needs."""
 
-    def search(self, attempt: "Attempt", probe: T, k: int) -> Found:
+    def search(self, scanner: Scanner, probe: T, k: int) -> Found:
         """Do the same for a stored gallery, in shards."""
 
     def scores(self, probe: T, hits: Sequence[Hit], references: Sequence[T]) -> list[float]:
@@ -132,3 +130,8 @@ def usable(method: Method[Any], face: Face) -> Face:
     if refusal := method.refusal(face):
         raise refusal
     return face
+
+
+def without_refused(method: Method[Any], faces: list[Face]) -> list[Face]:
+    """Leave out the faces that a method refuses. If that is all of them, raise its refusal of the first."""
+    return [face for face in faces if not method.refusal(face)] or [usable(method, faces[0])]

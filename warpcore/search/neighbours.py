@@ -10,14 +10,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from warpcore import limits
 from warpcore.alignment.blas import single_threaded
+from warpcore.execution.executor import Executor
+from warpcore.execution.work import Context, Message, Work
 from warpcore.kernels.floats import Floats
 from warpcore.recognisers.protocol import Recogniser, Signatures
 from warpcore.recognisers.signature import EXTRA_BYTES
-from warpcore.search.scans import Context
-from warpcore.search.work import Message, Work
 from warpcore.stopping import checkpoint
+from warpcore.store.gallery_row import GalleryRow
 
+_SHARD = 2048  # signatures; about a second's work among 100,000
+_POSTED_BYTES = 32 * limits.MB  # more signatures than this are not copied into Redis
 _NEAREST = 16
 _RUN = 32
 _TILE = 32 * _RUN  # references in one product
@@ -28,14 +32,6 @@ WIDTH = 2 * _NEAREST
 
 Those reach beyond a burst of nearly equal photos, which would otherwise have only each other.
 """
-
-
-class NeighbourWork(Work):
-    """Find the neighbours of some signatures among all."""
-
-    task = "neighbours"
-
-    signatures: bytes
 
 
 class Rows(NamedTuple):
@@ -58,20 +54,32 @@ class Neighbours(NamedTuple):
     places: NDArray[np.int32]
     similarities: Floats
 
-    @classmethod
-    def join(cls, parts: list[NeighbourRows]) -> "Neighbours":
-        """Put the results of all shards together, in order."""
-        places = np.frombuffer(b"".join(part.places for part in parts), np.int32)
-        similarities = np.frombuffer(b"".join(part.similarities for part in parts), np.float32)
-        return cls(places.reshape(-1, WIDTH), similarities.reshape(-1, WIDTH))
+
+class NeighbourWork(Work):
+    """Find the neighbours of some signatures among all."""
+
+    task = "neighbours"
+
+    signatures: bytes
+
+    def run(self, context: Context, shard: Rows) -> NeighbourRows:
+        recogniser = context.catalog.recipe(self.gallery).recogniser
+        signatures = np.frombuffer(self.signatures, np.int8).reshape(-1, recogniser.signature_size)
+        places, similarities = nearest(recogniser, signatures, shard)
+        return NeighbourRows(places=places.tobytes(), similarities=similarities.tobytes())
 
 
-def scan_neighbours(context: Context, work: NeighbourWork, shard: Rows) -> NeighbourRows:
-    """Return the neighbours of a shard's signatures."""
-    recogniser = context.catalog.recipe(work.gallery).recogniser
-    signatures = np.frombuffer(work.signatures, np.int8).reshape(-1, recogniser.signature_size)
-    places, similarities = nearest(recogniser, signatures, shard)
-    return NeighbourRows(places=places.tobytes(), similarities=similarities.tobytes())
+def find_neighbours(executor: Executor, gallery: GalleryRow, signatures: Signatures) -> Neighbours:
+    """Return each signature's neighbours, which are found in shards."""
+    executor = executor.here() if signatures.nbytes > _POSTED_BYTES else executor
+    work, parts = NeighbourWork(gallery=gallery, signatures=signatures.tobytes()), []
+    shards = [Rows(at, min(at + _SHARD, len(signatures))) for at in range(0, len(signatures), _SHARD)]
+    for part, shard in zip(executor.run(work, shards), shards, strict=True):
+        parts.append(part)
+        executor.control.report(executor.control.done + shard.stop - shard.start)
+    places = np.frombuffer(b"".join(part.places for part in parts), np.int32)
+    similarities = np.frombuffer(b"".join(part.similarities for part in parts), np.float32)
+    return Neighbours(places.reshape(-1, WIDTH), similarities.reshape(-1, WIDTH))
 
 
 @single_threaded()

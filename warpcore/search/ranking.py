@@ -1,10 +1,9 @@
-"""The best identities so far, and the bound that they set."""
+"""Keeping the best faces and identities."""
 
 import heapq
 import math
-import threading
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,28 +82,3 @@ def contenders(hits: Sequence[Hit], k: int, margin: float) -> list[Hit]:
 def kth_distance(best: Sequence[Hit], k: int) -> float:
     """Return the bound that some `best_identities` set."""
     return best[k - 1].distance if len(best) >= k else math.inf
-
-
-class Bound(Protocol):
-    """The k-th best identity's energy, as far as anyone knows; infinite until k have finished."""
-
-    def value(self) -> float:
-        """Return the bound, which may be a little out of date."""
-
-    def offer(self, hit: Hit) -> None:
-        """Publish a finished energy."""
-
-
-class MemoryBound:
-    """A `Bound` that threads share."""
-
-    def __init__(self, k: int) -> None:
-        self._k, self._lock = k, threading.Lock()
-        self._best: list[Hit] = []
-
-    def value(self) -> float:
-        return kth_distance(self._best, self._k)
-
-    def offer(self, hit: Hit) -> None:
-        with self._lock:
-            self._best = best_identities([*self._best, hit], self._k)

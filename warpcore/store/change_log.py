@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from warpcore.store import rows
 from warpcore.store.gallery_row import GalleryRow
 from warpcore.store.schema import changes
-from warpcore.store.touched import touched
+from warpcore.store.transaction import Change
 
 ERASED = 0
 """Stands for the identity of an erased face."""
@@ -28,11 +28,11 @@ _OWNERS = (
 )
 
 
-def record(
-    connection: sa.Connection, gallery: GalleryRow, faces: Sequence[int], owner: int, *, new: bool = False
-) -> None:
-    """Log that faces belong to `owner` now, and count them. `gallery` is what `rows.change` returned."""
-    touched(faces)
+def record(change: Change, faces: Sequence[int], owner: int, *, new: bool = False) -> None:
+    """Log that faces belong to `owner` now, and count them."""
+    connection, gallery = change.connection, change.gallery
+    change.faces += faces
+    change.erased |= owner == ERASED
     if faces:
         entry = {"gallery": gallery.serial, "version": gallery.version, "follows": gallery.stamp}
         connection.execute(_ADD, [entry | {"face": face, "identity": owner} for face in faces])

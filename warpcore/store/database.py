@@ -1,7 +1,7 @@
 """The connection to SQLite or PostgreSQL: transactions, migrations and wiping."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import sqlalchemy as sa
@@ -34,6 +34,7 @@ class Database:
         default = sa.URL.create("sqlite", database=str(settings.data_dir / "warpcore.db"))
         url = sa.make_url(given) if given else default
         self._sqlite: SqliteFile | None = None
+        self.purge_caches: Callable[[], None] = lambda: None
         options: dict[str, Any] = {"hide_parameters": True, "pool_size": 10, "max_overflow": 10}
         with storage_errors():
             settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -88,7 +89,8 @@ class Database:
             connection.execute(sa.select(schema.installation))
 
     def wipe(self) -> None:
-        """Empty SQLite's write-ahead log, which holds copies of deleted rows. A backup puts that off."""
+        """Remove what deletions have left in this host's caches, and in SQLite's write-ahead log."""
+        self.purge_caches()  # first, since it waits for a copy in progress, which reads the log
         if self._sqlite:
             with storage_errors():
                 self._sqlite.wipe(self.connect)

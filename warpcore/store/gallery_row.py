@@ -23,3 +23,7 @@ class GalleryRow(NamedTuple):
     signature_size: int
     format: int
     stamp: str
+
+
+NO_GALLERY = GalleryRow(0, "", "yunet", "", False, "", "", 0, 0, 0, 0, "", 0, 0, "")
+"""Stands in where work belongs to no gallery."""

@@ -7,14 +7,13 @@ of a name, a tab and the identity's serial. Such lines sort by name.
 
 import base64
 import heapq
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from warpcore.results import Order
 from warpcore.store import names
 from warpcore.store.schema import name_blocks
-
-Order: TypeAlias = Literal["enrollment", "name"]
 
 _BLOCK = 128  # serials to a row; their names take about as much room as its padding
 _DIGITS = len(names.face_id(0))

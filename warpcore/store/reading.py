@@ -10,7 +10,7 @@ from warpcore.errors import NotFoundError
 from warpcore.imaging.decode import decode
 from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import Box
-from warpcore.results import FacePage, IdentityInfo, IdentityPage, Rectangle, StoredFace
+from warpcore.results import FacePage, IdentityInfo, IdentityPage, Order, Rectangle, StoredFace
 from warpcore.store import name_index, names
 from warpcore.store.derived import read_place
 from warpcore.store.gallery_row import GalleryRow
@@ -138,7 +138,7 @@ def identity_page(
     connection: sa.Connection,
     gallery: GalleryRow,
     part: str,
-    order: name_index.Order,
+    order: Order,
     after: str | None,
     limit: int,
 ) -> IdentityPage:

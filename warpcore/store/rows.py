@@ -14,7 +14,7 @@ from warpcore.recognisers import table
 from warpcore.results import GalleryInfo
 from warpcore.store import derived
 from warpcore.store.derived import Recipe
-from warpcore.store.gallery_row import GalleryRow
+from warpcore.store.gallery_row import NO_GALLERY, GalleryRow
 from warpcore.store.names import GALLERY_ID
 from warpcore.store.schema import galleries
 
@@ -59,7 +59,7 @@ def insert(connection: sa.Connection, name: str, recipe: Recipe) -> None:
 
 def unstored(recipe: Recipe) -> GalleryRow:
     """Return a row that only names a recipe, for work that belongs to no gallery."""
-    return GalleryRow(serial=0, id="", version=0, faces=0, identities=0, created=0, stamp="", **pins(recipe))
+    return NO_GALLERY._replace(**pins(recipe))
 
 
 def find(connection: sa.Connection, key: str | int) -> GalleryRow:

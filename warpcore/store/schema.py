@@ -132,7 +132,7 @@ jobs = sa.Table(
     _column("result", sa.JSON(none_as_null=True), nullable=True),  # without names
     _column("pick", sa.String(16), nullable=True),
     _column("unlisted", sa.BigInteger, server_default="0"),  # failed files that have no row
-    _column("key_id", sa.String(16), nullable=True),  # of the key that started a job without a gallery
+    _column("key_id", sa.String(16), nullable=True),  # of the key that started it
     _column("options", sa.JSON(none_as_null=True), nullable=True),
 )
 
@@ -162,4 +162,36 @@ retired_names = sa.Table(
     _owner("job", "jobs.id", sa.String(32), primary_key=True),
     _column("name_hash", sa.String(32), primary_key=True),
     _column("successor", _Serial, sa.ForeignKey("identities.serial", ondelete="SET NULL"), nullable=True),
+)
+
+# These two name a gallery by its id, so that they outlive it.
+keys = sa.Table(
+    "keys",
+    metadata,
+    sa.Column("id", sa.String(16), primary_key=True),
+    sa.Column("digest", sa.String(64), nullable=False, unique=True),  # SHA-256 of the secret
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("scopes", sa.JSON, nullable=False),
+    sa.Column("galleries", sa.JSON(none_as_null=True)),  # null for all
+    sa.Column("created", sa.Double, nullable=False),
+    sa.Column("expires", sa.Double),
+    sa.Column("revoked", sa.Boolean, nullable=False),  # the row stays, so that later attempts are named
+)
+
+events = sa.Table(
+    "events",
+    metadata,
+    sa.Column("serial", _Serial, primary_key=True),
+    sa.Column("time", sa.Double, nullable=False, index=True),
+    sa.Column("key", sa.Text),
+    sa.Column("key_id", sa.String(16)),
+    sa.Column("action", sa.String(32), nullable=False),
+    sa.Column("gallery", sa.String(64)),
+    sa.Column("face_ids", sa.JSON, nullable=False),
+    sa.Column("subject", sa.String(16)),
+    sa.Column("outcome", sa.String(16), nullable=False),
+    sa.Column("count", sa.BigInteger, nullable=False),
+    sa.Index("events_by_gallery", "gallery", "serial"),
+    sa.Index("events_by_outcome", "outcome", "time"),
+    **_NEVER_REUSED,
 )

@@ -1,4 +1,4 @@
-"""Adding, changing and erasing faces. Each function runs in a transaction that `rows.change` has begun."""
+"""Adding, changing and erasing faces."""
 
 import hashlib
 import time
@@ -11,10 +11,10 @@ from warpcore.imaging.decode import decode, encode_png
 from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import Box
 from warpcore.results import Enrollment, Rectangle
-from warpcore.store import change_log, import_names, names, people, reading, rows
+from warpcore.store import change_log, names, people, personal, reading, rows
 from warpcore.store.derived import Recipe, read_place
-from warpcore.store.gallery_row import GalleryRow
-from warpcore.store.schema import derived, faces
+from warpcore.store.schema import derived, faces, galleries
+from warpcore.store.transaction import Change
 
 _TWIN = sa.select(faces.c.serial).where(
     faces.c.identity == sa.bindparam("identity"), faces.c.digest == sa.bindparam("digest")
@@ -61,20 +61,20 @@ def passed_over(face: Face) -> list[Rectangle]:
     return [Rectangle.around(box) for box in face.others]
 
 
-def add(connection: sa.Connection, gallery: GalleryRow, recipe: Recipe, new: NewFace) -> Enrollment:
+def add(change: Change, recipe: Recipe, new: NewFace) -> Enrollment:
     """Store a face, unless its identity already has the same one."""
-    owner, newcomer = people.ensure(connection, gallery, new.identity)
+    owner, newcomer = people.ensure(change, new.identity)
     if not newcomer and (
-        twin := connection.scalar(_TWIN, {"identity": owner, "digest": new.columns["digest"]})
+        twin := change.connection.scalar(_TWIN, {"identity": owner, "digest": new.columns["digest"]})
     ):
-        stored = reading.stored_face(connection, gallery, twin)
+        stored = reading.stored_face(change.connection, change.gallery, twin)
         return Enrollment(**dict(stored), created=False, other_faces=new.others)
     now = time.time()
-    serial = connection.scalar(
-        _ADD_FACE, new.columns | {"gallery": gallery.serial, "identity": owner, "created": now}
+    serial = change.connection.scalar(
+        _ADD_FACE, new.columns | {"gallery": change.gallery.serial, "identity": owner, "created": now}
     )
-    connection.execute(sa.insert(derived), new.derived_by(recipe) | {"face": serial})
-    change_log.record(connection, gallery, [serial], owner, new=True)
+    change.connection.execute(sa.insert(derived), new.derived_by(recipe) | {"face": serial})
+    change_log.record(change, [serial], owner, new=True)
     return Enrollment(
         face_id=names.face_id(serial),
         identity=new.identity,
@@ -87,41 +87,51 @@ def add(connection: sa.Connection, gallery: GalleryRow, recipe: Recipe, new: New
 
 
 def edit_face(
-    connection: sa.Connection,
-    gallery: GalleryRow,
+    change: Change,
     serial: int,
     identity: str | None,
     metadata: dict[str, Any] | None,
 ) -> None:
     """Move a face to an identity, which is added if it is missing, and replace the face's metadata."""
-    owner, this = reading.one(connection, gallery, serial, "identity").identity, faces.c.serial == serial
-    if identity is not None and (target := people.ensure(connection, gallery, identity)[0]) != owner:
-        people.move(connection, gallery, this, target)
-        people.remove_if_unused(connection, gallery, owner)
+    owner, this = (
+        reading.one(change.connection, change.gallery, serial, "identity").identity,
+        faces.c.serial == serial,
+    )
+    change.faces.append(serial)
+    if identity is not None and (target := people.ensure(change, identity)[0]) != owner:
+        people.move(change, this, target)
+        people.remove_if_unused(change, owner)
     if metadata is not None:
-        connection.execute(sa.update(faces).where(this).values(metadata=metadata))
+        change.erased = True
+        change.connection.execute(sa.update(faces).where(this).values(metadata=metadata))
 
 
-def erase_face(connection: sa.Connection, gallery: GalleryRow, serial: int) -> int:
+def erase_face(change: Change, serial: int) -> int:
     """Erase a face, and its identity if nothing else keeps that."""
-    owner = reading.one(connection, gallery, serial, "identity").identity
-    erased = _erase(connection, gallery, faces.c.serial == serial)
-    people.remove_if_unused(connection, gallery, owner)
+    owner = reading.one(change.connection, change.gallery, serial, "identity").identity
+    erased = _erase(change, faces.c.serial == serial)
+    people.remove_if_unused(change, owner)
     return erased
 
 
-def erase_identity(connection: sa.Connection, gallery: GalleryRow, name: str) -> int:
-    """Erase an identity, its faces, and its files in imports. Return the number of faces."""
-    import_names.erase(connection, gallery, name)
-    owner = reading.identity_serial(connection, gallery, name)
+def erase_identity(change: Change, name: str) -> int:
+    """Erase an identity, its faces, and all else about it. Return the number of faces."""
+    owner = reading.identity_serial(change.connection, change.gallery, name)
+    personal.depart(change, personal.Departure(name, owner, erased=True))
     if owner is None:
         return 0
-    erased = _erase(connection, gallery, faces.c.identity == owner)
-    people.remove(connection, gallery, owner)
+    erased = _erase(change, faces.c.identity == owner)
+    people.remove(change, owner)
     return erased
 
 
-def _erase(connection: sa.Connection, gallery: GalleryRow, which: sa.ColumnElement[bool]) -> int:
-    serials = connection.scalars(sa.delete(faces).where(which).returning(faces.c.serial)).all()
-    change_log.record(connection, gallery, serials, change_log.ERASED)
+def erase_gallery(change: Change) -> None:
+    """Erase the gallery. Foreign keys take all that belongs to it."""
+    personal.erase_everyone(change)
+    change.connection.execute(sa.delete(galleries).where(galleries.c.serial == change.gallery.serial))
+
+
+def _erase(change: Change, which: sa.ColumnElement[bool]) -> int:
+    serials = change.connection.scalars(sa.delete(faces).where(which).returning(faces.c.serial)).all()
+    change_log.record(change, serials, change_log.ERASED)
     return len(serials)

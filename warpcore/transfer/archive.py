@@ -9,11 +9,11 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from warpcore.catalog import Catalog
 from warpcore.errors import InputError
 from warpcore.imaging.face import STORED_SIDE
 from warpcore.imaging.files import is_clutter
 from warpcore.store import names, reading
-from warpcore.store.catalog import Catalog
 from warpcore.transfer.sources import FACELESS, SIDECAR
 
 PART_FACES = 10_000  # even the largest faces then stay within an archive's limits

@@ -14,8 +14,7 @@ from typing import Any, NamedTuple, cast
 
 import redis
 
-from warpcore.search.ranking import Hit
-from warpcore.search.work import Lane
+from warpcore.execution.work import Bound, Lane
 
 LEASE = 1.5  # seconds
 RENEWAL = 0.2
@@ -138,12 +137,12 @@ class Board:
         """Hand in a shard's outcome, unless another worker already has."""
         self._script(_DELIVER, index, delivery)
 
-    def offer(self, hit: Hit) -> None:
-        """Publish a finished energy. Entries are keyed by identity, so none counts twice."""
-        self._script(_OFFER, repr(hit.distance), hit.identity)
+    def offer(self, key: int, value: float) -> None:
+        """Publish a value for the bound."""
+        self._script(_OFFER, repr(value), key)
 
     def bound(self, k: int) -> float:
-        """Return the k-th best identity's energy."""
+        """Return the k-th lowest value."""
         entries: Any = self._client.zrange(self._keys[2], k - 1, k - 1, withscores=True)
         return float(entries[0][1]) if entries else math.inf
 
@@ -157,7 +156,7 @@ def boards_in(client: redis.Redis, lane: Lane) -> list[Board]:
     return [board for run in runs if (board := Board(client, run.decode())).lane == lane]
 
 
-class RedisBound:
+class RedisBound(Bound):
     """A `Bound` that workers share through a board."""
 
     def __init__(self, board: Board, k: int) -> None:
@@ -170,6 +169,6 @@ class RedisBound:
             self._due = now + min(_BOUND_AGES[0] + (now - self._started) / 4, _BOUND_AGES[1])
         return self._value
 
-    def offer(self, hit: Hit) -> None:
-        self._board.offer(hit)
+    def offer(self, key: int, value: float) -> None:
+        self._board.offer(key, value)
         self._due = -math.inf

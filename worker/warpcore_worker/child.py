@@ -15,14 +15,14 @@ from collections.abc import Iterator
 
 import redis
 
-from warpcore.errors import WarpcoreError
+import warpcore.jobs.kinds  # noqa: F401  (loads every task)
+from warpcore.catalog import Catalog
+from warpcore.errors import UnavailableError, WarpcoreError
+from warpcore.execution.threads import worker_name
+from warpcore.execution.work import TASKS, Context, Control, Lane, codec
 from warpcore.results import Failure
-from warpcore.search.scans import Context
-from warpcore.search.tasks import TASKS, perform, worker_name
-from warpcore.search.work import Control, Lane
 from warpcore.settings import Settings
 from warpcore.stopping import watched
-from warpcore.store.catalog import Catalog
 from warpcore_worker.board import MAX_TRIES, RENEWAL, Board, Claim, RedisBound, boards_in
 from warpcore_worker.connection import connect
 from warpcore_worker.logs import log_failure
@@ -32,7 +32,7 @@ from warpcore_worker.upkeep import repeat
 
 _log = logging.getLogger("warpcore.worker")
 _TASK_SECONDS = 2.0  # after which a task takes no further shard, so that a worker can stop
-_BRIEF_LOOK, _COSTLY_LOOK = 0.02, 0.1  # seconds between looks for a lane's boards
+_BRIEF_POLL, _COSTLY_POLL = 0.02, 0.1  # seconds between polls for a lane's boards
 
 
 class Child:
@@ -44,8 +44,8 @@ class Child:
         self._leases: dict[tuple[Board, int], Control] = {}
         self._in_long_task, self._stop = False, threading.Event()
         repeat(self._beat, RENEWAL, self._stop)
-        repeat(lambda: self._look("brief") if self._in_long_task else None, _BRIEF_LOOK, self._stop)
-        repeat(lambda: self._look("costly"), _COSTLY_LOOK, self._stop)
+        repeat(lambda: self._poll("brief") if self._in_long_task else None, _BRIEF_POLL, self._stop)
+        repeat(lambda: self._poll("costly"), _COSTLY_POLL, self._stop)
         repeat(lambda: Catalog.open(settings).caches.purge(), 1.0, self._stop)
 
     def take_shard(self, run: str, shard: int) -> None:
@@ -65,7 +65,7 @@ class Child:
         with contextlib.suppress(redis.RedisError):
             retire(self._client, self._name)
 
-    def _look(self, lane: Lane) -> None:
+    def _poll(self, lane: Lane) -> None:
         """Take a free shard of each of a lane's boards in turn, until none has any."""
         found = True
         with contextlib.suppress(redis.RedisError):
@@ -106,10 +106,15 @@ class Child:
             )
         try:
             posting = Posting.model_validate_json(posted)
-            task = TASKS[posting.task]
             context = Context(Catalog.open(self._settings), functools.partial(RedisBound, board))
-            work, shard = task.work.model_validate_json(posting.work), task.shard.validate_json(claim.shard)
-            return task.result.dump_json(perform(context, work, shard)).decode()
+            if posting.database != context.catalog.database.id:
+                message = (
+                    "A worker sees another database than the API. Give both the same WARPCORE_DATABASE_URL."
+                )
+                raise UnavailableError("different_database", message)
+            work = TASKS[posting.task].model_validate_json(posting.work)
+            result = work.perform(context, codec(work.task, "shard").validate_json(claim.shard))
+            return codec(work.task, "return").dump_json(result).decode()
         except WarpcoreError as error:
             if error.code != "cancelled":
                 log_failure(_log, error)

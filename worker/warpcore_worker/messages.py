@@ -24,6 +24,7 @@ class Posting(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
+    database: str  # its id
     task: str
     work: str  # as JSON
 

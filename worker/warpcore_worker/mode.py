@@ -1,8 +1,8 @@
 """Threads or Celery."""
 
-from warpcore.search.threads import ThreadRunner
-from warpcore.search.work import Runner
-from warpcore.store.catalog import Catalog
+from warpcore.catalog import Catalog
+from warpcore.execution.threads import ThreadRunner
+from warpcore.execution.work import Runner
 
 
 def choose_runner(catalog: Catalog) -> Runner:
@@ -11,4 +11,4 @@ def choose_runner(catalog: Catalog) -> Runner:
         return ThreadRunner(catalog)
     from warpcore_worker.runner import CeleryRunner  # an embedded start does not wait for Celery to load
 
-    return CeleryRunner(url.get_secret_value())
+    return CeleryRunner(url.get_secret_value(), catalog.database.id)

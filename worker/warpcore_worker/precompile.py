@@ -13,8 +13,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from warpcore.gallery.warm import warm_everything
 from warpcore.kernels.jit import completion_mark
-from warpcore.search.warm import warm_everything
 from warpcore.settings import Settings
 from warpcore_worker.logs import configure_logging
 

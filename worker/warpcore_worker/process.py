@@ -13,11 +13,11 @@ from celery import shared_task, signals
 from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 
+from warpcore.catalog import Catalog
 from warpcore.errors import InputError
+from warpcore.gallery.warm import warm_scan
 from warpcore.recognisers import table
-from warpcore.search.warm import warm_scan
 from warpcore.settings import Settings
-from warpcore.store.catalog import Catalog
 from warpcore_worker import precompile
 from warpcore_worker.child import Child
 from warpcore_worker.connection import check_server

@@ -1,7 +1,4 @@
-"""The coordinator's side of a search on Celery.
-
-An *invitation* is a Celery task that asks a worker to claim one shard of a `Board`.
-"""
+"""The coordinator's side of a search on Celery, whose tasks ask a worker to claim a shard of a `Board`."""
 
 import contextlib
 import itertools
@@ -13,16 +10,15 @@ import redis
 from kombu.exceptions import OperationalError
 
 from warpcore.errors import InputError, UnavailableError
+from warpcore.execution.work import Control, Finished, Lane, Work, codec
 from warpcore.results import Failure
-from warpcore.search.tasks import TASKS, lane_of
-from warpcore.search.work import Control, Finished, Lane, Work
 from warpcore_worker.board import Board
 from warpcore_worker.connection import check_server, connect
 from warpcore_worker.messages import QUEUE, TASK, Delivery, Posting, celery_app
 from warpcore_worker.presence import live_workers
 
-_REVIEW = 0.3  # seconds between looks for shards that nobody is scanning
-_REMINDER = 2.0  # seconds after which an invitation counts as lost, even if it may still be queued
+_POLL = 0.3  # seconds between polls for shards that nobody is scanning
+_LOST_AFTER = 2.0  # seconds after which a task counts as lost, even if it may still be queued
 _PATIENCE = 10.0  # seconds that a running search waits for Redis or for a worker to come back
 _FIRST_PATIENCE = 1.5  # and that a new one waits
 _OUTAGE = (redis.RedisError, OperationalError)
@@ -31,8 +27,9 @@ _OUTAGE = (redis.RedisError, OperationalError)
 class CeleryRunner:
     """The cluster's `Runner`."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, database: str) -> None:
         check_server(url)
+        self._database = database
         self._client, self._app = connect(url), celery_app(url, max_retries=0)
 
     def workers(self) -> int:
@@ -46,19 +43,22 @@ class CeleryRunner:
         return 0
 
     def run(self, work: Work, shards: Sequence[Any], control: Control) -> Iterator[Finished[Any]]:
-        task, posting = TASKS[work.task], Posting(task=work.task, work=work.model_dump_json())
-        waiting = {index: task.shard.dump_json(shard).decode() for index, shard in enumerate(shards)}
+        posting = Posting(database=self._database, task=work.task, work=work.model_dump_json())
+        waiting = {
+            index: codec(work.task, "shard").dump_json(shard).decode() for index, shard in enumerate(shards)
+        }
         give_up = time.monotonic() + (_PATIENCE if control.workers else _FIRST_PATIENCE)
         while waiting:
             try:
-                for delivery in self._attempt(posting, lane_of(work), waiting, control):
+                for delivery in self._post(posting, work.lane(), waiting, control):
                     give_up = time.monotonic() + _PATIENCE
                     if delivery is None:
                         continue
                     if isinstance(outcome := delivery.outcome, Failure):
                         kind = InputError if outcome.code == "invalid_option" else UnavailableError
                         raise kind(outcome.code, outcome.detail)
-                    yield Finished(delivery.shard, task.result.validate_json(outcome), delivery.worker)
+                    result = codec(work.task, "return").validate_json(outcome)
+                    yield Finished(delivery.shard, result, delivery.worker)
                 problem = ("no_workers", "No worker is running. Start one with `warpcore worker`.")
             except _OUTAGE:
                 problem = ("redis_unavailable", "Redis cannot be reached.")
@@ -68,38 +68,38 @@ class CeleryRunner:
                     raise UnavailableError(*problem)
                 time.sleep(0.1)
 
-    def _attempt(
+    def _post(
         self, posting: Posting, lane: Lane, waiting: dict[int, str], control: Control
     ) -> Iterator[Delivery | None]:
         """Post the waiting shards; yield deliveries, or None as a sign of life, while there are workers."""
         if not (workers := live_workers(self._client)):
             return
-        board, review = Board.new(self._client, lane), time.monotonic() + _REVIEW
-        invited: dict[int, float] = {}  # when, for each shard that is out
-        spare = 1  # an invitation that waits for the first worker to end its task
+        board, poll = Board.new(self._client, lane), time.monotonic() + _POLL
+        sent: dict[int, float] = {}  # when, for each shard that is out
+        spare = 1  # a task that waits for the first worker to end its task
         try:
             board.post(posting.model_dump_json(), waiting)
             while waiting:
                 control.check()
-                if time.monotonic() > review:
+                if time.monotonic() > poll:
                     leased, workers = board.leased(), live_workers(self._client)
                     if leased is None or not workers:
                         return
-                    # In a long queue, an invitation is more likely waiting than lost.
-                    age = _REMINDER if self.queue_depth() > workers else _REVIEW
-                    invited = {n: t for n, t in invited.items() if n in leased or time.monotonic() < t + age}
-                    review = time.monotonic() + _REVIEW
+                    # In a long queue, a task is more likely waiting than lost.
+                    age = _LOST_AFTER if self.queue_depth() > workers else _POLL
+                    sent = {n: t for n, t in sent.items() if n in leased or time.monotonic() < t + age}
+                    poll = time.monotonic() + _POLL
                 # Few shards are out at once, so that searches take turns. Workers find costly ones unasked.
                 for shard in itertools.islice(waiting, 0 if lane == "costly" else workers + spare):
-                    if shard not in invited:
+                    if shard not in sent:
                         self._app.send_task(TASK, (board.run, shard), ignore_result=True)
-                        invited[shard] = time.monotonic()
+                        sent[shard] = time.monotonic()
                 if collected := board.collect(0.1):
                     delivery = Delivery.model_validate_json(collected)
                     del waiting[delivery.shard]
                     spare = int(delivery.following is None)
                     if delivery.following is not None:
-                        invited[delivery.following] = time.monotonic()
+                        sent[delivery.following] = time.monotonic()
                     yield delivery
                 else:
                     yield None

@@ -5,9 +5,8 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from warpcore.detection.load import load_face
+from warpcore import Gallery, load_face
 from warpcore.errors import ConflictError, NotFoundError
-from warpcore.gallery import Gallery
 from warpcore.results import IdentityInfo
 from warpcore_api.bodies import documented, reader
 from warpcore_api.compreface import fields
@@ -75,7 +74,7 @@ async def add_example(
     service: ServiceDep,
 ) -> dict[str, str]:
     def run() -> dict[str, str]:
-        face = load_face(body.file, detector=service.catalog.detector(gallery.newest().detector))
+        face = load_face(body.file, detector=gallery.comparer({}).detector)
         stored = gallery.enroll(likely([face], body.det_prob_threshold)[0], body.subject)
         gallery.add_identity(stored.identity)  # a subject outlasts its last example
         return {"image_id": fields.image_id(stored.face_id), "subject": stored.identity}

@@ -6,14 +6,11 @@ from typing import Annotated, Any
 from fastapi import Depends
 from pydantic import ConfigDict, Field, model_validator
 
-from warpcore.access.grants import forbidden
-from warpcore.errors import NotFoundError
-from warpcore.gallery import Gallery
-from warpcore.store.names import unknown_face
-from warpcore_api.auditing import audit
+from warpcore import Gallery
+from warpcore.errors import forbidden
+from warpcore.gallery.public import unknown_face
 from warpcore_api.bodies import Body, Image
 from warpcore_api.callers import caller
-from warpcore_api.rules import CREATE_GALLERY
 from warpcore_api.service import ServiceDep
 
 _UUID_START = "00000000-0000-4000-8000-"  # a face id fills a UUID's last group
@@ -85,15 +82,10 @@ def gallery_name() -> str:
 
 async def _gallery(service: ServiceDep) -> Gallery:
     """CompreFace has no call that creates a gallery, so a key that may enroll does it at first use."""
-    name = gallery_name()
-    try:
-        return await service.call(service.gallery, name)
-    except NotFoundError:
-        if "enroll" not in caller.get().grant.scopes:
-            raise
-    await service.call(service.catalog.create, name)
-    await audit(service, CREATE_GALLERY, caller.get(), 201)
-    return await service.call(service.gallery, name)
+    name, galleries = gallery_name(), service.reachable()
+    if "enroll" in galleries.by.scopes:
+        await service.call(galleries.create, name)
+    return await service.call(galleries.gallery, name)
 
 
 KeysGallery = Annotated[Gallery, Depends(_gallery)]

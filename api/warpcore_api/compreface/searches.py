@@ -1,24 +1,14 @@
 """CompreFace's recognition, verification and detection."""
 
-import time
 from collections.abc import Sequence
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends
 
-from warpcore import limits
-from warpcore.detection.detect import Detector
-from warpcore.detection.load import load_face, load_faces
+from warpcore import Face, limits, load_face, load_faces
 from warpcore.errors import InputError, naming, too_large
-from warpcore.imaging.face import Face
-from warpcore.recognisers import table
-from warpcore.recognisers.protocol import Recogniser
-from warpcore.search.by_signature import BySignature
-from warpcore.search.identify import Probes
-from warpcore.search.method import Strictness, usable, verify_against
-from warpcore.search.probes import without_refused
-from warpcore.search.query import VERIFY_RATE, IdentifyFields, parse_query
-from warpcore.search.work import Control
+from warpcore.gallery.pairs import Comparer
+from warpcore.results import Identification
 from warpcore_api.bodies import documented, reader
 from warpcore_api.callers import caller
 from warpcore_api.compreface import fields
@@ -52,12 +42,9 @@ def likely(faces: Sequence[Face], least: float) -> list[Face]:
     return kept
 
 
-def _faces(
-    image: bytes, detector: Detector, asked: Finding, recogniser: Recogniser | None = None
-) -> list[Face]:
-    faces = likely(load_faces(image, detector=detector), asked.det_prob_threshold)
-    if recogniser:
-        faces = without_refused(BySignature(recogniser), faces)
+def _faces(image: bytes, comparer: Comparer, asked: Finding, *, compared: bool = True) -> list[Face]:
+    faces = likely(load_faces(image, detector=comparer.detector), asked.det_prob_threshold)
+    faces = comparer.usable(faces) if compared else faces
     if len(faces := faces[: asked.limit or None]) > limits.REQUEST_FACES:
         raise too_large("The number of faces", str(limits.REQUEST_FACES))
     return faces
@@ -76,19 +63,18 @@ def _shown(face: Face, asked: Finding) -> Reply:
     return {"box": box} | (landmarks if "landmarks" in asked.face_plugins else {})
 
 
-def _versions(asked: Finding, detector: Detector, recogniser: Recogniser | None = None) -> Reply:
-    versions = {"detector": str(detector.name)} | ({"calculator": recogniser.name} if recogniser else {})
+def _versions(asked: Finding, comparer: Comparer, *, compared: bool = True) -> Reply:
+    versions = {"detector": str(comparer.detector.name)} | (
+        {"calculator": comparer.recogniser} if compared else {}
+    )
     return {"plugins_versions": versions} if asked.status else {}
 
 
-def _compared(recogniser: Recogniser, probes: Sequence[Face], reference: Face, asked: Finding) -> list[Reply]:
-    method, replies = BySignature(recogniser), []
-    stored, *templates = method.templates([reference, *probes])
-    for face, template in zip(probes, templates, strict=True):
-        verdict = verify_against(method, template, [stored], Strictness(VERIFY_RATE))
-        alike = similarity(verdict.score, verdict.threshold, match=bool(verdict.same))
-        replies.append(_shown(face, asked) | {"similarity": alike})
-    return replies
+def _compared(comparer: Comparer, probes: Sequence[Face], reference: Face, asked: Finding) -> list[Reply]:
+    return [
+        _shown(face, asked) | {"similarity": similarity(said.score, said.threshold, match=bool(said.same))}
+        for face, said in zip(probes, comparer.verify_each(probes, reference), strict=True)
+    ]
 
 
 @router.post("/recognition/recognize", openapi_extra=documented(fields.Recognize))
@@ -98,15 +84,10 @@ async def recognize(
     service: ServiceDep,
 ) -> Reply:
     count = limits.TOP_K if body.prediction_count < 0 else min(max(body.prediction_count, 1), limits.TOP_K)
-    row = await service.call(gallery.newest)
-    detector = await service.call(service.catalog.detector, row.detector)
-    recogniser = (await service.call(service.catalog.recipe, row)).recogniser
-    faces = await service.compute(_faces, body.file, detector, body, recogniser)
-    query, control = (
-        parse_query({"top_k": count}, IdentifyFields),
-        Control(time.monotonic() + service.settings.deadline_seconds),
-    )
-    found = await service.call(gallery.search, Probes([(0, face) for face in faces]), query, control)
+    comparer = await service.call(gallery.comparer, {})
+    faces = await service.compute(_faces, body.file, comparer, body)
+    found = await service.search(gallery.id, faces, {"top_k": count})
+    assert isinstance(found, Identification)
     caller.get().face_ids += [r.candidates[0].face_id for r in found.results if r.match]
     results = [
         _shown(face, body)
@@ -121,19 +102,16 @@ async def recognize(
         }
         for face, r in zip(faces, found.results, strict=True)
     ]
-    return {"result": results} | _versions(body, detector, recogniser)
+    return {"result": results} | _versions(body, comparer)
 
 
 @router.post("/recognition/faces/{image_id}/verify", openapi_extra=documented(fields.OneImage))
 async def verify_example(gallery: KeysGallery, image_id: str, body: OneImage, service: ServiceDep) -> Reply:
     def run() -> Reply:
-        row, face_id = gallery.newest(), fields.face_id(image_id)
-        detector, recogniser = service.catalog.detector(row.detector), service.catalog.recipe(row).recogniser
+        comparer, face_id = gallery.comparer({}), fields.face_id(image_id)
         subject = {"subject": gallery.face_info(face_id).identity}
-        results = _compared(
-            recogniser, _faces(body.file, detector, body, recogniser), gallery.face(face_id), body
-        )
-        return {"result": [result | subject for result in results]} | _versions(body, detector, recogniser)
+        results = _compared(comparer, _faces(body.file, comparer, body), gallery.face(face_id), body)
+        return {"result": [result | subject for result in results]} | _versions(body, comparer)
 
     return await service.compute(run)
 
@@ -143,17 +121,19 @@ async def verify_images(
     body: Annotated[fields.TwoImages, Depends(reader(fields.TwoImages))], service: ServiceDep
 ) -> Reply:
     def run() -> Reply:
-        detector, recogniser = service.catalog.detector(), table.current(service.settings.model_dir)
+        comparer = Comparer.of(service.settings.model_dir, {})
         with naming("source_image"):
-            (source,) = likely([load_face(body.source_image, detector=detector)], body.det_prob_threshold)
-            usable(BySignature(recogniser), source)
+            (source,) = likely(
+                [load_face(body.source_image, detector=comparer.detector)], body.det_prob_threshold
+            )
+            comparer.usable([source])
         with naming("target_image"):
-            targets = _faces(body.target_image, detector, body, recogniser)
+            targets = _faces(body.target_image, comparer, body)
         result = {
             "source_image_face": _shown(source, body),
-            "face_matches": _compared(recogniser, targets, source, body),
+            "face_matches": _compared(comparer, targets, source, body),
         }
-        return {"result": [result | _versions(body, detector, recogniser)]}
+        return {"result": [result | _versions(body, comparer)]}
 
     return await service.compute(run)
 
@@ -161,7 +141,9 @@ async def verify_images(
 @router.post("/detection/detect", openapi_extra=documented(fields.OneImage))
 async def detect_in_image(body: OneImage, service: ServiceDep) -> Reply:
     def run() -> Reply:
-        faces = _faces(body.file, detector := service.catalog.detector(), body)
-        return {"result": [_shown(face, body) for face in faces]} | _versions(body, detector)
+        faces = _faces(
+            body.file, comparer := Comparer.of(service.settings.model_dir, {}), body, compared=False
+        )
+        return {"result": [_shown(face, body) for face in faces]} | _versions(body, comparer, compared=False)
 
     return await service.compute(run)

@@ -5,14 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, Depends
 from pydantic import BaseModel, Field
 
-from warpcore.access.audit import AuditTrail, EventPage
-from warpcore.access.grants import Scope
-from warpcore.access.keys import KeyInfo, KeyRequest, Keys, NewKey
+from warpcore.gallery.galleries import KeyRequest
+from warpcore.results import EventPage, KeyInfo, NewKey, Scope
 from warpcore_api.bodies import Body, documented, reader
 from warpcore_api.callers import caller
 from warpcore_api.routes.faces import Limit
 from warpcore_api.routes.galleries import After
-from warpcore_api.service import ServiceDep
+from warpcore_api.service import GalleriesDep, ServiceDep
 
 router = APIRouter(tags=["access"])
 
@@ -31,13 +30,6 @@ class Rights(BaseModel):
     galleries: list[str] | None = Field(description="Null stands for all.")
 
 
-async def _keys(service: ServiceDep) -> Keys:
-    return Keys(service.catalog, caller.get().grant)
-
-
-KeysDep = Annotated[Keys, Depends(_keys)]
-
-
 @router.get("/v1/me")
 async def show_rights() -> Rights:
     """What the key of this request may do."""
@@ -47,20 +39,20 @@ async def show_rights() -> Rights:
 
 
 @router.post("/v1/keys", status_code=201, openapi_extra=documented(CreateKey))
-def create_key(body: Annotated[CreateKey, Depends(reader(CreateKey))], keys: KeysDep) -> NewKey:
+def create_key(body: Annotated[CreateKey, Depends(reader(CreateKey))], galleries: GalleriesDep) -> NewKey:
     """Make a key. This reply is the only time that it is shown."""
-    return keys.create(body.name, body.scopes, galleries=body.galleries, expires=body.expires)
+    return galleries.keys.create(body.name, body.scopes, galleries=body.galleries, expires=body.expires)
 
 
 @router.get("/v1/keys")
-def list_keys(keys: KeysDep) -> KeyList:
-    return KeyList(keys=keys.list())
+def list_keys(galleries: GalleriesDep) -> KeyList:
+    return KeyList(keys=galleries.keys.list())
 
 
 @router.delete("/v1/keys/{id}", status_code=204)
-def revoke_key(id: str, keys: KeysDep) -> None:
+def revoke_key(id: str, galleries: GalleriesDep) -> None:
     """End a key, on every replica at once."""
-    keys.revoke(id)
+    galleries.keys.revoke(id)
 
 
 @router.get("/v1/audit")
@@ -73,6 +65,6 @@ def list_events(
 ) -> EventPage:
     """Changes, exports, searches and refusals, by default oldest first."""
     service.recorder.flush()
-    return AuditTrail(service.catalog, caller.get().grant).events(
+    return service.reachable().trail.events(
         after=after, limit=limit, gallery=gallery, newest_first=newest_first
     )

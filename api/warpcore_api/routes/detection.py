@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Response
 
-from warpcore.imaging.preview import preview
+from warpcore import detect
+from warpcore.gallery.public import preview
 from warpcore.results import Detections
-from warpcore.search.detect import detect
 from warpcore_api import schemas
 from warpcore_api.bodies import documented, reader
 from warpcore_api.service import ServiceDep

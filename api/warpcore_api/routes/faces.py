@@ -5,8 +5,15 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Response
 
 from warpcore import limits
-from warpcore.results import AddedIdentity, Enrollment, FacePage, IdentityInfo, IdentityPage, StoredFace
-from warpcore.store.name_index import Order
+from warpcore.results import (
+    AddedIdentity,
+    Enrollment,
+    FacePage,
+    IdentityInfo,
+    IdentityPage,
+    Order,
+    StoredFace,
+)
 from warpcore_api import schemas
 from warpcore_api.bodies import documented, reader
 from warpcore_api.routes.galleries import After

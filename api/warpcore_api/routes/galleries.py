@@ -1,18 +1,16 @@
 """Galleries, and moving their faces in and out in bulk."""
 
+import math
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
 
-from warpcore.jobs import imports
 from warpcore.results import GalleryInfo, Job
-from warpcore.store import rows
 from warpcore_api import schemas
 from warpcore_api.bodies import documented, reader
-from warpcore_api.callers import caller
-from warpcore_api.routes.jobs import accepted, archive_entries
-from warpcore_api.service import GalleryDep, ServiceDep
+from warpcore_api.routes.jobs import accepted, opened
+from warpcore_api.service import GalleriesDep, GalleryDep, IdempotencyKey
 
 router = APIRouter(tags=["galleries"])
 
@@ -20,10 +18,8 @@ After = Annotated[str | None, Query(pattern="^[0-9a-f]{12}$", description="The `
 
 
 @router.get("/v1/galleries")
-def list_galleries(service: ServiceDep) -> schemas.Galleries:
-    return schemas.Galleries(
-        galleries=[g for g in service.catalog.galleries() if caller.get().grant.sees(g.id)]
-    )
+def list_galleries(galleries: GalleriesDep) -> schemas.Galleries:
+    return schemas.Galleries(galleries=galleries.list())
 
 
 @router.put(
@@ -35,12 +31,11 @@ def list_galleries(service: ServiceDep) -> schemas.Galleries:
 def create_gallery(
     id: str,
     body: Annotated[schemas.GallerySettings, Depends(reader(schemas.GallerySettings))],
-    service: ServiceDep,
+    galleries: GalleriesDep,
     response: Response,
 ) -> GalleryInfo:
-    row, created = service.catalog.create(id, body.detector, body.recogniser)
-    response.status_code = 201 if created else 200
-    return rows.info(row)
+    response.status_code = 201 if galleries.create(id, body.detector, body.recogniser) else 200
+    return galleries.gallery(id).info()
 
 
 @router.get("/v1/galleries/{id}")
@@ -54,27 +49,38 @@ def delete_gallery(gallery: GalleryDep) -> None:
     gallery.drop()
 
 
-@router.post("/v1/galleries/{id}/rebuild", openapi_extra=documented(schemas.GallerySettings))
+@router.post(
+    "/v1/galleries/{id}/rebuild",
+    response_model=None,
+    responses={
+        200: {"model": GalleryInfo},
+        202: {"model": Job, "description": "`wait` seconds have passed."},
+    },
+    openapi_extra=documented(schemas.Rebuild),
+)
 def rebuild_gallery(
-    gallery: GalleryDep, body: Annotated[schemas.GallerySettings, Depends(reader(schemas.GallerySettings))]
-) -> GalleryInfo:
+    gallery: GalleryDep,
+    body: Annotated[schemas.Rebuild, Depends(reader(schemas.Rebuild))],
+    response: Response,
+    idempotency_key: IdempotencyKey = None,
+) -> GalleryInfo | Job:
     """Move to a recogniser and a detector, from the stored pixels. The gallery stays usable."""
-    return gallery.rebuild(body.detector, recogniser=body.recogniser)
+    job = gallery.start_rebuild(body.detector, body.recogniser, idempotency_key)
+    if body.wait != 0 and (job := gallery.wait(job.id, body.wait or math.inf)).state == "done":
+        return gallery.info()
+    return accepted(job, response)
 
 
 @router.post("/v1/galleries/{id}/imports", status_code=202, openapi_extra=documented(schemas.Import))
 def import_archive(
     gallery: GalleryDep,
     body: Annotated[schemas.Import, Depends(reader(schemas.Import))],
-    service: ServiceDep,
     response: Response,
+    idempotency_key: IdempotencyKey = None,
 ) -> Job:
     """Enroll a zip with a folder per person, or an export. The job reports on each file."""
-    entries = archive_entries(body.archive)
-    job = imports.stage(
-        gallery.catalog, gallery.serial, entries, detect=body.detect, pick=body.pick, hold=body.hold
-    )
-    return accepted(service, job, response)
+    fields = body.model_dump(exclude={"archive"})
+    return accepted(gallery.start_import(opened(body.archive), key=idempotency_key, **fields), response)
 
 
 @router.get(

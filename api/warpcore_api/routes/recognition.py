@@ -6,22 +6,24 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Response
 
-from warpcore.detection.load import load_face, load_pair
+from warpcore import Alignment, Face, load_face, warp
 from warpcore.errors import invalid_option
-from warpcore.explanation.match import MatchExplanation, explain_pair
-from warpcore.explanation.picture import draw
-from warpcore.imaging.decode import encode_png
-from warpcore.imaging.face import Face
+from warpcore.explanation import MatchExplanation, draw
+from warpcore.gallery.pairs import Comparer
+from warpcore.gallery.public import (
+    CASCADE,
+    IdentifyFields,
+    Options,
+    VerifyFields,
+    encode_png,
+    load_pair,
+    parse_query,
+)
 from warpcore.results import Identification, Job, Rectangle, Verdict
-from warpcore.search.method import Method
-from warpcore.search.query import CASCADE, IdentifyFields, Query, VerifyFields, parse_query
-from warpcore.search.verify import pair_method, verify_pair
-from warpcore.warping.alignment import Alignment, warp
-from warpcore.warping.options import Options
 from warpcore_api import schemas
 from warpcore_api.bodies import documented, reader
 from warpcore_api.callers import caller
-from warpcore_api.service import GalleryDep, Service, ServiceDep
+from warpcore_api.service import GalleryDep, IdempotencyKey, Service, ServiceDep
 
 router = APIRouter(tags=["recognition"])
 
@@ -39,10 +41,12 @@ async def identify(
     id: str,
     body: Annotated[schemas.Identify, Depends(reader(schemas.Identify))],
     service: ServiceDep,
+    idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """Rank the gallery's identities for every face in the images. Nothing checks liveness."""
-    query = parse_query(body.options, IdentifyFields)
-    reply = await service.identify(id, body.image, query, detect=body.detect, wait=body.wait)
+    reply = await service.search(
+        id, body.image, body.options | {"detect": body.detect}, body.wait, idempotency_key
+    )
     if isinstance(reply, Job):
         return Response(
             reply.model_dump_json(), 202, {"location": f"/v1/jobs/{reply.id}"}, "application/json"
@@ -56,14 +60,12 @@ async def verify(
     body: Annotated[schemas.VerifyPair, Depends(reader(schemas.VerifyPair))], service: ServiceDep
 ) -> Verdict:
     """Say whether two images show the same person."""
-    query = parse_query(body.options, VerifyFields)
 
     def run() -> Verdict:
-        images, boxes = (body.image_a, body.image_b), (body.box_a, body.box_b)
-        faces = load_pair(images, boxes, detect=body.detect, detector=service.catalog.detector())
-        return verify_pair(faces, pair_method(query, service.settings.model_dir, body.recogniser), query)
+        comparer, faces = _uploaded(body, body.options, service)
+        return comparer.verify(faces)
 
-    return await service.compute_for(_purpose(query), run)
+    return await service.compute_for(_purpose(body.options), run)
 
 
 @router.post(
@@ -75,12 +77,11 @@ async def verify_identity(
     service: ServiceDep,
 ) -> Verdict:
     """Say whether an image shows an enrolled identity."""
-    query = parse_query(body.options, VerifyFields)
     run = functools.partial(
         gallery.verify, body.image, body.identity, detect=body.detect, box=body.box, **body.options
     )
     # An identity may have many faces, so even a cheap algorithm can take long.
-    return await service.compute_for(_purpose(query, "long" if query.warping else None), run)
+    return await service.compute_for(_purpose(body.options, warping="long"), run)
 
 
 @router.post(
@@ -96,42 +97,44 @@ async def explain(
     client = caller.get()
     client.gallery, client.face_ids = body.gallery, [body.face_id] if body.face_id else []
     client.grant.require("read" if body.gallery else "identify", gallery=body.gallery)
-    query = parse_query(body.options | {"algorithm": body.algorithm}, VerifyFields)
+    fields = body.options | {"algorithm": body.algorithm}
 
     def run() -> Response:
-        faces, method = _explained(body, query, service)
+        comparer, faces = _explained(body, fields, service)
         options = {
             name: value for name, value in body.options.items() if name not in VerifyFields.model_fields
         }
-        why = warp(*faces, body.algorithm, **options) if query.warping else explain_pair(faces, method, query)
+        why = warp(*faces, body.algorithm, **options) if comparer.query.warping else comparer.explain(faces)
         if body.format == "png":
             return Response(draw(why), media_type="image/png")
         return Response(_as_data(why, faces).model_dump_json(), media_type="application/json")
 
-    return await service.compute_for(_purpose(query, "pictures"), run)
+    return await service.compute_for(_purpose(fields, "pictures", "pictures"), run)
 
 
-def _purpose(query: Query, otherwise: str | None = None) -> str | None:
+def _purpose(options: dict[str, Any], cascade: str | None = None, warping: str | None = None) -> str | None:
     """Choose the pool for comparing faces. Costly options have one to themselves."""
-    costly = query.warping and query.warping.algorithm.is_costly(query.warping.options)
-    return "costly" if costly else otherwise
+    if not (method := parse_query(options, VerifyFields).warping):
+        return cascade
+    return "costly" if method.algorithm.is_costly(method.options) else warping
+
+
+def _uploaded(body: Any, options: dict[str, Any], service: Service) -> tuple[Comparer, tuple[Face, Face]]:
+    comparer = Comparer.of(service.settings.model_dir, options, body.recogniser)
+    images, boxes = (body.image_a, body.image_b), (body.box_a, body.box_b)
+    return comparer, load_pair(images, boxes, detect=body.detect, detector=comparer.detector)
 
 
 def _explained(
-    body: schemas.Explain, query: Query, service: Service
-) -> tuple[tuple[Face, Face], Method[Any]]:
+    body: schemas.Explain, options: dict[str, Any], service: Service
+) -> tuple[Comparer, tuple[Face, Face]]:
     stored, pair = (body.image, body.gallery, body.face_id), (body.image_a, body.image_b)
-    if body.image_a is not None and body.image_b is not None and not any(stored):
-        images, boxes = (body.image_a, body.image_b), (body.box_a, body.box_b)
-        faces = load_pair(images, boxes, detect=body.detect, detector=service.catalog.detector())
-        return faces, pair_method(query, service.settings.model_dir, body.recogniser)
+    if None not in pair and not any(stored):
+        return _uploaded(body, options, service)
     if body.image is not None and body.gallery and body.face_id and not any((*pair, body.recogniser)):
-        row = (gallery := service.gallery(body.gallery)).newest()
-        detector = service.catalog.detector(row.detector)
-        probe = load_face(body.image, detect=body.detect, box=body.box, detector=detector)
-        return (probe, gallery.face(body.face_id)), query.method(
-            lambda: service.catalog.recipe(row).recogniser
-        )
+        comparer = (gallery := service.reachable().gallery(body.gallery)).comparer(options)
+        probe = load_face(body.image, detect=body.detect, box=body.box, detector=comparer.detector)
+        return comparer, (probe, gallery.face(body.face_id))
     raise invalid_option("Give image_a and image_b, or image, gallery and face_id, whose recogniser is used.")
 
 

@@ -4,10 +4,7 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from warpcore.errors import UnavailableError
-from warpcore.recognisers.table import weakness
-from warpcore.search.query import CASCADE, CASCADE_SUMMARY
-from warpcore.warping.options import Options
-from warpcore.warping.table import ALGORITHMS
+from warpcore.gallery.public import ALGORITHMS, CASCADE, CASCADE_SUMMARY, Options, weakness
 from warpcore_api import schemas
 from warpcore_api.service import ServiceDep
 
@@ -38,10 +35,9 @@ async def health() -> schemas.Health:
 @router.get("/readyz")
 def readiness(service: ServiceDep) -> schemas.Readiness:
     """The database answers and, in a cluster, a worker is alive."""
-    service.catalog.database.ping()
+    recipe = service.galleries.check()
     if not (workers := service.runner.workers()):
         raise UnavailableError("no_workers", "No worker is running, or Redis cannot be reached.")
-    recipe = service.catalog.newest_recipe()
     return schemas.Readiness(
         mode="cluster" if service.settings.redis_url else "embedded",
         workers=workers,

@@ -3,22 +3,22 @@
 import contextlib
 import functools
 import os
-import threading
 from collections.abc import Iterator
 
 import sqlalchemy as sa
 
+from warpcore.caches.columns import Columns
+from warpcore.caches.host import Caches
 from warpcore.detection.detect import Detector, DetectorName
 from warpcore.errors import ConflictError, NotFoundError, UnavailableError, invalid_option
 from warpcore.recognisers import table
-from warpcore.results import GalleryInfo
 from warpcore.settings import Settings
 from warpcore.store import derived, names, rows
-from warpcore.store.caches import Caches
 from warpcore.store.database import Database
 from warpcore.store.derived import Recipe
+from warpcore.store.events import Entry
 from warpcore.store.gallery_row import GalleryRow
-from warpcore.store.schema import galleries
+from warpcore.store.transaction import transaction
 
 
 class Catalog:
@@ -27,8 +27,8 @@ class Catalog:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.database = Database(settings)
-        self.upgrade_lock = threading.Lock()
         self.caches = Caches(settings.data_dir / "cache", self.database)
+        self.database.purge_caches = self.caches.purge
         self.caches.purge()
         self.database.finish_wipe()
 
@@ -36,6 +36,10 @@ class Catalog:
     def open(settings: Settings | None = None) -> "Catalog":
         """Return this process's catalog for some settings, by default those of the environment."""
         return _shared(settings or Settings(), os.getpid())
+
+    def columns(self, gallery: GalleryRow) -> Columns:
+        """Return this host's copy of a gallery's faces."""
+        return self.caches.of(gallery).columns(gallery)
 
     def find(self, key: str | int) -> GalleryRow:
         """Return the newest version of the gallery with an id or a serial."""
@@ -48,19 +52,12 @@ class Catalog:
         with self.database.read() as connection:
             yield connection, rows.find(connection, serial)
 
-    @contextlib.contextmanager
-    def change(self, serial: int) -> Iterator[tuple[sa.Connection, GalleryRow]]:
-        """Give a transaction, and the new version of a gallery that it makes."""
-        with self.database.write() as connection:
-            yield connection, rows.change(connection, serial)
-
-    def galleries(self) -> list[GalleryInfo]:
-        """Describe every gallery."""
-        with self.database.read() as connection:
-            return [rows.info(row) for row in rows.every(connection)]
-
     def create(
-        self, name: str, detector: DetectorName | None = None, recogniser: str | None = None
+        self,
+        name: str,
+        detector: DetectorName | None = None,
+        recogniser: str | None = None,
+        event: Entry | None = None,
     ) -> tuple[GalleryRow, bool]:
         """Return a gallery, and whether it had to be created."""
         names.check_gallery_id(name)
@@ -69,8 +66,12 @@ class Catalog:
             gallery = self.find(name)
         except NotFoundError:
             recipe = self.newest_recipe(detector, recogniser)
-            with contextlib.suppress(sa.exc.IntegrityError), self.database.write() as connection:
-                rows.insert(connection, name, recipe)
+            with (
+                contextlib.suppress(sa.exc.IntegrityError),
+                transaction(self.database, event=event) as change,
+            ):
+                rows.insert(change.connection, name, recipe)
+                change.gallery = rows.find(change.connection, name)
                 created = True
             gallery = self.find(name)
         if detector not in (None, gallery.detector) or recogniser not in (None, gallery.recogniser):
@@ -80,19 +81,6 @@ class Catalog:
             )
             raise ConflictError("gallery_exists", message)
         return gallery, created
-
-    def delete(self, key: str | int) -> None:
-        """Erase a gallery and everything in it."""
-        with self.database.write() as connection:
-            connection.execute(
-                sa.delete(galleries).where(galleries.c.serial == rows.find(connection, key).serial)
-            )
-        self.wipe()
-
-    def wipe(self) -> None:
-        """Remove what deletions have left in this host's files."""
-        self.caches.purge()  # first, since it waits for a copy in progress, which reads the log
-        self.database.wipe()
 
     def detector(self, name: DetectorName | None = None) -> Detector:
         """Return the named detector, or the best that is installed."""
@@ -112,6 +100,10 @@ class Catalog:
             raise _different_version()
         digest = None if gallery.shipped else gallery.model
         return Recipe(gallery.detector, table.pinned(self.settings.model_dir, gallery.recogniser, digest))
+
+    def is_outdated(self, gallery: GalleryRow) -> bool:
+        """Say whether a gallery has to be rebuilt after an upgrade."""
+        return self.recipe(gallery).key != gallery.recipe
 
     def matching_recipe(self, gallery: GalleryRow) -> Recipe:
         """Return the recipe that a gallery was built with, or refuse."""

@@ -3,8 +3,9 @@
 import functools
 from pathlib import Path
 
-from warpcore.store import cache, rows
-from warpcore.store.cache import Cache
+from warpcore.caches import cache
+from warpcore.caches.cache import Cache
+from warpcore.store import rows
 from warpcore.store.database import Database
 from warpcore.store.gallery_row import GalleryRow
 

@@ -11,7 +11,7 @@ import json
 import shutil
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -20,14 +20,18 @@ import sqlalchemy as sa
 from filelock import FileLock
 from numpy.typing import NDArray
 
+from warpcore import limits
+from warpcore.caches import coarse_grids, read_ahead
+from warpcore.caches.coarse_grids import CoarseGrids
+from warpcore.caches.columns import Columns, capacity, locate, make_durable, map_rows, open_private, row_types
 from warpcore.errors import storage_errors
-from warpcore.features.table import FEATURES, FeatureName
+from warpcore.features.table import FEATURES, FeatureName, describe
 from warpcore.imaging.face import CROP_SIDE
 from warpcore.kernels.distances import Grid
-from warpcore.store import change_log, coarse_grids, read_ahead, rows
-from warpcore.store.coarse_grids import CoarseGrids
-from warpcore.store.columns import Columns, capacity, locate, make_durable, map_rows, open_private, row_types
+from warpcore.stopping import checkpoint
+from warpcore.store import change_log, reading, rows
 from warpcore.store.database import Database
+from warpcore.store.derived import read_crop
 from warpcore.store.gallery_row import GalleryRow
 
 GRID_SHAPE = (CROP_SIDE, CROP_SIDE, 32)
@@ -77,6 +81,28 @@ class Cache:
                     kept.write(span.start + missing, fetched)
         return faces, grids
 
+    def grids(
+        self, gallery: GalleryRow, wanted: Sequence[int], features: FeatureName, megabytes: int
+    ) -> Iterator[tuple[int, int, Grid]]:
+        """Yield the serial, identity and descriptors of each face that exists, valid until the next."""
+        places = locate(columns := self.columns(gallery), np.array(wanted))
+        # Every search reads all faces, which would flush a cache of recent ones; so the first ones stay.
+        room = megabytes * limits.MB // GRID_BYTES if features == "sift" else 0
+        serials, crops, buffer = columns.serial[places].tolist(), None, np.empty(GRID_SHAPE, np.uint8)
+        for row, serial in zip(places.tolist(), serials, strict=True):
+            checkpoint()
+            grid = buffer
+            if row >= room or not self._load_grid(serial, buffer):
+                if crops is None:
+                    with self._database.read() as connection:
+                        crops = reading.by_serial(connection, gallery, serials, "crop")
+                if serial not in crops:
+                    continue
+                grid = describe(read_crop(crops[serial].crop), features)
+                if row < room:
+                    self._keep_grid(serial, grid)
+            yield serial, int(columns.identity[row]), grid
+
     def purge(self, gallery: GalleryRow) -> None:
         """Wipe the faces that were erased up to the gallery's version."""
         if (state := self._state()) and not self._holds_erased(state, gallery):
@@ -87,7 +113,7 @@ class Cache:
                 return
             _delete(self._folder)
 
-    def load_grid(self, serial: int, out: Grid) -> bool:
+    def _load_grid(self, serial: int, out: Grid) -> bool:
         """Read a face's full SIFT grid into `out`, if it was kept."""
         try:
             with io.FileIO(f"{self._folder}/{serial}.grid") as file:
@@ -96,7 +122,7 @@ class Cache:
         except FileNotFoundError:
             return False
 
-    def keep_grid(self, serial: int, grid: Grid) -> None:
+    def _keep_grid(self, serial: int, grid: Grid) -> None:
         """Keep a face's full SIFT grid, unless it has been erased meanwhile or there is no room."""
         with contextlib.suppress(OSError), open_private(self._folder / f"{serial}.grid") as file:
             file.write(grid.data)
@@ -270,5 +296,5 @@ def _empty(folder: Path) -> None:
 
 def _delete(folder: Path) -> None:
     with contextlib.suppress(OSError):
-        (folder / "state").unlink()  # first, so that `keep_grid` takes back a file that comes too late
+        (folder / "state").unlink()  # first, so that `_keep_grid` takes back a file that comes too late
     shutil.rmtree(folder, ignore_errors=True)

@@ -8,16 +8,15 @@ import contextvars
 import functools
 import itertools
 import os
+import socket
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, ParamSpec, TypeVar, get_args
 
-from warpcore.search.ranking import MemoryBound
-from warpcore.search.scans import Context
-from warpcore.search.tasks import lane_of, perform, worker_name
-from warpcore.search.work import Control, Finished, Lane, Work
+from warpcore.catalog import Catalog
+from warpcore.execution.work import Bound, Context, Control, Finished, Lane, Work
 from warpcore.stopping import checkpoint, watched
-from warpcore.store.catalog import Catalog
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -69,12 +68,12 @@ class ThreadRunner:
         return sum(compute_pool(self.workers(), lane)._work_queue.qsize() for lane in get_args(Lane))
 
     def run(self, work: Work, shards: Sequence[Any], control: Control) -> Iterator[Finished[Any]]:
-        bounds, lane, own = dict[int, MemoryBound](), lane_of(work), Control()
-        context = Context(self._catalog, lambda k: bounds.setdefault(k, MemoryBound(k)))
+        bounds, lane, own = dict[int, Bound](), work.lane(), Control()
+        context = Context(self._catalog, lambda k: bounds.setdefault(k, Bound(k)))
 
         def finish(index: int) -> Finished[Any]:
             with watched(control.check), watched(own.check):
-                return Finished(index, perform(context, work, shards[index]), worker_name())
+                return Finished(index, work.perform(context, shards[index]), worker_name())
 
         if lane == "brief" and len(shards) == 1:
             yield finish(0)
@@ -91,3 +90,8 @@ class ThreadRunner:
                 yield from (future.result() for future in finished)
         finally:
             own.cancelled = True  # after an error or Ctrl-C, the other shards stop too
+
+
+def worker_name() -> str:
+    """Return a name for the calling thread that no other running one has."""
+    return f"{socket.gethostname()}/{os.getpid()}/{threading.get_ident()}"

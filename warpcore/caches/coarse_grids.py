@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from warpcore.caches.columns import make_durable, map_rows, open_private
 from warpcore.features.pooling import pool
 from warpcore.features.table import FeatureName, describe
 from warpcore.stopping import checkpoint
 from warpcore.store import reading
-from warpcore.store.columns import make_durable, map_rows, open_private
 from warpcore.store.database import Database
 from warpcore.store.derived import read_crop
 from warpcore.store.gallery_row import GalleryRow

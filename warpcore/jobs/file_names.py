@@ -1,4 +1,4 @@
-"""Taking a name out of the imports, when its identity is erased, renamed or merged.
+"""Taking a name out of the jobs' files, when its identity is erased, renamed or merged.
 
 An import that is still being staged may have further files under the name. It is left a note, in
 `retired_names`, which `without_retired` follows.
@@ -9,34 +9,34 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from warpcore.store import names
+from warpcore.store import names, personal
 from warpcore.store.gallery_row import GalleryRow
 from warpcore.store.schema import identities, job_files, jobs, retired_names
+from warpcore.store.transaction import Change
 
 
-def erase_reports(connection: sa.Connection, gallery: GalleryRow, name: str) -> None:
-    """Erase a name's lines in the reports of imports."""
-    connection.execute(sa.delete(job_files).where(_named(gallery, name), job_files.c.status != "pending"))
-
-
-def erase(connection: sa.Connection, gallery: GalleryRow, name: str) -> None:
-    """Erase a name's lines, and its files that wait."""
-    connection.execute(sa.delete(job_files).where(_named(gallery, name)))
-    _retire(connection, gallery, name, None)
-
-
-def hand_over(
-    connection: sa.Connection, gallery: GalleryRow, name: str, serial: int, successor: int, new_name: str
-) -> None:
-    """Erase a name's lines, and give its waiting files to the identity that succeeds identity `serial`."""
-    erase_reports(connection, gallery, name)
+def _follow(change: Change, departure: personal.Departure) -> None:
+    """Erase a name's lines. Its waiting files are erased with it, or go to its successor."""
+    connection, gallery, (name, serial, successor, new_name, erased) = (
+        change.connection,
+        change.gallery,
+        departure,
+    )
+    reported = sa.true() if erased else job_files.c.status != "pending"
+    connection.execute(sa.delete(job_files).where(_named(gallery, name), reported))
+    if erased or new_name:
+        _retire(connection, gallery, name, successor)
+    if not new_name:
+        return
     waiting = sa.select(job_files.c.job, job_files.c.position, job_files.c.sidecar)
     for job, position, sidecar in connection.execute(waiting.where(_named(gallery, name))).all():
         update = sa.update(job_files).where(job_files.c.job == job, job_files.c.position == position)
         connection.execute(update.values(_renamed(gallery, position, sidecar, new_name)))
     earlier = sa.update(retired_names).where(retired_names.c.successor == serial)
     connection.execute(earlier.values(successor=successor))
-    _retire(connection, gallery, name, successor)
+
+
+personal.register(_follow)
 
 
 def without_retired(

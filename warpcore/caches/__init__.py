@@ -1,0 +1,1 @@
+"""Each host's copies of what a search reads."""

@@ -1,0 +1,1 @@
+"""Running the shards of any task, on threads or on workers."""

@@ -1,0 +1,1 @@
+"""The facade. Routes and commands call nothing below it."""

@@ -1,0 +1,127 @@
+"""A gallery's identities and faces: listing, changing and erasing them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from warpcore.errors import InputError, invalid_option
+from warpcore.gallery.base import GalleryBase
+from warpcore.imaging.face import Face
+from warpcore.results import AddedIdentity, FacePage, IdentityInfo, IdentityPage, Order, StoredFace
+from warpcore.store import names, people, reading, writing
+
+
+class People(GalleryBase):
+    """A part of `Gallery`."""
+
+    def faces(self, *, identity: str | None = None, after: str | None = None, limit: int = 100) -> FacePage:
+        """List faces, of one identity if it is named."""
+        with self._snapshot() as (connection, row):
+            return reading.face_page(connection, row, identity, names.start_of(after), limit)
+
+    def identities(
+        self, *, q: str | None = None, order: Order = "enrollment", after: str | None = None, limit: int = 100
+    ) -> IdentityPage:
+        """List identities.
+
+        Args:
+            q: Part of a name. Case, accents and the difference between `_` and a space are ignored.
+            order: `enrollment` or `name`.
+            after: The `next` of the previous page.
+            limit: The most identities on a page.
+        """
+        if order not in ("enrollment", "name"):
+            raise invalid_option("order: choose enrollment or name.")
+        with self._snapshot() as (connection, row):
+            return reading.identity_page(connection, row, q or "", order, after, limit)
+
+    def identity_info(self, identity: str) -> IdentityInfo:
+        """Return an identity's metadata and number of faces."""
+        with self._snapshot() as (connection, row):
+            if not (serial := reading.identity_serial(connection, row, identity)):
+                raise reading.unknown_identity()
+            return reading.identity_infos(connection, [serial])[0]
+
+    def add_identity(self, identity: str, *, metadata: Mapping[str, Any] | None = None) -> AddedIdentity:
+        """Make an identity exist, with or without faces, until it is deleted, and set its metadata."""
+        identity, cleaned = names.clean_identity(identity), _cleaned(metadata)
+        with self._change("add_identity") as change:
+            serial, created = people.ensure(change, identity)
+            people.keep(change, serial, cleaned)
+            return AddedIdentity(
+                **dict(reading.identity_infos(change.connection, [serial])[0]), created=created
+            )
+
+    def edit_identity(
+        self,
+        identity: str,
+        *,
+        name: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        merge: bool = False,
+    ) -> IdentityInfo:
+        """Rename an identity, merge it into another, or replace its metadata. Faces keep their ids.
+
+        Args:
+            identity: Its present name.
+            name: Its new name. The old one is erased.
+            metadata: Replaces the identity's own.
+            merge: If another identity has the new name, give it the faces instead of raising. It also
+                gains the keys of the metadata that it lacks.
+
+        Example:
+            >>> gallery.edit_identity("Adda", name="Ada", merge=True).faces  # doctest: +SKIP
+            3
+        """
+        if name is None and metadata is None:
+            raise invalid_option("Give a name or metadata.")
+        name, cleaned = None if name is None else names.clean_identity(name), _cleaned(metadata)
+        with self._change("edit_identity") as change:
+            serial = people.edit(change, identity, name, cleaned, merge=merge)
+            return reading.identity_infos(change.connection, [serial])[0]
+
+    def edit_face(
+        self, face_id: str, *, identity: str | None = None, metadata: Mapping[str, Any] | None = None
+    ) -> StoredFace:
+        """Move a face to an identity, which may be new, or replace the face's metadata. It keeps its id."""
+        if identity is None and metadata is None:
+            raise invalid_option("Give an identity or metadata.")
+        identity, cleaned = None if identity is None else names.clean_identity(identity), _cleaned(metadata)
+        with self._change("edit_face") as change:
+            writing.edit_face(change, serial := names.serial_of(face_id), identity, cleaned)
+            return reading.stored_face(change.connection, change.gallery, serial)
+
+    def face_info(self, face_id: str) -> StoredFace:
+        """Return a face's identity, box and metadata."""
+        with self._snapshot() as (connection, row):
+            return reading.stored_face(connection, row, names.serial_of(face_id))
+
+    def face(self, face_id: str) -> Face:
+        """Return a stored face, for `warpcore.warp` for example."""
+        return reading.as_face(self._read(face_id, *reading.FACE_COLUMNS))
+
+    def image(self, face_id: str) -> bytes:
+        """Return a face's stored pixels as a PNG."""
+        return bytes(self._read(face_id, "pixels").pixels)
+
+    def delete(self, face_id: str | None = None, *, identity: str | None = None) -> int:
+        """Erase one face, or an identity with all its faces. Return the number of faces erased."""
+        if (face_id is None) == (identity is None):
+            raise InputError("invalid_input", "Name either a face id or an identity to delete.")
+        with self._change("delete_face" if identity is None else "delete_identity") as change:
+            if face_id is not None:
+                return writing.erase_face(change, names.serial_of(face_id))
+            return writing.erase_identity(change, names.clean_identity(identity or ""))
+
+    def drop(self) -> None:
+        """Erase the whole gallery."""
+        with self._change("delete_gallery") as change:
+            writing.erase_gallery(change)
+
+    def _read(self, face_id: str, *columns: str) -> reading.Row:
+        with self._snapshot() as (connection, row):
+            return reading.one(connection, row, names.serial_of(face_id), *columns)
+
+
+def _cleaned(metadata: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    """None leaves the stored metadata alone."""
+    return None if metadata is None else names.clean_metadata(metadata)

@@ -1,0 +1,154 @@
+"""The tasks that describe photos for a job.
+
+No name and no metadata goes in or comes out.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import sqlalchemy as sa
+
+from warpcore.detection.load import load_face, load_faces
+from warpcore.detection.subject import Pick
+from warpcore.errors import InputError
+from warpcore.execution.work import Context, Message, Work
+from warpcore.imaging import quality
+from warpcore.imaging.decode import decode
+from warpcore.imaging.face import STORED_SIDE, Face
+from warpcore.imaging.geometry import Box
+from warpcore.results import Failure, Rectangle
+from warpcore.search.method import without_refused
+from warpcore.search.query import IdentifyFields, parse_query
+from warpcore.stopping import checkpoint
+from warpcore.store import writing
+from warpcore.store.derived import read_place
+from warpcore.store.schema import job_files
+
+T = TypeVar("T")
+
+_STAGED = sa.select(job_files.c.data).where(
+    job_files.c.job == sa.bindparam("job"), job_files.c.position == sa.bindparam("position")
+)
+
+
+class Staged(NamedTuple):
+    """A file that waits in SQL, where any worker can read it."""
+
+    job: str
+    position: int
+
+
+class Upload(Message):
+    """An image file. With a `box`, it is a face as an export holds it."""
+
+    source: bytes | Staged
+    face_at: Box | None = None  # picks the face in a photo
+    box: Box | None = None
+    place: Any = None
+
+
+class Probe(Message):
+    """A face in a photo."""
+
+    box: Rectangle
+    stored: bytes  # what the search's `Method.from_stored` reads
+
+
+class Derived(Message):
+    """What `Recipe.derive` returns."""
+
+    recipe: str
+    place: Any
+    signature: bytes
+    crop: bytes
+    coarse: bytes
+
+
+class Enrollable(Message):
+    """A `NewFace` without its identity and metadata."""
+
+    digest: str
+    box: tuple[int, int, int, int]
+    pixels: bytes
+    derived: Derived
+    others: list[Rectangle]
+
+    def named(self, identity: str, metadata: dict[str, Any]) -> writing.NewFace:
+        """Return the face to store, given a clean identity and clean metadata."""
+        columns = {"digest": self.digest, "box": self.box, "pixels": self.pixels, "metadata": metadata}
+        return writing.NewFace(identity, columns, dict(self.derived), self.others)
+
+
+class EnrollWork(Work):
+    """Find the one face in each photo, and compute all that is stored of it."""
+
+    task = "enroll"
+
+    detect: bool
+    pick: Pick | None
+
+    def run(self, context: Context, shard: list[Upload]) -> list[Enrollable | Failure]:
+        recipe, detector = (
+            context.catalog.recipe(self.gallery),
+            context.catalog.detector(self.gallery.detector),
+        )
+
+        def prepare(upload: Upload, data: bytes) -> Enrollable:
+            if upload.box:
+                face = _restore(data, upload.box, upload.place)
+            else:
+                face = load_face(
+                    data, detect=self.detect, box=upload.face_at, pick=self.pick, detector=detector
+                )
+            columns, others = writing.face_columns(face, recipe), writing.passed_over(face)
+            return Enrollable(**columns, derived=Derived(**recipe.derive(face)), others=others)
+
+        return [_outcome(context, upload, prepare) for upload in shard]
+
+
+class ProbeWork(Work):
+    """Find every usable face in each photo, largest first, and describe it for a search."""
+
+    task = "probe"
+
+    detect: bool
+    options: dict[str, Any]  # identify's
+
+    def run(self, context: Context, shard: list[Upload]) -> list[list[Probe] | Failure]:
+        recogniser = context.catalog.recipe(self.gallery).recogniser
+        detector = context.catalog.detector(self.gallery.detector)
+        method = parse_query(self.options, IdentifyFields).method(lambda: recogniser)
+
+        def probe(face: Face) -> Probe:
+            checkpoint()
+            stored = face.crop if method.column == "crop" else recogniser.signatures([face])
+            return Probe(box=Rectangle.around(face.box), stored=stored.tobytes())
+
+        def describe(_: Upload, data: bytes) -> list[Probe]:
+            faces = load_faces(data, detect=self.detect, detector=detector)
+            return [probe(face) for face in without_refused(method, faces)]
+
+        return [_outcome(context, upload, describe) for upload in shard]
+
+
+def _outcome(context: Context, upload: Upload, describe: Callable[[Upload, bytes], T]) -> T | Failure:
+    checkpoint()
+    if isinstance(data := upload.source, Staged):
+        with context.catalog.database.connect() as connection:
+            data = connection.scalar(_STAGED, data._asdict()) or b""  # it may have been erased meanwhile
+    try:
+        return describe(upload, data)
+    except InputError as error:
+        return Failure.of(error)
+
+
+def _restore(image: bytes, box: Box, place: Any) -> Face:
+    """Return an exported face exactly as it was stored."""
+    face = Face(decode(image).pixels, box, read_place(place))
+    if max(face.pixels.shape[:2]) > STORED_SIDE or (
+        face.place and len(face.place.landmarks) not in (0, 2, 5)
+    ):
+        raise InputError("invalid_sidecar", "The sidecar file beside the image belongs to another.")
+    if problem := quality.problem(face):
+        raise problem
+    return face
