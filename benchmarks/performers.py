@@ -4,17 +4,29 @@ An angle is in degrees, and positive when the nose points to the picture's right
 """
 
 import functools
+import itertools
+import random
 from collections import deque
+from typing import NamedTuple
 
 import av
 import cv2
 import numpy as np
 
+from warpcore.detection.detect import Detector
 from warpcore.imaging.decode import decode
+from warpcore.recognisers import table
+from warpcore.recognisers.codebook.model import shipped
+from warpcore.watching.decision import Finding
+from warpcore.watching.frames import Frame
+from warpcore.watching.liveness.challenge import Challenge
+from warpcore.watching.liveness.slowing import Attempts
+from warpcore.watching.tracker import Origin, Tracker
 
 RATE = 10  # frames a second
 TUNING_POINTING, TUNING_NUAA = range(1, 8), (1, 2, 4, 8)  # the people who chose the settings
 _SIDES = {"left": -1, "front": 0, "right": 1}
+_LONGEST_SECONDS = 15
 _WALL = (150, 150, 150)
 
 
@@ -66,3 +78,83 @@ class Performer:
             self._angle += min(max(way, -self._step), self._step)
             self._rest = self._frames_per_step
         return self._picture(self._angle)
+
+
+def tracker(model_dir, liveness, recogniser=None):
+    """A tracker before an empty gallery: whoever gets past the liveness check is `no_match`."""
+    models = Detector.open(model_dir), table.current(model_dir, recogniser)
+    return Tracker(*models, lambda views, share: Finding([], None), Origin.file("door", 1 / RATE), liveness)
+
+
+def mean_face():
+    return shipped().extractor.mean_face
+
+
+def challenge(seed):
+    """Return what makes seeded challenges that never have to wait."""
+    chance = random.Random(seed)
+    return lambda: Challenge(mean_face(), Attempts(), None, chance)
+
+
+class Outcome(NamedTuple):
+    passed: bool
+    seconds: float
+    frames: list
+
+
+def attempt(model_dir, performer, seed, *, recogniser=None, rate=RATE):
+    """Give a performer one challenge, as the only one at a door."""
+    door = tracker(model_dir, challenge(seed), recogniser)
+    prompt, frames = None, []
+    for number in range(_LONGEST_SECONDS * rate):
+        frames.append(performer(prompt))
+        faces, events = door.see(Frame(frames[-1], number / rate))
+        if events:
+            return Outcome(events[0].visit.decision != "not_live", number / rate, frames)
+        prompt = faces[0].prompt if faces else prompt
+    return Outcome(False, _LONGEST_SECONDS, frames)
+
+
+def replay(frames):
+    """Return a performer that plays some frames whatever the prompts, and then keeps the last."""
+    played = itertools.chain(frames, itertools.repeat(frames[-1]))
+    return lambda prompt: next(played)
+
+
+def bent(pixels, box, radius, upright=True, reach=60):
+    """Return a performer who turns a photo in small steps."""
+    picture = functools.cache(lambda angle: paper(pixels, box, angle, radius, upright))
+    return Performer(picture, reach=reach, step=10, frames_per_step=1)
+
+
+def three_photos(data, person, angle, wobble=None):
+    """Return a performer who swaps a front view and two turned ones, and may also tilt them about a box."""
+    chance, sides = random.Random(angle), ("left", "right")
+
+    def picture(turn):
+        pixels = head(data, person, turn)
+        return (
+            paper(pixels, wobble, chance.uniform(-35, 35), 1) if wobble and player.prompt in sides else pixels
+        )
+
+    return (player := Performer(picture, reach=angle, step=angle))
+
+
+def two_people(data, people, way):
+    """Return a performer in whose turns two people share, in one of the `WAYS`."""
+    frames = itertools.count()
+
+    def picture(angle):
+        return head(data, people[WAYS[way](angle, next(frames))], angle)
+
+    return Performer(picture)
+
+
+WAYS = {
+    "one looks ahead, one turns": lambda angle, frame: angle != 0,
+    "one for each side": lambda angle, frame: angle > 0,
+    "one only for the end of a turn": lambda angle, frame: abs(angle) > 15,
+    "frame by frame": lambda angle, frame: frame % 2,
+    "second by second": lambda angle, frame: frame // RATE % 2,
+}
+"""Which of two people is in a frame."""

@@ -133,6 +133,9 @@ class _Check:
     def verdict(self, seconds, ended):
         return self.answer if self.seen == 3 else None
 
+    def still_holds(self, frame, view, unseen):
+        return True
+
 
 @pytest.mark.parametrize(
     ("answer", "seconds", "who"), [(True, 1, "Ada"), (False, 1, "not_live"), (True, 0.4, "not_live")]

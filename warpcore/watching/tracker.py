@@ -84,7 +84,7 @@ class Tracker:
         found = self._finder.faces(frame, is_vacant=not self._tracks)[: limits.FRAME_FACES]
         views = [View(frame, seen, self._recogniser, found) for seen in found]
         self._expire(frame.seconds)
-        owners = self._follow(views)
+        owners = self._follow(frame, views)
         self._before = frame.seconds
         for view, track in owners.items():
             if track.check and track.is_live is None:
@@ -122,7 +122,7 @@ class Tracker:
                 )
                 track.is_over |= is_taken or unseen > _TURNED_AWAY or not self._finder.is_occupied(place)
 
-    def _follow(self, views: list[View]) -> dict[View, Track]:
+    def _follow(self, frame: Frame, views: list[View]) -> dict[View, Track]:
         """Give each view to its track, or start one."""
         present = [track for track in self._tracks if not track.is_over]
         placed = tracks.by_place(present, views, self._before)
@@ -130,6 +130,8 @@ class Tracker:
         owners = placed | tracks.by_signature([t for t in present if t not in placed.values()], doubtful)
         missing = [track for track in present if track not in owners.values()]
         for view in doubtful:
+            if (owner := owners.get(view)) and not _is_covered(owner, frame, view):
+                owners.pop(view).is_over = True
             if view not in owners:
                 owners[view] = Track(
                     view, Decision(self._search), self._liveness() if self._liveness else None
@@ -195,6 +197,13 @@ class Tracker:
         )
         best = track.decision.views[0]
         return VisitEvent(visit, best.face, best.signature, candidates, identity, best.quality)
+
+
+def _is_covered(track: Track, frame: Frame, view: View) -> bool:
+    """Say whether a view may share the track's verdict on liveness, if it has one."""
+    if not track.check or track.is_live is None:
+        return True
+    return track.check.still_holds(frame, view, view.seconds - track.last.seconds)
 
 
 def _standing(track: Track) -> VisitDecision:

@@ -95,3 +95,6 @@ class Check(Protocol):
 
     def verdict(self, seconds: float, ended: bool) -> bool | None:
         """Say whether the face may be named, or None to wait. Once it has left, None counts as False."""
+
+    def still_holds(self, frame: Frame, view: View, unseen: float) -> bool:
+        """Say whether the verdict covers a later view, after some seconds unseen. If not, the visit ends."""

@@ -4,15 +4,13 @@ import pytest
 
 from benchmarks.performers import nuaa
 from warpcore import downloads
-from warpcore.errors import UnavailableError
 from warpcore.imaging.geometry import Box, grey, resize
 from warpcore.watching.liveness import copies
 
 
 @pytest.fixture(scope="module")
 def judge(models_dir, find):
-    network = copies.load(models_dir)
-    return lambda pixels: copies.realness(network, pixels, find(pixels).box)
+    return lambda pixels: copies.Judge(models_dir).realness(pixels, find(pixels).box)
 
 
 @pytest.fixture(scope="module")
@@ -52,12 +50,13 @@ def test_small_faces_and_tight_crops_are_not_judged(judge, find, held):
     "box", [Box(-30, -30, 150, 180), Box(520, 330, 150, 180), Box(0.5, 0.5, 237.1, 177.8)]
 )
 def test_a_face_at_the_border_is_judged_by_what_lies_inside(models_dir, held, box):
-    assert 0 <= copies.realness(copies.load(models_dir), held, box) <= 1
+    assert 0 <= copies.Judge(models_dir).realness(held, box) <= 1
 
 
-def test_a_missing_or_damaged_model_names_the_remedy(tmp_path):
-    with pytest.raises(UnavailableError, match="models fetch"):
-        copies.load(tmp_path)
-    (tmp_path / downloads.MINIFASNET.name).write_bytes(b"cut short")
-    with pytest.raises(UnavailableError, match="damaged"):
-        copies.load(tmp_path)
+def test_a_missing_or_damaged_model_names_the_remedy_until_it_is_replaced(tmp_path, models_dir, held):
+    name, box = downloads.MINIFASNET.name, Box(200, 100, 150, 180)
+    assert "models fetch" in copies.Judge(tmp_path).realness(held, box).detail
+    (tmp_path / name).write_bytes(b"cut short")
+    assert copies.Judge(tmp_path).realness(held, box).code == "no_model"
+    (tmp_path / name).write_bytes((models_dir / name).read_bytes())
+    assert 0 <= copies.Judge(tmp_path).realness(held, box) <= 1

@@ -12,7 +12,6 @@ import cv2
 import numpy as np
 
 from warpcore import downloads
-from warpcore.errors import UnavailableError
 from warpcore.imaging.geometry import Box, Pixels
 from warpcore.inference import Network, load_detector
 from warpcore.results import Failure
@@ -25,45 +24,51 @@ _LEAST_SIZE = 100  # pixels; real faces score less and less below it, as their c
 _LEAST_CONTEXT = 1.4
 _LEAST_COLOUR = 3.5  # levels; hard compression leaves 3 in a tinted picture, and a drab room has 6
 
+_NO_MODEL = Failure(
+    code="no_model",
+    detail="Copies go unnoticed, as the liveness model is missing or damaged. Run `warpcore models fetch`.",
+)
 _GREY = Failure(code="grey", detail="Copies go unnoticed in a grey or infrared picture.")
 _SMALL = Failure(code="too_small", detail=f"Copies go unnoticed where a face is under {_LEAST_SIZE} pixels.")
 _TIGHT = Failure(code="tight_crop", detail="Copies go unnoticed where a face nearly fills the picture.")
 
 
-def load(model_dir: Path) -> Network:
-    """Return the network, fetching it if that has not been tried lately."""
-    downloads.provide(downloads.MINIFASNET, model_dir)
-    return _load(downloads.locate(downloads.MINIFASNET.name, model_dir))
+class Judge:
+    """The network in a model folder, fetched if that has not been tried lately. Any thread may use it."""
+
+    def __init__(self, model_dir: Path) -> None:
+        downloads.provide(downloads.MINIFASNET, model_dir)
+        try:
+            self.network: Network | Failure = _load(downloads.locate(downloads.MINIFASNET.name, model_dir))
+        except OSError:
+            self.network = _NO_MODEL
+
+    def realness(self, pixels: Pixels, box: Box) -> float | Failure:
+        """Return how real the face in a box of a whole picture looks, from 0 to 1, or why that is unknown."""
+        if isinstance(network := self.network, Failure):
+            return network
+        height, width = pixels.shape[:2]
+        if math.sqrt(box.area) < _LEAST_SIZE:
+            return _SMALL
+        if (context := min(_CONTEXT, width / box.width, height / box.height)) < _LEAST_CONTEXT:
+            return _TIGHT
+        x, y, across, down = map(round, Box.around(box.centre, context * box.width, context * box.height))
+        x, y = min(max(x, 0), width - across), min(max(y, 0), height - down)
+        # Plain interpolation, as in its training: averaging would remove the noise that the network reads.
+        shown = np.asarray(cv2.resize(pixels[y : y + down, x : x + across], (_SIDE, _SIDE)), np.uint8)
+        # The whole picture counts too, or a large grey print would pass for a grey camera.
+        if not _has_colour(shown) and not _has_colour(pixels[:: height // _SIDE + 1, :: width // _SIDE + 1]):
+            return _GREY
+        logits = network(np.ascontiguousarray(shown.transpose(2, 0, 1)[None, ::-1], np.float32))[0][0]
+        return float(1 / np.exp(logits - logits[_REAL]).sum())
 
 
 @functools.cache
 def _load(path: Path) -> Network:
-    try:
-        content = path.read_bytes()
-    except OSError:
-        content = b""
+    content = path.read_bytes()
     if hashlib.sha256(content).hexdigest() != downloads.MINIFASNET.sha256:
-        message = f"The liveness model {path.name} is missing or damaged. Run `warpcore models fetch`."
-        raise UnavailableError("no_model", message)
+        raise OSError("damaged")  # an error is not cached, so a file that is replaced is read again
     return load_detector(content, "MiniFASNet")
-
-
-def realness(network: Network, pixels: Pixels, box: Box) -> float | Failure:
-    """Return how real the face in a box of a whole picture looks, from 0 to 1, or why nobody can say."""
-    height, width = pixels.shape[:2]
-    if math.sqrt(box.area) < _LEAST_SIZE:
-        return _SMALL
-    if (context := min(_CONTEXT, width / box.width, height / box.height)) < _LEAST_CONTEXT:
-        return _TIGHT
-    x, y, across, down = map(round, Box.around(box.centre, context * box.width, context * box.height))
-    x, y = min(max(x, 0), width - across), min(max(y, 0), height - down)
-    # Plain interpolation, as in its training: averaging would remove the noise that the network reads.
-    shown = np.asarray(cv2.resize(pixels[y : y + down, x : x + across], (_SIDE, _SIDE)), np.uint8)
-    # The whole picture counts too, or a large grey print would pass for a grey camera.
-    if not _has_colour(shown) and not _has_colour(pixels[:: height // _SIDE + 1, :: width // _SIDE + 1]):
-        return _GREY
-    logits = network(np.ascontiguousarray(shown.transpose(2, 0, 1)[None, ::-1], np.float32))[0][0]
-    return float(1 / np.exp(logits - logits[_REAL]).sum())
 
 
 def _has_colour(pixels: Pixels) -> bool:
