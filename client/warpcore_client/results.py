@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from warpcore.errors import WarpcoreError
+from warpcore_client.errors import WarpcoreError
 
 Layout: TypeAlias = Literal["folders", "files"]
 Decision: TypeAlias = Literal["match", "no_match", "uncalibrated"]
