@@ -43,6 +43,7 @@ RULES = {
     ("POST", f"{_GALLERY}/identities"): Rule("add_identity", ("enroll",), "failures"),
     ("PATCH", f"{_GALLERY}/identities"): Rule("edit_identity", ("enroll",), "failures"),
     ("PATCH", _FACE): Rule("edit_face", ("enroll",), "failures"),
+    ("POST", f"{_GALLERY}/review/dismissals"): Rule("dismiss_finding", ("enroll",), "failures"),
     ("GET", "/v1/galleries"): Rule("list_galleries", ("read",)),
     ("GET", _GALLERY): Rule("show_gallery", ("read",)),
     ("GET", f"{_GALLERY}/identities"): Rule("list_identities", ("read",)),

@@ -27,6 +27,7 @@ Box = Annotated[
 ]
 Detect = Annotated[bool, Field(description="False takes the whole image, or the box, as the face.")]
 Metadata = Annotated[dict[str, Any] | None, BeforeValidator(_json)]
+ExpectedMetadata = Annotated[Metadata, Field(description="Change nothing unless this is still the metadata.")]
 Picked = Annotated[Pick | None, Field(description="Which of several faces to take, in place of a refusal.")]
 RecogniserName = Annotated[
     str | None,
@@ -75,11 +76,17 @@ class AddIdentity(Body):
 class EditIdentity(AddIdentity):
     name: str | None = Field(None, description="The new name. The old one is erased.")
     merge: bool = Field(False, description="If another identity has that name, make the two one.")
+    expected_metadata: ExpectedMetadata = None
 
 
 class EditFace(Body):
     identity: str | None = Field(None, description="Whom to move the face to; added if missing.")
     metadata: Metadata = Field(None, description="Replaces the face's own.")
+    expected_metadata: ExpectedMetadata = None
+
+
+class Dismissal(Body):
+    face_ids: list[str] = Field(min_length=2, max_length=2, description="The two faces of a finding.")
 
 
 class DetectFaces(Body):
@@ -164,6 +171,8 @@ class Explanation(BaseModel):
     score: float | None = None
     threshold: float | None = None
     regions: list[Region] = Field([], description="The strongest first.")
+    summary: str | None = Field(None, description="A sentence on the parts of the face that count most.")
+    highlighted: str | None = Field(None, description="`probe` with those parts in yellow, as a `data:` URL.")
 
 
 class Galleries(BaseModel):

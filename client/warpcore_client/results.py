@@ -399,6 +399,8 @@ class Event(Value):
     subject: str | None = Field(description="The id of the key that was created or revoked.")
     outcome: Outcome
     count: int = Field(description="Equal refusals within a minute are one event.")
+    identities: list[str] | None = Field(None, description="With `names`: whose the faces are now.")
+    subject_name: str | None = Field(None, description="With `names`: the name of the key in `subject`.")
 
 
 class EventPage(Value):

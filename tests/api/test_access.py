@@ -25,7 +25,7 @@ NEEDS = {
     "recognize verify_example verify_images detect_in_image list_jobs search_archive group_archive "
     "preview_image show_rights",
     "enroll": "enroll import_archive add_identity edit_identity edit_face create_gallery show_job cancel_job "
-    "start_job add_subject rename_subject add_example list_jobs preview_image show_rights",
+    "dismiss_finding start_job add_subject rename_subject add_example list_jobs preview_image show_rights",
     "read": "list_galleries show_gallery list_faces list_identities show_face face_image "
     "export_gallery explain list_subjects list_examples example_image "
     "review_gallery list_jobs show_job cancel_job show_rights",
@@ -75,6 +75,30 @@ def test_the_trail_pages_from_either_end(client, holder):
     newest = trail(client, newest_first=True, limit=2)
     newest += trail(client, newest_first=True, after=newest[-1]["id"])
     assert newest == trail(client)[::-1]
+
+
+def test_the_trail_is_filtered_and_names_people_only_to_a_key_that_may_read(client, gallery, holder, orl):
+    def actions(**filters):
+        return [event["action"] for event in trail(client, gallery=gallery, **filters)]
+
+    face = rest.enroll(client, gallery, orl[0, 0], "Ada").json()["face_id"]
+    reader, admin = holder("read", name="100% Desk"), holder("admin")
+    for one in (reader, admin):
+        one.get(f"/v1/galleries/{gallery}/faces/{face}/image")
+    assert actions(action="enroll,create_gallery") == ["create_gallery", "enroll"]
+    assert actions(without="show_image,create_gallery") == ["enroll", "show_image"]
+    assert actions(outcome="forbidden") == actions(key="0% d") == ["show_image"]
+    assert actions(key="1%k") == actions(until="2020-01-01") == actions(since="9999-12-31T23:00-12:00") == []
+    assert actions(since="2020-01-01T00:00Z") == actions()
+    enrollment = {"gallery": gallery, "action": "enroll"}
+    asked = ((client, True), (client, False), (admin, True))
+    assert [trail(one, names=names, **enrollment)[0]["identities"] for one, names in asked] == [
+        ["Ada"],
+        None,
+        None,
+    ]
+    client.delete(f"/v1/keys/{reader.made['id']}").raise_for_status()
+    assert trail(admin, action="revoke_key", names=True)[-1]["subject_name"] == "100% Desk"
 
 
 def test_every_route_needs_its_scope_its_gallery_and_a_living_key(api, client, gallery, holder):

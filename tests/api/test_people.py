@@ -69,3 +69,36 @@ def test_an_import_keeps_people_apart_beside_a_loose_photo_and_a_bad_name(client
         (n, True) for n in ("Ann", "Bob", "Cy")
     ]
     assert bad["error"]["code"] == "invalid_file_name"
+
+
+def test_an_edit_of_metadata_that_has_changed_is_refused(client, gallery, orl):
+    url, first = f"/v1/galleries/{gallery}", {"badge": 12345678901234567}
+    face = rest.enroll(client, gallery, orl[0, 0], "Ada").json()["face_id"]
+    for path in (f"{url}/identities?identity=Ada", f"{url}/faces/{face}"):
+        assert client.patch(path, json={"metadata": first, "expected_metadata": {}}).is_success
+        stale = client.patch(path, data={"metadata": '{"desk": 4}', "expected_metadata": "{}"})
+        assert rest.problem(stale) == (409, "metadata_changed")
+        assert client.patch(path, json={"metadata": {}, "expected_metadata": first}).json()["metadata"] == {}
+
+
+def test_a_dismissed_finding_stays_away_through_a_rename_and_more_photos(client, gallery, orl):
+    url = f"/v1/galleries/{gallery}"
+
+    def duplicates():
+        return rest.finished(client, client.post(f"{url}/review"))["result"]["duplicates"]
+
+    def dismiss(face_ids):
+        return client.post(f"{url}/review/dismissals", json={"face_ids": face_ids})
+
+    for name, image in (("Ada", orl[0, 0]), ("Twin", orl[0, 0, 3:])):
+        rest.enroll(client, gallery, image, name).raise_for_status()
+    pair = duplicates()[0]["face_ids"]
+    assert rest.problem(dismiss([pair[0], "0" * 12])) == (404, "unknown_face")
+    assert [dismiss(pair).status_code for _ in range(2)] == [204, 204]
+    client.patch(f"{url}/identities", json={"identity": "Twin", "name": "Eve"}).raise_for_status()
+    rest.enroll(client, gallery, orl[0, 0], "Eve").raise_for_status()
+    assert duplicates() == []
+    for face in pair:
+        client.delete(f"{url}/faces/{face}").raise_for_status()
+    rest.enroll(client, gallery, orl[0, 0], "Ada").raise_for_status()
+    assert len(duplicates()) == 1

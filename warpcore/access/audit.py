@@ -1,22 +1,27 @@
 """The audit trail. It holds ids, and never a person's name, pixels or metadata."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
 from warpcore.access.grants import LOCAL, Grant
 from warpcore.catalog import Catalog
 from warpcore.errors import invalid_option
-from warpcore.results import Event, EventPage
+from warpcore.results import Event, EventPage, Outcome
 from warpcore.settings import Settings
-from warpcore.store import names
+from warpcore.store.names import check_gallery_id, face_id, serial_of
 from warpcore.store.rows import moment
-from warpcore.store.schema import events
+from warpcore.store.schema import events, faces, identities, keys
 
 _REFUSALS = ("unauthorized", "forbidden", "failed")
 _REFUSALS_KEPT = 50_000  # events of each of those outcomes
 _EXPIRED_AT_ONCE = 5000  # events that one transaction deletes
+_LOOKED_UP = 10_000  # faces in one statement
+_OWNERS = sa.select(faces.c.serial, identities.c.name).join(
+    identities, identities.c.serial == faces.c.identity
+)
 
 
 class AuditTrail:
@@ -38,8 +43,28 @@ class AuditTrail:
         limit: int = 100,
         gallery: str | None = None,
         newest_first: bool = False,
+        action: Sequence[str] = (),
+        without: Sequence[str] = (),
+        outcome: Outcome | None = None,
+        key: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        names: bool = False,
     ) -> EventPage:
-        """List events, of one gallery if it is named. `after` is an event's id.
+        """List events.
+
+        Args:
+            after: An event's id.
+            limit: The most events on a page.
+            gallery: Only this gallery's.
+            newest_first: Reverse the order.
+            action: Only these actions.
+            without: Leave out these actions, unless they were refused or failed.
+            outcome: Only this outcome.
+            key: Part of the name of the key that was used, in any case.
+            since: The earliest time. One without a zone is in UTC.
+            until: Only events before this time.
+            names: Look up whose the faces are now, and which key was created or revoked.
 
         Example:
             >>> [event.action for event in warpcore.AuditTrail.open().events().events]  # doctest: +SKIP
@@ -49,11 +74,12 @@ class AuditTrail:
             raise invalid_option("limit is from 1 to 1,000.")
         serial = events.c.serial
         query = sa.select(events).where(~self._too_old()).order_by(serial.desc() if newest_first else serial)
+        query = query.where(*_filters(action, without, outcome, key, since, until))
         if after:
-            last = names.serial_of(after)
+            last = serial_of(after)
             query = query.where(serial < last if newest_first else serial > last)
         if gallery is not None:
-            names.check_gallery_id(gallery)
+            check_gallery_id(gallery)
             self._by.require("admin", gallery=gallery)
             query = query.where(events.c.gallery == gallery)
         elif self._by.galleries is not None:
@@ -61,10 +87,30 @@ class AuditTrail:
         with self._database.connect() as connection:
             found = connection.execute(query.limit(limit + 1)).all()
         page = [
-            Event(**row._asdict() | {"id": names.face_id(row.serial), "time": moment(row.time)})
+            Event(**row._asdict() | {"id": face_id(row.serial), "time": moment(row.time)})
             for row in found[:limit]
         ]
-        return EventPage(events=page, next=page[-1].id if len(found) > limit else None)
+        return EventPage(
+            events=self._named(page) if names else page, next=page[-1].id if len(found) > limit else None
+        )
+
+    def _named(self, page: list[Event]) -> list[Event]:
+        """People's names are only for a grant that may read them."""
+        readable, owners = "read" in self._by.scopes, dict[str, str]()
+        serials = list({serial_of(face) for event in page for face in event.face_ids if readable})
+        with self._database.connect() as connection:
+            subjects = dict(connection.execute(sa.select(keys.c.id, keys.c.name)).all())
+            for at in range(0, len(serials), _LOOKED_UP):
+                found = connection.execute(_OWNERS.where(faces.c.serial.in_(serials[at : at + _LOOKED_UP])))
+                owners |= {face_id(serial): name for serial, name in found}
+
+        def named(event: Event) -> Event:
+            people = sorted({owners[face] for face in event.face_ids if face in owners}) if readable else None
+            return event.model_copy(
+                update={"identities": people, "subject_name": subjects.get(event.subject)}
+            )
+
+        return [named(event) for event in page]
 
     def expire(self) -> None:
         """Delete the events past their retention, and the oldest refusals beyond a fixed number."""
@@ -86,3 +132,26 @@ class AuditTrail:
 
     def _too_old(self) -> sa.ColumnElement[bool]:
         return events.c.time < time.time() - self._kept_seconds
+
+
+def _filters(
+    action: Sequence[str],
+    without: Sequence[str],
+    outcome: Outcome | None,
+    key: str | None,
+    since: datetime | None,
+    until: datetime | None,
+) -> Iterator[sa.ColumnElement[bool]]:
+    column = events.c
+    if action:
+        yield column.action.in_(action)
+    if without:
+        yield column.action.not_in(without) | (column.outcome != "ok")
+    if outcome:
+        yield column.outcome == outcome
+    if key:
+        yield column["key"].icontains(key, autoescape=True)
+    if since:
+        yield column.time >= since.replace(tzinfo=since.tzinfo or UTC).timestamp()
+    if until:
+        yield column.time < until.replace(tzinfo=until.tzinfo or UTC).timestamp()

@@ -41,6 +41,11 @@ class Recorder:
                 raise
 
     def _keep(self, entry: Entry) -> None:
+        if entry.outcome == "ok" and entry.action == "show_image":  # a page of thumbnails is one event
+            viewer = entry._replace(time=0, face_ids=())
+            earlier = self.waiting.get(viewer, entry)
+            self.waiting[viewer] = earlier._replace(face_ids=sorted({*earlier.face_ids, *entry.face_ids}))
+            return
         if entry.outcome == "ok":
             self.waiting[next(self._numbers)] = entry
             return

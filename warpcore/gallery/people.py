@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from warpcore.errors import InputError, invalid_option
+import sqlalchemy as sa
+
+from warpcore.errors import ConflictError, InputError, invalid_option
 from warpcore.gallery.base import GalleryBase
 from warpcore.imaging.face import Face
 from warpcore.results import AddedIdentity, FacePage, IdentityInfo, IdentityPage, Order, StoredFace
-from warpcore.store import names, people, reading, writing
+from warpcore.store import dismissals, names, people, reading, writing
+from warpcore.store.gallery_row import GalleryRow
 
 
 class People(GalleryBase):
@@ -37,9 +40,7 @@ class People(GalleryBase):
     def identity_info(self, identity: str) -> IdentityInfo:
         """Return an identity's metadata and number of faces."""
         with self._snapshot() as (connection, row):
-            if not (serial := reading.identity_serial(connection, row, identity)):
-                raise reading.unknown_identity()
-            return reading.identity_infos(connection, [serial])[0]
+            return _info(connection, row, identity)
 
     def add_identity(self, identity: str, *, metadata: Mapping[str, Any] | None = None) -> AddedIdentity:
         """Make an identity exist, with or without faces, until it is deleted, and set its metadata."""
@@ -58,6 +59,7 @@ class People(GalleryBase):
         name: str | None = None,
         metadata: Mapping[str, Any] | None = None,
         merge: bool = False,
+        expected_metadata: Mapping[str, Any] | None = None,
     ) -> IdentityInfo:
         """Rename an identity, merge it into another, or replace its metadata. Faces keep their ids.
 
@@ -67,6 +69,7 @@ class People(GalleryBase):
             metadata: Replaces the identity's own.
             merge: If another identity has the new name, give it the faces instead of raising. It also
                 gains the keys of the metadata that it lacks.
+            expected_metadata: Change nothing unless this is still the identity's metadata.
 
         Example:
             >>> gallery.edit_identity("Adda", name="Ada", merge=True).faces  # doctest: +SKIP
@@ -76,19 +79,34 @@ class People(GalleryBase):
             raise invalid_option("Give a name or metadata.")
         name, cleaned = None if name is None else names.clean_identity(name), _cleaned(metadata)
         with self._change("edit_identity") as change:
+            if expected_metadata is not None:
+                _expect(expected_metadata, _info(change.connection, change.gallery, identity))
             serial = people.edit(change, identity, name, cleaned, merge=merge)
             return reading.identity_infos(change.connection, [serial])[0]
 
     def edit_face(
-        self, face_id: str, *, identity: str | None = None, metadata: Mapping[str, Any] | None = None
+        self,
+        face_id: str,
+        *,
+        identity: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        expected_metadata: Mapping[str, Any] | None = None,
     ) -> StoredFace:
         """Move a face to an identity, which may be new, or replace the face's metadata. It keeps its id."""
         if identity is None and metadata is None:
             raise invalid_option("Give an identity or metadata.")
         identity, cleaned = None if identity is None else names.clean_identity(identity), _cleaned(metadata)
+        serial = names.serial_of(face_id)
         with self._change("edit_face") as change:
-            writing.edit_face(change, serial := names.serial_of(face_id), identity, cleaned)
+            if expected_metadata is not None:
+                _expect(expected_metadata, reading.stored_face(change.connection, change.gallery, serial))
+            writing.edit_face(change, serial, identity, cleaned)
             return reading.stored_face(change.connection, change.gallery, serial)
+
+    def dismiss_finding(self, face_id: str, other_face_id: str) -> None:
+        """Record that two faces show different people, so that no review brings that finding up again."""
+        with self._change("dismiss_finding") as change:
+            dismissals.add(change, names.serial_of(face_id), names.serial_of(other_face_id))
 
     def face_info(self, face_id: str) -> StoredFace:
         """Return a face's identity, box and metadata."""
@@ -120,6 +138,17 @@ class People(GalleryBase):
     def _read(self, face_id: str, *columns: str) -> reading.Row:
         with self._snapshot() as (connection, row):
             return reading.one(connection, row, names.serial_of(face_id), *columns)
+
+
+def _info(connection: sa.Connection, gallery: GalleryRow, identity: str) -> IdentityInfo:
+    if not (serial := reading.identity_serial(connection, gallery, identity)):
+        raise reading.unknown_identity()
+    return reading.identity_infos(connection, [serial])[0]
+
+
+def _expect(metadata: Mapping[str, Any], stored: IdentityInfo | StoredFace) -> None:
+    if stored.metadata != metadata:
+        raise ConflictError("metadata_changed", "The metadata is no longer the expected one. Read it again.")
 
 
 def _cleaned(metadata: Mapping[str, Any] | None) -> dict[str, Any] | None:

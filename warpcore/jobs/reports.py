@@ -22,7 +22,7 @@ from warpcore.results import (
     SearchReport,
     SkippedFile,
 )
-from warpcore.store import names, reading, rows
+from warpcore.store import dismissals, names, reading, rows
 from warpcore.store.gallery_row import GalleryRow
 from warpcore.store.reading import Row
 from warpcore.store.schema import identities, job_files
@@ -150,9 +150,12 @@ def named_review(
 ) -> Review:
     """Name a page of findings, each (face id, the other face's id, score). Settled ones are left out."""
     paged = {kind: listed[page] for kind, listed in found.items()}
-    owners = _owners(
-        connection, gallery, {face for listed in paged.values() for f in listed for face in f[:2]}
-    )
+    dismissed = dismissals.pairs(connection, gallery)
+    wanted = {face for listed in (dismissed, *paged.values()) for f in listed for face in f[:2]}
+    owners = _owners(connection, gallery, wanted)
+    # A dismissal holds for whichever of the other identity's faces a later review comes upon.
+    not_shown = {(face, owners[other].name) for face, other in dismissed}
+    different = {(owners[face].name, name) for face, name in not_shown}
     standing = {
         kind: [
             (face, owners[face].name, Resemblance(identity=owners[other].name, face_id=other, score=score))
@@ -165,10 +168,12 @@ def named_review(
         duplicates=[
             Duplicate(identities=(name, other.identity), face_ids=(face, other.face_id), score=other.score)
             for face, name, other in standing["duplicates"]
+            if (name, other.identity) not in different
         ],
         mislabelled=[
             Mislabelled(face_id=face, identity=name, resembles=other)
             for face, name, other in standing["mislabelled"]
+            if (face, other.identity) not in not_shown
         ],
     )
 

@@ -178,6 +178,13 @@ keys = sa.Table(
     sa.Column("revoked", sa.Boolean, nullable=False),  # the row stays, so that later attempts are named
 )
 
+dismissals = sa.Table(  # of a review's findings
+    "dismissals",
+    metadata,
+    _owner("face", "faces.serial", primary_key=True),
+    _owner("other", "faces.serial", primary_key=True, index=True),
+)
+
 events = sa.Table(
     "events",
     metadata,

@@ -1,12 +1,13 @@
 """Keys and the audit trail."""
 
+from datetime import datetime
 from typing import Annotated
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, Field
 
 from warpcore.gallery.galleries import KeyRequest
-from warpcore.results import EventPage, KeyInfo, NewKey, Scope
+from warpcore.results import EventPage, KeyInfo, NewKey, Outcome, Scope
 from warpcore_api.bodies import Body, documented, reader
 from warpcore_api.callers import caller
 from warpcore_api.routes.faces import Limit
@@ -14,6 +15,8 @@ from warpcore_api.routes.galleries import After
 from warpcore_api.service import GalleriesDep, ServiceDep
 
 router = APIRouter(tags=["access"])
+
+Actions = Annotated[str | None, Field(pattern="^[a-z_,]{1,1000}$")]
 
 
 class CreateKey(KeyRequest, Body):
@@ -62,9 +65,26 @@ def list_events(
     limit: Limit = 100,
     gallery: str | None = None,
     newest_first: bool = False,
+    action: Annotated[Actions, Query(description="Only these actions, with commas between.")] = None,
+    without: Annotated[Actions, Query(description="Leave out the successes of these actions.")] = None,
+    outcome: Outcome | None = None,
+    key: Annotated[str | None, Query(pattern=r"^[^\x00]*$", description="Part of the key's name.")] = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    names: Annotated[bool, Query(description="Fill in `identities` and `subject_name`.")] = False,
 ) -> EventPage:
     """Changes, exports, searches and refusals, by default oldest first."""
     service.recorder.flush()
     return service.reachable().trail.events(
-        after=after, limit=limit, gallery=gallery, newest_first=newest_first
+        after=after,
+        limit=limit,
+        gallery=gallery,
+        newest_first=newest_first,
+        action=action.split(",") if action else (),
+        without=without.split(",") if without else (),
+        outcome=outcome,
+        key=key,
+        since=since,
+        until=until,
+        names=names,
     )

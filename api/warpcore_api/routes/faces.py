@@ -95,7 +95,13 @@ def edit_identity(
     gallery: GalleryDep, body: Annotated[schemas.EditIdentity, Depends(reader(schemas.EditIdentity))]
 ) -> IdentityInfo:
     """Rename an identity, merge it into another, or replace its metadata. `identity` may be in the query."""
-    return gallery.edit_identity(body.identity, name=body.name, metadata=body.metadata, merge=body.merge)
+    return gallery.edit_identity(
+        body.identity,
+        name=body.name,
+        metadata=body.metadata,
+        merge=body.merge,
+        expected_metadata=body.expected_metadata,
+    )
 
 
 @router.patch("/faces/{face_id}", openapi_extra=documented(schemas.EditFace))
@@ -103,7 +109,17 @@ def edit_face(
     gallery: GalleryDep, face_id: str, body: Annotated[schemas.EditFace, Depends(reader(schemas.EditFace))]
 ) -> StoredFace:
     """Move a face to another identity, or replace its metadata. It keeps its id."""
-    return gallery.edit_face(face_id, identity=body.identity, metadata=body.metadata)
+    return gallery.edit_face(
+        face_id, identity=body.identity, metadata=body.metadata, expected_metadata=body.expected_metadata
+    )
+
+
+@router.post("/review/dismissals", status_code=204, openapi_extra=documented(schemas.Dismissal))
+def dismiss_finding(
+    gallery: GalleryDep, body: Annotated[schemas.Dismissal, Depends(reader(schemas.Dismissal))]
+) -> None:
+    """Record that two faces show different people, so that no review brings that finding up again."""
+    gallery.dismiss_finding(*body.face_ids)
 
 
 @router.get("/faces/{face_id}")

@@ -138,6 +138,10 @@ def _explained(
     raise invalid_option("Give image_a and image_b, or image, gallery and face_id, whose recogniser is used.")
 
 
+def _data_url(pixels: Any) -> str:
+    return f"data:image/png;base64,{base64.b64encode(encode_png(pixels)).decode()}"
+
+
 def _as_data(why: Alignment | MatchExplanation, faces: tuple[Face, Face]) -> schemas.Explanation:
     fields: dict[str, Any]
     if isinstance(why, Alignment):
@@ -145,5 +149,6 @@ def _as_data(why: Alignment | MatchExplanation, faces: tuple[Face, Face]) -> sch
     else:
         regions = [schemas.Region(box=Rectangle.around(box), weight=weight) for box, weight in why.regions]
         images, fields = [why.probe, why.reference], dict(why.verdict, algorithm=CASCADE, regions=regions)
-    probe, reference = (f"data:image/png;base64,{base64.b64encode(encode_png(i)).decode()}" for i in images)
+        fields |= {"summary": why.summary, "highlighted": _data_url(why.highlighted)}
+    probe, reference = map(_data_url, images)
     return schemas.Explanation(probe=probe, reference=reference, mapping=why.mapping.tolist(), **fields)
