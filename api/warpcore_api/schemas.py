@@ -6,7 +6,7 @@ import pydantic_core
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from warpcore.gallery.public import DetectorName, Pick
-from warpcore.results import Decision, GalleryInfo, Rectangle
+from warpcore.results import Decision, GalleryInfo, Layout, Rectangle
 from warpcore_api.bodies import Archive, Body, Image
 
 
@@ -103,6 +103,9 @@ class Import(Body):
     archive: Archive
     detect: Detect = True
     pick: Picked = None
+    layout: Layout | None = Field(
+        None, description="Whether folders or files name the people. By default the faces decide."
+    )
     hold: bool = Field(False, description="Only list whom it would enroll, until the job is started.")
 
 

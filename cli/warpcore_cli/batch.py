@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class View(NamedTuple):
     """What to print, and how."""
 
-    person: str | None
+    people: Sequence[str]  # only what shows them all
     as_json: bool
     as_csv: bool
 
@@ -57,11 +57,19 @@ def show_video(gallery: str, path: str, every: float, options: dict[str, Any], v
     import warpcore
 
     opened = warpcore.Gallery.open(gallery, create=False)
-    person = None if view.person is None else opened.identity_info(view.person).identity
+    people = {opened.identity_info(person).identity for person in view.people}
     with output.progress_bar("Searching"):
-        found = [
-            a for a in opened.identify_video(path, every=every, **options) if person in (None, a.identity)
-        ]
+        seen = opened.identify_video(path, every=every, **options)
+    found = [
+        one
+        for one in seen
+        if not people
+        or (
+            one.identity in people
+            and people
+            <= {other.identity for other in seen if other.start <= one.end and one.start <= other.end}
+        )
+    ]
     if view.as_json:
         output.show_json({"appearances": found})
     else:
@@ -74,17 +82,17 @@ def show_video(gallery: str, path: str, every: float, options: dict[str, Any], v
 def show_photos(
     backend: "Backend", gallery: str, sources: Sequence[str], request: "Request", view: View
 ) -> bool:
-    """Print who is in each photo. Return whether every face matched or, for one person, any did."""
-    person, kept, skipped, matched = None, list["SearchedFile"](), 0, True
-    if view.person is not None:
-        if not (own := backend.faces(gallery, view.person, None).faces):
-            raise InputError("unknown_identity", "The gallery has no face of that identity.")
-        person = own[0].identity
+    """Print who is in each photo. Return whether every face matched or, for given people, any photo did."""
+    people, kept, skipped, matched = set[str](), list["SearchedFile"](), 0, True
+    for person in view.people:
+        if not (own := backend.faces(gallery, person, None).faces):
+            raise InputError("unknown_identity", f"The gallery has no face of {person}.")
+        people.add(own[0].identity)
     with _listed(sources) as entries, output.progress_bar("Searching", len(entries)) as update:
         for found in backend.search(gallery, entries, request.detect, request.options):
             matches = [result.match for result in found.results]
             skipped, matched = skipped + (not matches), matched and bool(matches) and all(matches)
-            if person is None or person in matches:
+            if people.issubset(matches):
                 # A table needs only the best candidate.
                 kept.append(found if view.as_json else _brief(found))
             update(advance=1)
@@ -94,7 +102,7 @@ def show_photos(
         headers = ("File", "Box", "Decision", "Identity", "Score", "Problem")
         view.show(headers, (line for found in kept for line in _lines(found)))
         output.say(f"{len(entries) - skipped} searched, {skipped} without a usable face.", aside=True)
-    return matched if person is None else bool(kept)
+    return bool(kept) if people else matched
 
 
 def _holds_photos(path: Path) -> bool:

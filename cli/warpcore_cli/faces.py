@@ -31,6 +31,10 @@ def enroll(
     pick: Annotated[
         Literal["largest"] | None, typer.Option(help="Which of several faces in a photo to take.")
     ] = None,
+    layout: Annotated[
+        Literal["folders", "files"] | None,
+        typer.Option(help="Whether folders or files name the people. By default the faces decide."),
+    ] = None,
     server: Server = None,
     as_json: Json = False,
 ) -> None:
@@ -53,7 +57,7 @@ def enroll(
         if recogniser is None and (notice := backend.info(gallery).notice):
             output.say(notice, aside=True)
         with output.progress_bar("Enrolling", len(entries)) as update:
-            for report in backend.enroll(gallery, entries, detect, pick):
+            for report in backend.enroll(gallery, entries, detect, pick, layout):
                 reports.append(report)
                 update(advance=1)
     counts = collections.Counter(report.status for report in reports)
@@ -62,6 +66,7 @@ def enroll(
             "enrolled": counts["enrolled"],
             "duplicates": counts["duplicate"],
             "failed": counts["failed"],
+            "unnamed": entries.unnamed,
         }
         output.show_json(totals | {"files": reports})
     else:
@@ -71,6 +76,10 @@ def enroll(
             output.show_table(("File", "Problem"), ((r.file, r.error.detail) for r in reports if r.error))
         output.say(
             f"{counts['enrolled']} enrolled, {counts['duplicate']} already there, {counts['failed']} failed."
+        )
+    if entries.unnamed:
+        output.say(
+            f"{entries.unnamed} rows were passed over: their group has no name, or several.", aside=as_json
         )
     raise typer.Exit(1 if counts["failed"] else 0)
 
@@ -110,7 +119,10 @@ def identify(
     detect: Detect = True,
     check: Check = False,
     person: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Keep only the photos or appearances of this identity.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Keep only what shows this identity; repeated, all of them together."
+        ),
     ] = None,
     every: Annotated[float, typer.Option(help="Seconds between the frames taken from a video.")] = 0.5,
     server: Server = None,
@@ -133,8 +145,8 @@ def identify(
     if as_json and as_csv:
         raise typer.BadParameter("Choose --json or --csv.")
     request = _request([], detect, options | chosen | {"algorithm": algorithm})
-    if person is not None or as_csv or any(map(batch.is_collection, images)):
-        view = batch.View(person, as_json, as_csv)
+    if person or as_csv or any(map(batch.is_collection, images)):
+        view = batch.View(person or [], as_json, as_csv)
         if batch.is_video(images, server):
             matched = batch.show_video(gallery, images[0], every, request.options, view)
         else:

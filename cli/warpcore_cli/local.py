@@ -17,6 +17,7 @@ from warpcore.results import (
     Identification,
     IdentityInfo,
     IdentityPage,
+    Layout,
     Review,
     SearchedFile,
     StoredFace,
@@ -58,9 +59,14 @@ class Local:
         return _open(gallery).edit_face(face_id, **changes)
 
     def enroll(
-        self, gallery: str, entries: Sequence[Entry], detect: bool, pick: Literal["largest"] | None
+        self,
+        gallery: str,
+        entries: Sequence[Entry],
+        detect: bool,
+        pick: Literal["largest"] | None,
+        layout: Layout | None,
     ) -> Iterator[FileReport]:
-        return _open(gallery).enroll_files(entries, detect=detect, pick=pick)
+        return _open(gallery).enroll_files(entries, detect=detect, pick=pick, layout=layout)
 
     def detect(self, image: bytes, options: dict[str, Any]) -> Detections:
         return warpcore.detect(image, **options)

@@ -28,6 +28,7 @@ from warpcore.results import (
     IdentityPage,
     ImportReport,
     Job,
+    Layout,
     Review,
     SearchedFile,
     SearchReport,
@@ -92,10 +93,15 @@ class Remote:
         )
 
     def enroll(
-        self, gallery: str, entries: Sequence[Entry], detect: bool, pick: Literal["largest"] | None
+        self,
+        gallery: str,
+        entries: Sequence[Entry],
+        detect: bool,
+        pick: Literal["largest"] | None,
+        layout: Layout | None,
     ) -> Iterator[FileReport]:
         """Send the files as a series of imports, each numbered and with a sidecar for its identity."""
-        entries = self._settled(gallery, entries, detect)
+        entries = self._settled(gallery, entries, detect, layout)
         for archive, unreadable in _archives(entries, _UPLOAD_BYTES, _UPLOAD_FILES, sidecars=True):
             for number, failure in unreadable.items():
                 yield FileReport.refusal(entries[number].file, entries[number].identity, failure)
@@ -181,7 +187,9 @@ class Remote:
     def rebuild(self, gallery: str, models: dict[str, Any], progress: Callable[[int], object]) -> GalleryInfo:
         return GalleryInfo(**self._json("POST", f"{_path(gallery)}/rebuild", json=models))
 
-    def _settled(self, gallery: str, entries: Sequence[Entry], detect: bool) -> list[Entry]:
+    def _settled(
+        self, gallery: str, entries: Sequence[Entry], detect: bool, layout: Layout | None
+    ) -> list[Entry]:
         """Have the server compare faces where the paths leave open whom a folder holds."""
         recogniser = self.info(gallery).recogniser
 
@@ -195,7 +203,7 @@ class Remote:
             except WarpcoreError:
                 return None
 
-        return folders.settle(entries, score, recogniser)
+        return folders.settle(entries, score, recogniser, layout)
 
     def _body(self, reply: httpx.Response) -> Iterator[bytes]:
         with self._reaching():

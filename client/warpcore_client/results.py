@@ -237,12 +237,21 @@ class PlannedIdentity(Value):
     notice: str | None = Field(description="Why the identity should be checked.")
 
 
+class UnclearFolder(Value):
+    """A folder with files that an import enrolls only if it is given a `layout`."""
+
+    folder: str
+    files: int
+    message: str
+
+
 class ImportPlan(Value):
     """Whom a held import would enroll, if each file shows a usable face."""
 
     identities: list[PlannedIdentity] = Field(description="In the archive's order.")
     total: int = Field(description="Identities on all pages.")
     refused: int = Field(description="Files that are no usable images.")
+    unclear: list[UnclearFolder] = []
 
 
 class SearchedFile(Value):

@@ -30,7 +30,7 @@ def test_a_held_import_lists_its_people_and_enrolls_them_once_started(client, ga
         {"identity": "Zoë", "files": 2, "new": True, "notice": None},
         {"identity": "Ann", "files": 1, "new": False, "notice": None},
     ]
-    assert held.json()["result"] == {"identities": people, "total": 2, "refused": 1}
+    assert held.json()["result"] == {"identities": people, "total": 2, "refused": 1, "unclear": []}
 
     rest.fill(client, gallery, people_zip(orl, [2], [0]))  # a later import passes it
     job = client.get(path := held.headers["location"], params={"offset": 1}).json()
@@ -40,6 +40,25 @@ def test_a_held_import_lists_its_people_and_enrolls_them_once_started(client, ga
     client.post(f"{path}/start").raise_for_status()
     assert rest.finished(client, held)["result"]["enrolled"] == 3
     assert client.post(f"{path}/start").json()["state"] == "done"
+
+
+def test_a_plan_names_the_folders_that_need_a_layout(client, gallery, orl):
+    faces = [orl[4, 0], orl[4, 0, 1:], orl[4, 0, 2:], orl[20, 0]]
+    archive = zipped({f"Team/{n}.png": encode(face) for n, face in enumerate(faces)})
+    client.put(f"/v1/galleries/{gallery}").raise_for_status()
+    doubtful, *settled = (
+        rest.start_import(client, gallery, archive, hold=True, layout=layout).json()
+        for layout in ("", "folders", "files")
+    )
+    (unclear,) = doubtful["result"]["unclear"]
+    assert (unclear["folder"], unclear["files"], "layout" in unclear["message"]) == ("Team", 4, True)
+    assert [(job["result"]["total"], job["result"]["refused"]) for job in (doubtful, *settled)] == [
+        (0, 0),
+        (1, 0),
+        (4, 0),
+    ]
+    for job in (doubtful, *settled):
+        client.delete(f"/v1/jobs/{job['id']}")
 
 
 def test_a_cancelled_import_cannot_be_started(api, orl):

@@ -259,6 +259,31 @@ def test_groups_are_named_in_a_csv_file_and_enrolled(warpcore, gallery, orl, tmp
     assert warpcore("group", source)[0] == 2
     _, report = warpcore("enroll", gallery, listed, "--json")
     assert [(file["identity"], file["status"]) for file in report["files"]] == [("Ada", "enrolled")] * 3
+    assert (report["unnamed"], "2 rows were passed over" in warpcore("enroll", gallery, listed)[1]) == (
+        2,
+        True,
+    )
+
+
+def test_a_doubtful_folder_is_enrolled_only_with_a_layout(warpcore, gallery, orl, tmp_path):
+    faces = [orl[4, 0], orl[4, 0, 1:], orl[4, 0, 2:], orl[20, 0]]
+    (tmp_path / "a.zip").write_bytes(zipped({f"Team/{n}.png": encode(face) for n, face in enumerate(faces)}))
+    code, report = warpcore("enroll", gallery, "a.zip", "--no-detect", "--json")
+    assert (code, [file["error"]["code"] for file in report["files"]]) == (1, ["unclear_layout"] * 4)
+    _, report = warpcore("enroll", gallery, "a.zip", "--no-detect", "--layout", "files", "--json")
+    assert [file["identity"] for file in report["files"]] == list("0123")
+
+
+def test_a_repeated_person_keeps_the_photos_that_show_them_all(warpcore, gallery, photos, orl):
+    warpcore("enroll", gallery, photos)
+    both, _ = scene(
+        (300, 600), [(portrait(orl[4, 0])[..., 0], 1, 20, 20), (portrait(orl[20, 0])[..., 0], 1, 320, 20)]
+    )
+    (photos / "both.png").write_bytes(encode(both))
+    _, found = warpcore(
+        "identify", gallery, photos, "--person", "person 4", "--person", "person 20", "--json"
+    )
+    assert [file["file"] for file in found["files"]] == ["both.png"]
 
 
 def test_review_lists_a_person_under_two_names(warpcore, gallery, photos, tmp_path):

@@ -15,7 +15,7 @@ ALIKE, DOUBTFUL, UNLIKE = 0.75, 0.49, 0.3
 OTHERS = {f"{name}/{n}.jpg": name for name in ("Di", "Ed") for n in (1, 2)}
 
 
-def settled(files, layout=None, *, compare=True):
+def settled(files, layout=None):
     """Each path comes with whom it shows: nobody if that is empty, and Ada poorly if it is `Ada?`."""
     shown = {path: person.encode() for path, person in files.items()}
 
@@ -31,7 +31,7 @@ def settled(files, layout=None, *, compare=True):
             else UNLIKE
         )
 
-    return settle(zip_entries(io.BytesIO(zipped(files))), score if compare else None, "sface", layout)
+    return settle(zip_entries(io.BytesIO(zipped(files))), score, "sface", layout)
 
 
 def names(entries):
@@ -123,11 +123,6 @@ def test_among_peoples_folders_only_clear_strangers_are_refused(people, expected
 def test_files_of_one_name_in_two_folders_stay_two_people():
     files = {"A/Jo.jpg": "A/Jo", "B/x/Jo.jpg": "B/x/Jo", "B/Al.jpg": "Al", "Ed.jpg": "Ed"}
     assert names(settled(files, "files")) == list(files.values())
-
-
-def test_without_comparing_faces_only_plain_paths_are_trusted():
-    files = {"Team/Ann.jpg": "Ann", "Team/Bob.jpg": "Bob"} | OTHERS
-    assert names(settled(files, compare=False)) == [UNCLEAR, UNCLEAR, *OTHERS.values()]
 
 
 def test_a_large_collection_of_plain_folders_is_only_sampled():

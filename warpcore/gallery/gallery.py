@@ -25,6 +25,7 @@ from warpcore.results import (
     GalleryInfo,
     Identification,
     Job,
+    Layout,
     Resemblance,
     Review,
     SearchedFile,
@@ -118,18 +119,28 @@ class Gallery(People):
         return stored.model_copy(update={"resembles": resembles})
 
     def enroll_from(
-        self, source: str | os.PathLike[str], *, detect: bool = True, pick: Pick | None = None
+        self,
+        source: str | os.PathLike[str],
+        *,
+        detect: bool = True,
+        pick: Pick | None = None,
+        layout: Layout | None = None,
     ) -> list[FileReport]:
-        """Enroll a folder per person, a flat folder, a zip or a CSV file, and report on each file."""
+        """Enroll a folder per person, a flat folder, a zip or a CSV file, and report on each file.
+
+        With `layout="folders"` each folder is one person, and with `"files"` each file names its person.
+        Without it the faces decide, and files in doubt fail with `unclear_layout`.
+        """
         with open_source(Path(source)) as entries:
-            return list(self.enroll_files(entries, detect=detect, pick=pick))
+            return list(self.enroll_files(entries, detect=detect, pick=pick, layout=layout))
 
     def enroll_files(
-        self, entries: Sequence[Entry], *, detect: bool, pick: Pick | None
+        self, entries: Sequence[Entry], *, detect: bool, pick: Pick | None, layout: Layout | None = None
     ) -> Iterator[FileReport]:
         """Do the same for files that are already listed, and yield each report as it comes."""
-        framing, event = bulk.Framing(detect, pick), self.by.event("import")
-        return bulk.enroll_all(self._executor().here(), self.newest(), entries, framing, event)
+        framing, row = bulk.Framing(detect, pick), self.newest()
+        named = bulk.named_by_faces(self.catalog, row, entries, framing, layout)
+        return bulk.enroll_all(self._executor().here(), row, named, framing, self.by.event("import"))
 
     def identify(self, *images: Source | Face, detect: bool = True, **options: Any) -> Identification:
         """Rank the identities for every face in some images.
@@ -237,13 +248,14 @@ class Gallery(People):
         *,
         detect: bool = True,
         pick: Pick | None = None,
+        layout: Layout | None = None,
         hold: bool = False,
         key: str | None = None,
     ) -> Job:
         """Queue the import of a zip. Here and below, the same idempotency `key` gives the same job again."""
         framing = bulk.Framing(detect, pick)
         return self.jobs.get(
-            imports.stage(self.jobs, self.newest(), zip_entries(archive), framing, hold, key)
+            imports.stage(self.jobs, self.newest(), zip_entries(archive), framing, layout, hold, key)
         )
 
     def start_search(

@@ -13,7 +13,7 @@ from warpcore.jobs.photo_tasks import EnrollWork, Staged, Upload
 from warpcore.jobs.spreading import batches, each
 from warpcore.recognisers import scores
 from warpcore.recognisers.protocol import Signatures
-from warpcore.results import Failure, FileReport, printable
+from warpcore.results import Failure, FileReport, Layout, printable
 from warpcore.store import names, people, writing
 from warpcore.store.events import Entry as Event
 from warpcore.store.gallery_row import GalleryRow
@@ -41,7 +41,7 @@ class Prepared(NamedTuple):
 
 
 def named_by_faces(
-    catalog: Catalog, gallery: GalleryRow, entries: Sequence[Entry], framing: Framing
+    catalog: Catalog, gallery: GalleryRow, entries: Sequence[Entry], framing: Framing, layout: Layout | None
 ) -> list[Entry]:
     """Return the entries with the identities that their faces show, where the paths leave those open."""
     recogniser, detector = catalog.matching_recipe(gallery).recogniser, catalog.detector(gallery.detector)
@@ -59,7 +59,7 @@ def named_by_faces(
             return None
         return scores.score(float(recogniser.similarities(a[0], b)[0]))
 
-    return folders.settle(entries, score, gallery.recogniser)
+    return folders.settle(entries, score, gallery.recogniser, layout)
 
 
 def prepare(
@@ -120,8 +120,7 @@ def enroll_all(
     executor: Executor, gallery: GalleryRow, entries: Sequence[Entry], framing: Framing, event: Event
 ) -> Iterator[FileReport]:
     """Enroll files and report on each, carrying on past bad ones. The event commits with the first batch."""
-    catalog = executor.catalog
-    files = ((None, entry, None) for entry in named_by_faces(catalog, gallery, entries, framing))
+    catalog, files = executor.catalog, ((None, entry, None) for entry in entries)
     with batches(prepare(executor, gallery, files, framing)) as prepared:
         for number, batch in enumerate(prepared):
             with transaction(catalog.database, gallery.serial, None if number else event) as change:

@@ -10,7 +10,7 @@ from warpcore.jobs.photo_tasks import Staged
 from warpcore.jobs.rebuild import up_to_date
 from warpcore.jobs.records import Jobs
 from warpcore.jobs.spreading import batches
-from warpcore.results import FileReport
+from warpcore.results import FileReport, Layout
 from warpcore.store import names
 from warpcore.store.gallery_row import GalleryRow
 from warpcore.store.reading import Row
@@ -23,13 +23,15 @@ def stage(
     gallery: GalleryRow,
     entries: Sequence[Entry],
     framing: bulk.Framing,
+    layout: Layout | None,
     hold: bool,
     key: str | None,
 ) -> str:
     """Store files as an import, and return the job's id."""
     jobs.catalog.detector(gallery.detector)
-    named = functools.partial(bulk.named_by_faces, jobs.catalog, gallery, framing=framing)
-    return staging.stage(jobs, "import", gallery.serial, entries, key, named, hold=hold, **framing._asdict())
+    named = functools.partial(bulk.named_by_faces, jobs.catalog, gallery, framing=framing, layout=layout)
+    columns = framing._asdict() | {"options": {"layout": layout}}
+    return staging.stage(jobs, "import", gallery.serial, entries, key, named, hold=hold, **columns)
 
 
 def run(jobs: Jobs, executor: Executor, job: Row) -> None:

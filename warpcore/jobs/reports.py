@@ -1,5 +1,6 @@
 """Reading a job's result. Findings are stored without names, so erasing a person erases them here too."""
 
+import collections
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,11 +22,13 @@ from warpcore.results import (
     SearchedFile,
     SearchReport,
     SkippedFile,
+    UnclearFolder,
 )
 from warpcore.store import dismissals, names, reading, rows
 from warpcore.store.gallery_row import GalleryRow
 from warpcore.store.reading import Row
 from warpcore.store.schema import identities, job_files
+from warpcore.transfer.folders import UNCLEAR
 
 _PERSONAL: Any = {"match": True, "candidates": {"__all__": {"identity", "metadata"}}}
 _LOOKED_UP = 10_000  # faces in one statement
@@ -99,10 +102,17 @@ def _plan(connection: sa.Connection, job: Row, page: slice) -> ImportPlan:
         .group_by(column.name_hash)
     )
     listed = connection.execute(people.order_by(sa.func.min(column.position)).slice(page.start, page.stop))
+    failed = sa.select(column.identity, column.error).where(column.job == job.id, column.status == "failed")
+    unclear = collections.Counter(
+        (folder, error["detail"])
+        for folder, error in connection.execute(failed.order_by(column.position))
+        if error["code"] == UNCLEAR
+    )
     return ImportPlan(
         identities=[PlannedIdentity(**row._asdict()) for row in listed],
         total=connection.execute(sa.select(sa.func.count()).select_from(people.subquery())).scalar_one(),
-        refused=_counts(connection, job)["failed"],
+        refused=_counts(connection, job)["failed"] - unclear.total(),
+        unclear=[UnclearFolder(folder=name, files=n, message=why) for (name, why), n in unclear.items()],
     )
 
 

@@ -83,12 +83,9 @@ class _Hints(NamedTuple):
 
 
 def settle(
-    entries: Sequence[Entry], score: Score | None, recogniser: str, layout: Layout | None = None
+    entries: Sequence[Entry], score: Score, recogniser: str, layout: Layout | None = None
 ) -> list[Entry]:
-    """Return the entries under the right names. Reading one that is in doubt raises `unclear_layout`.
-
-    Without `score`, no faces can be compared.
-    """
+    """Return the entries under the right names. Reading one that is in doubt raises `unclear_layout`."""
     if layout not in (None, *get_args(Layout)):
         raise invalid_option('layout: the choices are "folders" and "files".')
     tops = collections.defaultdict[str, dict[int, Name]](dict)
@@ -111,9 +108,9 @@ def settle(
 class _Collection:
     """The names and the doubts found so far."""
 
-    def __init__(self, entries: Sequence[Entry], score: Score | None, bars: agreement.Bars) -> None:
-        self._entries, self._blind, self._bars = entries, score is None, bars
-        self._compared = functools.cache(lambda a, b: score and score(entries[a], entries[b]))
+    def __init__(self, entries: Sequence[Entry], score: Score, bars: agreement.Bars) -> None:
+        self._entries, self._bars = entries, bars
+        self._compared = functools.cache(lambda a, b: score(entries[a], entries[b]))
         self._doubts, self._notices = dict[int, str](), dict[int, str]()
         self.names: dict[int, Name] = {at: (entry.identity,) for at, entry in enumerate(entries)}
 
@@ -128,7 +125,7 @@ class _Collection:
             unique = [name for name in _inner_names(folder) if uses[name] == 1]
             worded = not all(names_nobody(name, folder.name[-1]) for name in unique)
             hints = _Hints(alone or folder.beside is not None, worded or any(map(may_be_badge, unique)))
-            trusted = not hints.alone and (streak >= _STREAK or self._blind)
+            trusted = not hints.alone and streak >= _STREAK
             if trusted and not worded:
                 continue
             found = self._judge(folder, hints, [_GLANCE] * trusted + [_SAMPLE, _THOROUGH])
@@ -173,7 +170,7 @@ class _Collection:
         for size in sizes:
             faces += itertools.islice(usable, size - len(faces))
             if not faces:  # then each file fails for a reason of its own
-                return None if self._blind or len(folder.paths) > _TRIED else []
+                return None if len(folder.paths) > _TRIED else []
             values = self._across(faces, parts)
             # Beside a logo, all faces may lie in one part, which may be the folder of people.
             deeper = values or self._across(faces, next(p for p in parts if faces[0] in p.paths).parts())
