@@ -11,6 +11,8 @@ import pytest
 from tests.photos import portrait
 
 SIZE = 480, 360
+MEMBERS = {"Ada": 4, "Bob": 20, "Cy": 9}  # ORL's people
+STRANGER = 30
 
 
 def frame(*heads, size=SIZE):

@@ -254,3 +254,36 @@ class Worker(Process):
 
     def ready(self):
         return len(self.children()) == self._concurrency
+
+
+class Rtsp(Process):
+    """MediaMTX. Anyone may publish to `address`; `url` has the user and the password that reading needs."""
+
+    MISSING = "needs MediaMTX: `micromamba install -c conda-forge mediamtx`"
+    PASSWORD = "s3cret!word"
+
+    def __init__(self):
+        self._folder, self._port = tempfile.TemporaryDirectory(prefix="warpcore-rtsp-"), free_port()
+        self.address = f"rtsp://127.0.0.1:{self._port}/door"
+        self.url = self.address.replace("//", f"//viewer:{self.PASSWORD}@")
+        (settings := Path(self._folder.name, "mediamtx.yml")).write_text(f"""
+            rtspAddress: 127.0.0.1:{self._port}
+            rtspTransports: [tcp]
+            rtmp: no
+            hls: no
+            webrtc: no
+            srt: no
+            authInternalUsers:
+            - {{user: any, permissions: [{{action: publish}}]}}
+            - {{user: viewer, pass: "{self.PASSWORD}", permissions: [{{action: read}}]}}
+            paths:
+              door:""")
+        super().__init__(["mediamtx", settings], cwd=self._folder.name)
+
+    def ready(self):
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self._port)):
+            return True
+
+    def __exit__(self, *_):
+        super().__exit__()
+        self._folder.cleanup()

@@ -33,6 +33,7 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     redis_url: SecretStr | None = None
     api_key: SecretStr | None = None
+    camera_url: SecretStr | None = None
     path_prefix: str = Field("", pattern=PATH_PREFIX)
     allowed_origins: Annotated[tuple[str, ...], NoDecode] = ()
     threads: int = Field(default_factory=usable_cores, ge=1)

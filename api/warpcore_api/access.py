@@ -1,5 +1,7 @@
 """Who is calling, and whether they may."""
 
+import base64
+import contextlib
 import hmac
 import ipaddress
 import re
@@ -14,6 +16,9 @@ from warpcore_api.callers import Caller
 from warpcore_api.routing import Target
 from warpcore_api.rules import OPEN
 from warpcore_api.service import Service
+
+SOCKET_PROTOCOL = "warpcore"
+"""A browser cannot set a socket's headers. It offers this subprotocol, and `key.` + its key in base64url."""
 
 _MAIN_KEY = Grant("(WARPCORE_API_KEY)")
 
@@ -43,6 +48,17 @@ async def check_access(service: Service, headers: Headers, target: Target, clien
         raise forbidden("This route declares no scope.")
     elif grant.key_id:  # for the others, the application tells a wrong path from a wrong method
         raise NotFoundError("not_found", "There is no such route.")
+
+
+async def check_socket(service: Service, headers: Headers, target: Target, client: Caller) -> None:
+    """Do the same for a WebSocket. Browsers let any page open one, so its origin is checked here."""
+    origin, hosts = headers.get("origin"), (headers.get("host"), headers.get("x-forwarded-host"))
+    if origin and origin not in service.settings.allowed_origins and origin.partition("://")[2] not in hosts:
+        raise forbidden("Pages from other origins are refused, unless WARPCORE_ALLOWED_ORIGINS lists them.")
+    if offered := re.search(r"(?:^|[ ,])key\.([\w-]+)", ",".join(headers.getlist("sec-websocket-protocol"))):
+        with contextlib.suppress(ValueError):
+            target = target._replace(key=base64.urlsafe_b64decode(offered[1] + "==").decode("latin-1"))
+    await check_access(service, headers, target, client)
 
 
 def _secret(headers: Headers) -> str:

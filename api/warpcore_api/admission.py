@@ -8,18 +8,20 @@ import asyncio
 import contextlib
 import gc
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from warpcore import limits
-from warpcore.errors import UnavailableError, too_large
+from warpcore.errors import UnavailableError, WarpcoreError, too_large
 from warpcore.imaging.memory import return_freed_memory
 from warpcore.settings import Settings
+
+T = TypeVar("T")
 
 _HELD_BYTES = 250 * limits.MB  # of all request bodies together; archives go to disk instead
 _UNCOLLECTED_BYTES = 20 * limits.MB  # of ended requests' bodies, after which garbage is collected
@@ -57,6 +59,7 @@ class Admission:
     def __init__(self, settings: Settings) -> None:
         self._most, self._patience = settings.max_requests, settings.silence_seconds
         self._uncollected = 0
+        self._sockets = 0
         self._open: set[_Transfer] = set()
         self._waiting: dict[_Transfer, asyncio.Timeout] = {}
 
@@ -117,6 +120,33 @@ class Admission:
             if self._uncollected > _UNCOLLECTED_BYTES:
                 self._uncollected = 0
                 asyncio.get_running_loop().call_soon(_collect)
+
+    @contextlib.contextmanager
+    def socket(self, receive: Receive, send: Send) -> Iterator[tuple[Receive, Send]]:
+        """Admit a WebSocket. It counts as a request while a frame of it is worked on."""
+        if max(self._sockets, self.working()) >= self._most:
+            raise _busy()
+        transfer = _Transfer(counts=True)
+
+        async def turn(step: Awaitable[T]) -> T:
+            try:
+                async with self._client_turn(transfer, self._patience - transfer.lag):
+                    return await step
+            except HTTPException:
+                raise WarpcoreError("request_timeout", "The client fell silent.") from None
+
+        async def counted() -> Message:
+            message = await turn(receive())
+            transfer.lag = 0 if message["type"] == "websocket.receive" else transfer.silence()
+            return message
+
+        self._sockets += 1
+        self._open.add(transfer)
+        try:
+            yield counted, lambda message: turn(send(message))
+        finally:
+            self._sockets -= 1
+            self._open.discard(transfer)
 
     @contextlib.asynccontextmanager
     async def _client_turn(self, transfer: _Transfer, seconds: float | None) -> AsyncIterator[None]:

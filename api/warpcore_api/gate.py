@@ -22,6 +22,7 @@ from warpcore_api.parameters import documented_fields
 from warpcore_api.routing import Target, find_target
 from warpcore_api.rules import OPEN
 from warpcore_api.service import Service
+from warpcore_api.sockets import serve_socket
 from warpcore_worker.logs import log_failure
 
 _log = logging.getLogger("warpcore.api")
@@ -44,7 +45,10 @@ class Gate:
         self._app, self._service = app, service
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] == "websocket":
+            await serve_socket(self._service, scope, receive, send)
+            return
+        if scope["type"] == "lifespan":
             await self._app(scope, receive, send)
             return
         service, headers, started, status = self._service, Headers(scope=scope), time.perf_counter(), 0

@@ -24,7 +24,14 @@ _BY_CLASS = {
     errors.ConflictError: 409,
     errors.UnavailableError: 503,
 }
-_BY_CODE = {"unauthorized": 401, "forbidden": 403, "unsupported_media_type": 415, "storage_full": 507}
+_BY_CODE = {
+    "request_timeout": 408,
+    "internal_error": 500,
+    "unauthorized": 401,
+    "forbidden": 403,
+    "unsupported_media_type": 415,
+    "storage_full": 507,
+}
 # Spelt out, because a `$ref` inside a response's own schema would lead nowhere.
 _BOXES = {"type": "array", "items": Rectangle.model_json_schema(), "description": "With `several_faces`."}
 

@@ -22,6 +22,7 @@ _GALLERY, _JOB = "/v1/galleries/{id}", "/v1/jobs/{id}"
 _FACE = f"{_GALLERY}/faces/{{face_id}}"
 _FOLLOW: tuple[Scope, ...] = ("identify", "enroll", "read", "admin")  # `Jobs` asks for that of the job's kind
 _THEIRS = "/api/v1/recognition"  # CompreFace's
+WATCH = Rule("watch", ("identify",), "all")  # the WebSocket: its opening, and each person whom it names
 
 RULES = {
     ("GET", "/healthz"): OPEN,

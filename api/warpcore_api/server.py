@@ -6,6 +6,7 @@ import socket
 
 import uvicorn
 
+from warpcore import limits
 from warpcore.errors import InputError, UnavailableError
 from warpcore.gallery.public import weakness
 from warpcore.gallery.warm import warm_recipe
@@ -48,6 +49,8 @@ def serve(settings: Settings, host: str, port: int) -> None:
         log_config=None,
         access_log=False,
         server_header=False,
+        ws_max_size=limits.FRAME_BYTES,
+        ws_per_message_deflate=False,  # a JPEG is compressed already
         timeout_graceful_shutdown=settings.shutdown_seconds,
     )
     precompile.start(settings)

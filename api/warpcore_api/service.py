@@ -80,6 +80,14 @@ class Service:
             queued = compute_pool(self.settings.threads, purpose).submit(function)
         return await _outcome(queued, control)
 
+    def on_frames(
+        self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> "asyncio.Future[T]":
+        """Work on a camera's frame, which should wait behind no photos."""
+        return asyncio.wrap_future(
+            compute_pool(self.settings.threads, "frames").submit(function, *args, **kwargs)
+        )
+
     @contextlib.contextmanager
     def _controlled(self) -> Iterator[Control]:
         """Tie what the block submits to the request in hand."""

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from warpcore.errors import UnavailableError, WarpcoreError
-from warpcore_cli import access, evaluate, faces, galleries, models, people, services, sorting
+from warpcore_cli import access, evaluate, faces, galleries, models, people, services, sorting, watch
 from warpcore_cli.common import EXTRA_OPTIONS
 
 # Plain help text: rich alone would take most of the time allowed for `--help`.
@@ -50,6 +50,7 @@ for _command in (faces.identify, faces.verify, faces.explain):
     app.command(context_settings=EXTRA_OPTIONS)(_command)
 app.command()(sorting.group)
 app.command()(sorting.review)
+app.command(context_settings=EXTRA_OPTIONS)(watch.watch)
 app.command()(services.serve)
 app.command()(services.worker)
 app.command(context_settings=EXTRA_OPTIONS)(evaluate.evaluate)

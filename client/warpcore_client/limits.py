@@ -17,5 +17,7 @@ GRID_SIDE = 128  # of descriptor arrays, which only Python callers can give
 SERVICE_GRID_SIDE = 64  # of a face's descriptors
 IMAGE_SIDE = 65_535
 FRAME_PIXELS = 36_000_000  # of a video; 8K has 33 million
+FRAME_BYTES = 8 * MB  # on the WebSocket
+CAMERA_CHARACTERS = 64
 FRAME_FACES = 50  # the largest are followed
 IMAGE_MEMORY = 640 * MB  # for decoding and searching one image

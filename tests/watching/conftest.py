@@ -3,7 +3,9 @@ import os
 import numpy as np
 import pytest
 
+import warpcore
 from tests import clips
+from tests.photos import portrait
 
 _H264 = "-r 25 -fps_mode cfr -c:v libx264 -preset ultrafast -bf 2 -g 10"
 _INTERLACED = "-vf fps=50,tinterlace=interleave_top -flags +ildct+ilme"
@@ -12,7 +14,7 @@ _INTERLACED = "-vf fps=50,tinterlace=interleave_top -flags +ildct+ilme"
 @pytest.fixture(scope="session")
 def clean_clip(orl, tmp_path_factory):
     """Ada, Bob and Cy, for two seconds each."""
-    frames = [pixels for person in (4, 20, 9) for pixels in clips.standing(orl[person, 1], 2)]
+    frames = [pixels for person in clips.MEMBERS.values() for pixels in clips.standing(orl[person, 1], 2)]
     return clips.write(tmp_path_factory.mktemp("clips") / "clean.mp4", frames)
 
 
@@ -78,3 +80,13 @@ _ODD = {
 def odd_clip(request, clean_clip, tmp_path_factory):
     """The clean clip as cameras, disks and users leave it, and whether part of it is lost."""
     return _ODD[request.param](clean_clip, tmp_path_factory.mktemp("odd")), "damaged" in request.param
+
+
+@pytest.fixture
+def staff(orl, models_dir, monkeypatch):
+    """Ada, Bob and Cy."""
+    monkeypatch.setenv("WARPCORE_MODEL_DIR", str(models_dir))
+    gallery = warpcore.Gallery.open("staff")
+    for name, person in clips.MEMBERS.items():
+        gallery.enroll(portrait(orl[person, 0]), name)
+    return gallery

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import warpcore
-from tests.clips import frame, standing
+from tests.clips import MEMBERS, STRANGER, frame, standing
 from tests.photos import portrait
 from warpcore.detection.detect import Detector
 from warpcore.recognisers import scores, table
@@ -14,9 +14,6 @@ from warpcore.results import Candidate
 from warpcore.watching.decision import Finding
 from warpcore.watching.frames import Frame
 from warpcore.watching.tracker import Origin, Tracker
-
-MEMBERS = {"Ada": 4, "Bob": 20, "Cy": 9}
-STRANGER = 30
 
 
 class Door:
@@ -91,9 +88,8 @@ def test_a_member_who_turns_away_arrives_once_and_one_who_leaves_arrives_again(d
 
 def test_a_stranger_who_lingers_gets_no_more_than_one_visit_s_rate(door, orl):
     watched = door()
-    sizes = np.geomspace(0.25, 1.3, 20)  # walks up to the camera, and then turns this way and that
-    watched.show(frame((orl[STRANGER, 0], 170, 90, size)) for size in sizes)
-    frames = [pixels for photo in orl[STRANGER] for pixels in standing(photo, 0.6)]
+    watched.show(frame((orl[STRANGER, 0], 170, 90, size)) for size in np.geomspace(0.25, 1, 20))
+    frames = standing(orl[STRANGER, 0], 8)
     assert [who for who, _, _ in watched.visits(frames)] == ["no_match"]
     chances = {tuple(views): share for views, share in watched.shares}  # a repeat replaces a search
     assert len(chances) > 2

@@ -15,11 +15,11 @@ from warpcore.errors import ConflictError, UnavailableError
 from warpcore.execution.work import Control
 from warpcore.gallery.pairs import Comparer
 from warpcore.gallery.people import People
+from warpcore.gallery.watch import Watching
 from warpcore.imaging.decode import Source
 from warpcore.imaging.face import Face
 from warpcore.jobs import bulk, imports, queue, rebuild, reports, review, searches, staging
 from warpcore.results import (
-    Appearance,
     Enrollment,
     FileReport,
     GalleryInfo,
@@ -44,7 +44,7 @@ from warpcore.transfer.sources import Entry, open_source, photos_only, zip_entri
 _RESEMBLING = 5  # the most identities that an enrollment names
 
 
-class Gallery(People):
+class Gallery(People, Watching):
     """Enrolled faces. Every method sees the newest state, and may be called from any thread."""
 
     @classmethod
@@ -175,12 +175,6 @@ class Gallery(People):
     ) -> Iterator[SearchedFile]:
         """Do the same for files that are already listed."""
         return searches.search_entries(self._executor().here(), self.newest, entries, detect, options)
-
-    def identify_video(
-        self, video: str | os.PathLike[str], *, every: float = 0.5, **options: Any
-    ) -> list[Appearance]:
-        """Say who appears in a video file from when to when, from one frame in `every` seconds."""
-        return searches.search_video(self._executor().here(), self.newest, Path(video), every, options)
 
     def verify(
         self,

@@ -1,10 +1,9 @@
-"""Batch search: who is in each of many photos, or of a video's frames."""
+"""Batch search: who is in each of many photos."""
 
 import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
-from pathlib import Path
 from typing import Any, TypeVar
 
 from warpcore.execution.executor import Executor
@@ -14,18 +13,15 @@ from warpcore.jobs.photo_tasks import Probe, ProbeWork, Upload
 from warpcore.jobs.rebuild import up_to_date
 from warpcore.jobs.records import POLL, Jobs
 from warpcore.jobs.spreading import each, read_all
-from warpcore.results import Appearance, Failure, Identification, Result, SearchedFile
+from warpcore.results import Failure, Identification, Result, SearchedFile
 from warpcore.search.method import Method
 from warpcore.search.query import IdentifyFields, parse_query
 from warpcore.search.stored import Search
 from warpcore.store.gallery_row import GalleryRow
 from warpcore.store.reading import Row
-from warpcore.transfer import video
 from warpcore.transfer.sources import Entry
 
 T = TypeVar("T")
-
-_MISSED_FRAMES = 2  # in a row, within one appearance: people blink, turn and pass behind each other
 
 
 def search_all(
@@ -75,29 +71,6 @@ def search_entries(
             yield SearchedFile(file=file, results=[], error=found)
         else:
             yield SearchedFile(file=file, results=found)
-
-
-def search_video(
-    executor: Executor, newest: Callable[[], GalleryRow], path: Path, every: float, options: dict[str, Any]
-) -> list[Appearance]:
-    """Return who appears in a video from when to when, in the order of their starts."""
-    frames = (((n, at), Upload(source=frame)) for n, (at, frame) in enumerate(video.frames(path, every)))
-    appearances = list[Appearance]()
-    latest: dict[str, tuple[int, int]] = {}  # each identity's last frame, and its place in `appearances`
-    for (frame, seconds), found in search_all(executor, newest, frames, True, options):
-        for result in [] if isinstance(found, Failure) else found:
-            if (name := result.match) is None:
-                continue
-            seen = Appearance(identity=name, start=seconds, end=seconds, score=result.candidates[0].score)
-            if name in latest and frame - latest[name][0] <= _MISSED_FRAMES + 1:
-                earlier = appearances[place := latest[name][1]]
-                longer = {"end": seconds, "score": max(earlier.score, seen.score)}
-                appearances[place] = earlier.model_copy(update=longer)
-            else:
-                place = len(appearances)
-                appearances.append(seen)
-            latest[name] = frame, place
-    return appearances
 
 
 def run(jobs: Jobs, executor: Executor, job: Row) -> None:

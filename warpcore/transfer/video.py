@@ -4,6 +4,7 @@ import collections
 import contextlib
 import logging
 import math
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import SimpleNamespace
@@ -16,7 +17,6 @@ from av.video.reformatter import VideoReformatter
 
 from warpcore import limits
 from warpcore.errors import InputError, invalid_option, too_large
-from warpcore.imaging.decode import encode_png
 from warpcore.imaging.geometry import Pixels, resize
 from warpcore.results import printable
 
@@ -74,19 +74,14 @@ def samples(path: Path, every: float) -> Iterator[Sample]:
         )
 
     with contextlib.suppress(OSError, av.FFmpegError), path.open("rb") as file, _opened(file) as container:
-        sampler = Sampler(container, every, lost)
-        for sample in sampler.samples(_FAILURES):
+        sampler = Sampler(container, every, lost=lost)
+        for sample in sampler.samples():
             any_frame = True
             yield sample
         if any_frame:
             sampler.report_missing_end()
     if not any_frame:
         raise InputError("unreadable_video", f"Cannot read {name} as a video.{_cause(path)}")
-
-
-def frames(path: Path, every: float) -> Iterator[tuple[float, bytes]]:
-    """Yield each sample as an image file."""
-    return ((seconds, encode_png(pixels)) for seconds, pixels in samples(path, every))
 
 
 def _opened(file: Any) -> InputContainer:
@@ -112,7 +107,12 @@ class Sampler:
     """Decodes a container's video. `lost` is told the start and the end of each damaged stretch."""
 
     def __init__(
-        self, container: InputContainer, every: float, lost: Callable[[float, float], object]
+        self,
+        container: InputContainer,
+        every: float,
+        *,
+        lost: Callable[[float, float], object] = lambda *_: None,
+        is_live: bool = False,
     ) -> None:
         stream = container.streams.best("video")
         if not isinstance(stream, av.VideoStream) or not _is_film(stream):
@@ -123,19 +123,23 @@ class Sampler:
         stream.cctx.thread_count = 1  # more would cost processor time, and hold frames back
         stream.cctx.options["max_pixels"] = str(limits.FRAME_PIXELS)
         flags = av.format.Flags(container.format.flags)
-        self._is_bare, self._is_joinable = flags.no_timestamps in flags, flags.ts_discont in flags
+        self._is_live, self._is_joinable = is_live, flags.ts_discont in flags
+        self._is_bare = flags.no_timestamps in flags
+        # MJPEG has no clock, and FFmpeg would count 25 frames to the second whatever the camera sends.
+        self._by_arrival = is_live and (self._is_bare or stream.cctx.codec.intra_only)
+        self._is_bare &= not is_live
         self._step = 1 / float(stream.guessed_rate or _USUAL_RATE)
         self._tick = float(stream.time_base or 0)
-        self._origin = None if stream.start_time is None else stream.start_time * self._tick
+        self._origin = None if stream.start_time is None or is_live else stream.start_time * self._tick
         self._now, self._due = 0.0, 0.0  # when the last frame came, and when the next one should
         self._damaged_at: float | None = None
         self._recent = collections.deque[float](maxlen=8)  # the last packets' times, in the order of decoding
         self._reformatter = VideoReformatter()
 
-    def samples(self, failures: int) -> Iterator[Sample]:
-        """Yield the first frame of each period. Reading ends after this many errors in a row."""
+    def samples(self) -> Iterator[Sample]:
+        """Yield the first frame of each period. Only a live source raises when it cannot be read further."""
         period = -1
-        for frame in self._decoded(failures):
+        for frame in self._decoded():
             seconds = self._timed(frame)
             if self._is_sound(frame, seconds) and self._period(seconds) > period:
                 period = self._period(seconds)
@@ -150,23 +154,29 @@ class Sampler:
         if end > start + _JITTER + (self._every if self._damaged_at is None else 0):
             self._lost(start, end)
 
-    def _decoded(self, failures: int) -> Iterator[av.VideoFrame]:
+    def _decoded(self) -> Iterator[av.VideoFrame]:
         failed = 0
-        while failed < failures:
+        while failed < _FAILURES:
             try:
                 for packet in self._container.demux(self._stream):
                     failed = 0
+                    if self._by_arrival:
+                        packet.pts = packet.dts = round(time.monotonic() / self._tick)
                     yield from self._decode(packet)
                 return
             except av.FFmpegError:
+                if self._is_live:
+                    raise
                 failed += 1
                 self._damage()
         yield from self._decode(None)
 
     def _decode(self, packet: "av.Packet[av.VideoStream] | None") -> list[av.VideoFrame]:
         # A frame that is not sampled, and that no other refers to, need not be decoded.
-        decoder = self._stream.cctx
-        decoder.skip_frame = "NONREF" if packet is not None and self._is_passed_over(packet) else "DEFAULT"
+        decoder, is_passed_over = self._stream.cctx, packet is not None and self._is_passed_over(packet)
+        if is_passed_over and decoder.codec.intra_only:
+            return []
+        decoder.skip_frame = "NONREF" if is_passed_over else "DEFAULT"
         try:
             return decoder.decode(packet)
         except av.error.EOFError:

@@ -1,6 +1,7 @@
 """From frames to visits. Files, cameras and the WebSocket all go through this."""
 
 import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -21,7 +22,6 @@ from warpcore.watching.views import GOOD, Check, View
 _LINGER = 3.5  # seconds for which a face may be missing from its visit
 _MISSED_FRAMES = 2  # in a row, if frames are so rare that this is longer
 _TURNED_AWAY = 30  # seconds for which it may be missing while someone still stands at its place
-_TELLING = 0.4  # the quality under which a glimpse, or a stretch beside another visit, is no visit of its own
 
 
 class VisitEvent(NamedTuple):
@@ -57,6 +57,11 @@ class Origin:
     is_file: bool = False
 
     @classmethod
+    def live(cls, camera: str, every: float = 0) -> "Origin":
+        """Describe a source whose frames are timed by `time.monotonic`."""
+        return cls(camera, lambda at: datetime.now(UTC) - timedelta(seconds=time.monotonic() - at), every)
+
+    @classmethod
     def file(cls, camera: str, every: float) -> "Origin":
         """Describe a file, which counts as starting now."""
         now = datetime.now(UTC)
@@ -78,6 +83,11 @@ class Tracker:
         self._origin, self._liveness = origin, liveness
         self._tracks: dict[Track, datetime] = {}  # with their starts
         self._before = -math.inf  # the last frame's seconds
+
+    @property
+    def is_following(self) -> bool:
+        """Whether any visit is under way."""
+        return bool(self._tracks)
 
     def see(self, frame: Frame) -> Step:
         """Take in the next frame."""
@@ -139,7 +149,7 @@ class Tracker:
                 self._tracks[owners[view]] = self._origin.date(view.seconds)
                 for track in missing:
                     if track.distance(view) <= 1:
-                        track.is_split = owners[view].is_split = True
+                        owners[view].split_from(track)
         for view, track in owners.items():
             track.take(view, is_checked=view not in placed)
         return owners
@@ -209,7 +219,7 @@ def _is_covered(track: Track, frame: Frame, view: View) -> bool:
 def _standing(track: Track) -> VisitDecision:
     if track.is_live and track.decision.finding.identity is not None:
         return "match"
-    if track.told == "pending" and track.decision.quality < _TELLING and (track.is_split or track.frames < 3):
+    if track.told == "pending" and track.is_fragment:
         return "pending"
     if track.is_live is False:
         return "not_live"

@@ -15,8 +15,9 @@ _REACH, _SPEED = 0.75, 2.5  # how far a face may be from its last place: its siz
 _NEAR_SECONDS = 1.2  # after so long unseen, anyone may stand at a track's place
 # Similarities. Two moments of one face reach about 7 in clean video, and 5.5 in painted poor video. One
 # pair of strangers in a thousand reaches 3. A track's bar is a share of what its own views reach, in limits.
-_OWN_SHARE, _LEAST_BAR, _GREATEST_BAR = 0.5, 3.0, 3.8
-_FIRST_BAR = 3.3  # while it has one view
+_OWN_SHARE, _LEAST_BAR, _GREATEST_BAR = 0.62, 3.0, 5.0
+_FIRST_BAR = 4.0  # while it has one view
+_TELLING, _BRIEF = 0.4, 3  # the quality, and the number of frames, that make a visit by themselves
 _ELSEWHERE = 0.5  # more, for a face that is not near the track's place
 
 
@@ -31,6 +32,7 @@ class Track:
         self.bar = _FIRST_BAR
         self.is_live: bool | None = None if check else True
         self.is_split = False  # whether it follows or precedes an unlike face at one place
+        self.is_akin = False  # whether that face was too alike to be surely another
         self.is_over = False
         self.told: VisitDecision = "pending"
 
@@ -43,6 +45,18 @@ class Track:
     def similarity(self, view: View) -> float:
         """Return how alike a view is to the most alike of the track's own."""
         return max(map(view.similarity, {self.known, *self.decision.views}))
+
+    def split_from(self, earlier: "Track") -> None:
+        """Note that this new track begins where another lost its face."""
+        self.is_split = earlier.is_split = True
+        if earlier.similarity(self.last) >= _LEAST_BAR:
+            self.is_akin = earlier.is_akin = True
+
+    @property
+    def is_fragment(self) -> bool:
+        """Whether it is only a glimpse, or seems to be the poor views of someone who has another track."""
+        is_poor, is_brief = self.decision.quality < _TELLING, self.frames < _BRIEF
+        return (is_poor and (is_brief or self.is_split)) or (is_brief and self.is_akin)
 
     def take(self, view: View, *, is_checked: bool) -> None:
         """Continue the track with a view. `is_checked` says that its signature led to that."""

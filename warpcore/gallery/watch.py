@@ -1,0 +1,98 @@
+"""Watching a camera or a video file."""
+
+import contextlib
+import itertools
+import os
+import threading
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any, get_args
+
+from warpcore import limits
+from warpcore.errors import invalid_option
+from warpcore.gallery.base import GalleryBase
+from warpcore.results import Appearance, Liveness, Visit
+from warpcore.search.query import IdentifyFields, parse_query
+from warpcore.watching.frames import Frame
+from warpcore.watching.tracker import Origin
+from warpcore.watching.watch import Watch, check_camera
+
+
+class Watching(GalleryBase):
+    """The part of `Gallery` that follows faces through video."""
+
+    def watch(
+        self,
+        source: str | int | os.PathLike[str],
+        *,
+        camera: str | None = None,
+        liveness: Liveness = "passive",
+        every: float = 0.2,
+        stop: threading.Event | None = None,
+        **options: Any,
+    ) -> Iterator[Visit]:
+        """Yield each visit when it is decided, with no `end`, and again when it ends.
+
+        Args:
+            source: A video file, a device's path or number, or an `rtsp://` or `http://` address.
+            camera: The name in the visits; by default that of the file, the device or the host.
+            liveness: `off`, `passive` or `challenge`.
+            every: Seconds between the frames that are looked at.
+            stop: Once it is set, the open visits end and so does the iteration.
+            options: As for `identify`. The false-match rate holds for a whole visit.
+
+        Example:
+            >>> for visit in gallery.watch("rtsp://door.example/live", camera="door"):  # doctest: +SKIP
+            ...     if visit.identity and not visit.end:
+            ...         print("Hello,", visit.identity)
+        """
+        from warpcore.watching.cameras import Camera  # FFmpeg is slow to load
+
+        frames: Generator[Frame | None, None, None]
+        if live := Camera.at(source):
+            origin, frames = Origin.live(_named(camera, live.name), every), live.frames(every)
+        else:
+            path = Path(str(source) if isinstance(source, int) else source)
+            origin, frames = Origin.file(_named(camera, path.name), every), _frames(path, every)
+        watch = self._watch(origin, liveness, options)
+        wanted = itertools.takewhile(lambda _: not (stop and stop.is_set()), frames)
+        with contextlib.closing(frames), contextlib.closing(watch.events(wanted)) as events:
+            for event in events:
+                yield event.visit
+
+    def start_watch(self, camera: str, liveness: Liveness, options: dict[str, Any]) -> Watch:
+        """Return what follows the frames that a caller brings, on the clock of `time.monotonic`."""
+        return self._watch(Origin.live(camera), liveness, options)
+
+    def identify_video(
+        self, video: str | os.PathLike[str], *, every: float = 0.5, **options: Any
+    ) -> list[Appearance]:
+        """List a video file's named visits, from one frame in `every` seconds. Nothing is logged."""
+        query = parse_query(options, IdentifyFields)
+        watch = Watch(self._executor().here(), self.newest, query, Origin.file("", every))
+        found = []
+        for visit in (event.visit for event in watch.events(_frames(Path(video), every))):
+            if visit.identity and visit.end:
+                start, lasted = visit.position or 0, (visit.end - visit.start).total_seconds()
+                end = round(start + lasted, 3)
+                found.append(
+                    Appearance(identity=visit.identity, start=start, end=end, score=visit.score or 0)
+                )
+        return sorted(found, key=lambda appearance: appearance.start)
+
+    def _watch(self, origin: Origin, liveness: Liveness, options: dict[str, Any]) -> Watch:
+        check_camera(origin.camera)
+        if liveness not in get_args(Liveness):
+            raise invalid_option("liveness: choose off, passive or challenge.")
+        return Watch(self._executor().here(), self.newest, parse_query(options, IdentifyFields), origin)
+
+
+def _named(given: str | None, default: str) -> str:
+    shown = "".join(c if c.isprintable() else "?" for c in default[: limits.CAMERA_CHARACTERS])
+    return (shown or "camera") if given is None else given
+
+
+def _frames(path: Path, every: float) -> Generator[Frame, None, None]:
+    from warpcore.transfer import video
+
+    return (Frame(pixels, seconds) for seconds, pixels in video.samples(path, every))
