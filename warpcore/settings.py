@@ -1,9 +1,12 @@
 """Configuration, read from `WARPCORE_*` environment variables."""
 
+import base64
+import contextlib
 import os
 import re
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import unquote, urlsplit
 
 import platformdirs
 from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
@@ -15,7 +18,10 @@ PATH_PREFIX = r"^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?$"
 _SCHEMES = {
     "database_url": ("postgresql://", "postgres://", "postgresql+", "sqlite:///"),
     "redis_url": ("redis://", "rediss://"),
+    "webhook_url": ("https://", "http://"),
+    "mqtt_url": ("mqtt://", "mqtts://"),
 }
+_CENTURY = 36_500  # days
 
 
 def usable_cores() -> int:
@@ -45,6 +51,12 @@ class Settings(BaseSettings):
     silence_seconds: float = Field(20, gt=0)
     job_seconds: float = Field(3600, gt=0)
     audit_days: float = Field(365, gt=0)
+    visit_days: float = Field(90, gt=0, le=_CENTURY)
+    unknown_visitor_days: float = Field(0, ge=0)  # 0 keeps none
+    webhook_url: SecretStr | None = None
+    webhook_secret: SecretStr | None = Field(None, validate_default=True)
+    mqtt_url: SecretStr | None = None
+    mqtt_discovery: str = Field("homeassistant", pattern=r"^[\w-]+(/[\w-]+)*$")  # or "off"
     shutdown_seconds: int = Field(20, ge=0)
 
     def __init__(self, **values: Any) -> None:
@@ -70,3 +82,39 @@ class Settings(BaseSettings):
         if url and not url.get_secret_value().startswith(schemes):
             raise ValueError(f"must be a URL that starts with {schemes[0]}")
         return url
+
+    @field_validator("webhook_url", "mqtt_url")
+    @classmethod
+    def _receiver(cls, url: SecretStr | None, field: ValidationInfo) -> SecretStr | None:
+        if not url:
+            return None
+        with contextlib.suppress(ValueError):  # its message would quote a part of the password
+            parts = urlsplit(url.get_secret_value())
+            if field.field_name == "mqtt_url" and not re.fullmatch(r"[\w./-]*", unquote(parts.path)):
+                raise ValueError
+            if parts.hostname and parts.port != 0 and not parts.fragment:
+                return url
+        raise ValueError("must be a valid URL; in a password, write signs such as / and # as %2F and %23")
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _signing_secret(cls, secret: SecretStr | None, field: ValidationInfo) -> SecretStr | None:
+        if field.data.get("webhook_url") and len(_signing_key(secret)) < 24:
+            raise ValueError(
+                "is needed to sign webhooks. Make one with `echo whsec_$(openssl rand -base64 32)`"
+            )
+        return secret
+
+    @property
+    def webhook_key(self) -> bytes:
+        """The bytes that sign webhooks."""
+        return _signing_key(self.webhook_secret)
+
+
+def _signing_key(secret: SecretStr | None) -> bytes:
+    try:
+        return base64.b64decode(
+            (secret.get_secret_value() if secret else "").removeprefix("whsec_"), validate=True
+        )
+    except ValueError:
+        return b""

@@ -8,11 +8,11 @@ from starlette.routing import Match
 from starlette.types import Scope
 
 from warpcore_api.compreface import collection, searches
-from warpcore_api.routes import access, detection, faces, galleries, jobs, recognition, system
+from warpcore_api.routes import access, detection, faces, galleries, jobs, recognition, system, visits
 from warpcore_api.rules import OPEN, RULES, Rule
 
 ROUTERS = [module.router for module in (recognition, detection, faces, galleries, jobs, access, system)]
-ROUTERS += [searches.router, collection.router]
+ROUTERS += [visits.router, searches.router, collection.router]
 _ROUTES = [route for router in ROUTERS for route in router.routes if isinstance(route, APIRoute)]
 _PAGES = re.compile(r"/(docs|openapi\.json|(console|static-offline-docs)/[\w.-]+)?")
 

@@ -20,6 +20,7 @@ class Rule(NamedTuple):
 OPEN = Rule("open", ())
 _GALLERY, _JOB = "/v1/galleries/{id}", "/v1/jobs/{id}"
 _FACE = f"{_GALLERY}/faces/{{face_id}}"
+_VISITOR = f"{_GALLERY}/unknown-visitors/{{visitor}}"
 _FOLLOW: tuple[Scope, ...] = ("identify", "enroll", "read", "admin")  # `Jobs` asks for that of the job's kind
 _THEIRS = "/api/v1/recognition"  # CompreFace's
 WATCH = Rule("watch", ("identify",), "all")  # the WebSocket: its opening, and each person whom it names
@@ -56,6 +57,14 @@ RULES = {
     ("DELETE", _GALLERY): Rule("delete_gallery", ("delete",), "failures"),
     ("DELETE", f"{_GALLERY}/faces"): Rule("delete_identity", ("delete",), "failures"),
     ("DELETE", _FACE): Rule("delete_face", ("delete",), "failures"),
+    ("GET", f"{_GALLERY}/visits"): Rule("list_visits", ("read",)),
+    ("GET", f"{_GALLERY}/attendance"): Rule("list_visits", ("read",)),
+    ("GET", f"{_GALLERY}/cameras"): Rule("list_cameras", ("read",)),
+    ("DELETE", f"{_GALLERY}/visits"): Rule("delete_visits", ("delete",), "failures"),
+    ("GET", f"{_GALLERY}/unknown-visitors"): Rule("list_visitors", ("read",)),
+    ("GET", f"{_VISITOR}/image"): Rule("show_visitor", ("read",), "all"),
+    ("POST", f"{_VISITOR}/enroll"): Rule("enroll_visitor", ("enroll",), "failures"),
+    ("DELETE", _VISITOR): Rule("dismiss_visitor", ("delete",), "failures"),
     ("GET", "/v1/jobs"): Rule("list_jobs", _FOLLOW),
     ("GET", _JOB): Rule("show_job", _FOLLOW),
     ("POST", f"{_JOB}/start"): Rule("start_job", ("enroll",), "failures"),

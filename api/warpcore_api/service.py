@@ -150,8 +150,10 @@ class Service:
             repeat(self.recorder.flush, _AUDIT_PAUSE, self._stop),
             repeat(galleries.trail.expire, 30.0, self._stop),
         ]
+        senders = galleries.send_notices()
         yield
         self._stop.set()
+        await asyncio.gather(*(self.call(sender.close) for sender in senders))
         await asyncio.gather(*self._followed, *(self.call(functools.partial(t.join, 10)) for t in chores))
         with _logged():
             await self.call(self.recorder.flush)

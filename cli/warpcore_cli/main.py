@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from warpcore.errors import UnavailableError, WarpcoreError
-from warpcore_cli import access, evaluate, faces, galleries, models, people, services, sorting, watch
+from warpcore_cli import access, evaluate, faces, galleries, models, people, services, sorting, visits, watch
 from warpcore_cli.common import EXTRA_OPTIONS
 
 # Plain help text: rich alone would take most of the time allowed for `--help`.
@@ -55,6 +55,9 @@ app.command()(services.serve)
 app.command()(services.worker)
 app.command(context_settings=EXTRA_OPTIONS)(evaluate.evaluate)
 app.command()(models.train)
+app.command()(visits.visits)
+app.add_typer(visits.app, name="visitors")
+galleries.app.command("delete-visits")(visits.delete_visits)
 app.add_typer(galleries.app, name="gallery")
 app.add_typer(people.app, name="people")
 app.add_typer(access.app, name="keys")

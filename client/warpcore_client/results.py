@@ -1,7 +1,7 @@
 """What the library returns. REST and `--json` give the same fields."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -290,6 +290,50 @@ class Visit(Value):
     identity: str | None = Field(description="Null unless the decision is `match`.")
     score: float | None = Field(description="That of the most alike identity.")
     position: float | None = Field(None, description="Seconds into a video file at which the visit starts.")
+
+
+class VisitPage(Value):
+    """Visits by their start."""
+
+    visits: list[Visit]
+    next: str | None = Field(description="Pass it as `after` for the next page.")
+
+
+class AttendedDay(Value):
+    """When someone was first and last seen on a day."""
+
+    day: date
+    identity: str
+    first: datetime
+    last: datetime
+    visits: int
+
+
+class Attendance(Value):
+    """Each person's days, by day and first time."""
+
+    timezone: str | None = Field(description="Of the days and times. Null stands for this machine's.")
+    days: list[AttendedDay]
+
+
+class UnknownVisitor(Value):
+    """Someone who matched nobody, and whose best picture is kept."""
+
+    id: str
+    first_seen: datetime
+    last_seen: datetime
+    visits: int
+    cameras: list[str]
+    expires_at: datetime
+    resembles: list[Resemblance] = Field([], description="Members of whom it may be a poor view, best first.")
+
+
+class UnknownVisitorPage(Value):
+    """Unknown visitors, the newest first."""
+
+    visitors: list[UnknownVisitor]
+    total: int
+    next: str | None = Field(description="Pass it as `after` for the next page.")
 
 
 class WatchedFace(Value):

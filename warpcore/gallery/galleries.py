@@ -24,6 +24,8 @@ from warpcore.settings import Settings
 from warpcore.store import rows
 from warpcore.store.derived import Recipe
 from warpcore.transfer.sources import Entry, open_source, photos_only, zip_entries
+from warpcore.watching import upkeep
+from warpcore.watching.notices.sender import Sender, start_senders
 
 
 class Galleries(NamedTuple):
@@ -108,10 +110,15 @@ class Galleries(NamedTuple):
         return self.catalog.newest_recipe()
 
     def tidy(self) -> None:
-        """Wipe what other processes have erased, and forget old jobs. A service does this every second."""
+        """Wipe what others have erased, and forget old jobs and visits. A service does this every second."""
         self.catalog.caches.purge()
         self.catalog.database.finish_wipe()
         self.jobs.expire()
+        upkeep.tidy(self.catalog.database)
+
+    def send_notices(self) -> Sequence[Sender]:
+        """Deliver the notices that watchers have left, until each sender is closed."""
+        return start_senders(self.catalog)
 
     def upgrade(self, name: str) -> None:
         """Queue a gallery's rebuild if an upgrade has outdated it."""

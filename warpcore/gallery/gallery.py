@@ -15,6 +15,7 @@ from warpcore.errors import ConflictError, UnavailableError
 from warpcore.execution.work import Control
 from warpcore.gallery.pairs import Comparer
 from warpcore.gallery.people import People
+from warpcore.gallery.visits import Visits
 from warpcore.gallery.watch import Watching
 from warpcore.imaging.decode import Source
 from warpcore.imaging.face import Face
@@ -44,7 +45,7 @@ from warpcore.transfer.sources import Entry, open_source, photos_only, zip_entri
 _RESEMBLING = 5  # the most identities that an enrollment names
 
 
-class Gallery(People, Watching):
+class Gallery(People, Visits, Watching):
     """Enrolled faces. Every method sees the newest state, and may be called from any thread."""
 
     @classmethod

@@ -92,12 +92,12 @@ def remove(change: Change, serial: int) -> None:
     rows.count_identities(change.connection, change.gallery.serial, -1)
 
 
-def remove_if_unused(change: Change, serial: int) -> None:
-    """Remove an identity that has lost its last face, unless it is to be kept."""
+def remove_if_unused(change: Change, serial: int, successor: int | None = None) -> None:
+    """Remove an identity that has lost its last face, unless it is to be kept. `successor` got that face."""
     if change.connection.scalar(sa.select(faces.c.serial).where(faces.c.identity == serial).limit(1)):
         return
     if not (row := _row(change, serial)).kept:
-        personal.depart(change, personal.Departure(row.name, serial))
+        personal.depart(change, personal.Departure(row.name, serial, successor))
         remove(change, serial)
 
 

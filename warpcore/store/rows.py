@@ -88,6 +88,12 @@ def change(connection: sa.Connection, serial: int, **values: Any) -> GalleryRow:
     return _found(connection.execute(change, {"key": serial}).first(), serial)
 
 
+def lock(connection: sa.Connection, serial: int) -> GalleryRow:
+    """Keep changes waiting until the commit."""
+    query = _BY_SERIAL.with_for_update(key_share=True)
+    return _found(connection.execute(query, {"key": serial}).first(), serial)
+
+
 def restamp(connection: sa.Connection, serial: int, more_faces: int) -> None:
     """Give a gallery a new stamp, and add to its count of faces."""
     connection.execute(_RESTAMP, {"key": serial, "more": more_faces, "new_stamp": _new_stamp()})

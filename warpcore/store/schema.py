@@ -202,3 +202,62 @@ events = sa.Table(
     sa.Index("events_by_outcome", "outcome", "time"),
     **_NEVER_REUSED,
 )
+
+# Visitors and visits carry their expiry, so that any process may delete them, whatever its own settings are.
+visitors = sa.Table(
+    "visitors",
+    metadata,
+    _column("serial", _Serial, primary_key=True),
+    _owner("gallery", "galleries.serial", index=True),
+    _column("expires", sa.Double, index=True),
+    _owner("member", "identities.serial", nullable=True, index=True),  # of whom it may be a poor view
+    _column("recipe", sa.String(32)),  # of the signature
+    _column("quality", sa.Double),  # of the picture
+    _column("good", sa.Boolean),  # whether a member would have been recognised in it
+    _padding(),
+    _column("signature", sa.LargeBinary),
+    _column("box", sa.JSON),
+    _column("place", sa.JSON),
+    _column("pixels", sa.LargeBinary),  # PNG
+    **_NEVER_REUSED,
+)
+
+visits = sa.Table(
+    "visits",
+    metadata,
+    _column("serial", _Serial, primary_key=True),
+    _column("id", sa.String(32), unique=True),
+    _owner("gallery", "galleries.serial"),
+    _column("camera", sa.Text),
+    _column("started", sa.Double),
+    _column("ended", sa.Double, nullable=True),
+    _column("position", sa.Double, nullable=True),
+    _column("decision", sa.String(16)),
+    _owner("identity", "identities.serial", nullable=True),
+    _column("score", sa.Double, nullable=True),
+    _column(
+        "visitor", _Serial, sa.ForeignKey("visitors.serial", ondelete="SET NULL"), nullable=True, index=True
+    ),
+    _column(
+        "touched", sa.Double, nullable=True, index=True
+    ),  # while it lasts: its watcher's last sign of life
+    _column("expires", sa.Double, index=True),
+    sa.Index("visits_in_order", "gallery", "started"),
+    sa.Index("visits_by_camera", "gallery", "camera", "started"),
+    sa.Index("visits_by_identity", "identity", "started"),
+    **_NEVER_REUSED,
+)
+
+notices = sa.Table(
+    "notices",
+    metadata,
+    _column("serial", _Serial, primary_key=True),
+    _owner("visit", "visits.serial", index=True),
+    _column("address", sa.String(32)),  # a hash of the receiver's
+    _column("of_end", sa.Boolean),
+    _column("decision", sa.String(16)),  # the visit's at the time
+    _column("due", sa.Double),
+    _column("refusals", sa.Integer),
+    sa.Index("notices_in_order", "address", "serial"),
+    **_NEVER_REUSED,
+)

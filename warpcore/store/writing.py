@@ -100,7 +100,7 @@ def edit_face(
     change.faces.append(serial)
     if identity is not None and (target := people.ensure(change, identity)[0]) != owner:
         people.move(change, this, target)
-        people.remove_if_unused(change, owner)
+        people.remove_if_unused(change, owner, target)
     if metadata is not None:
         change.erased = True
         change.connection.execute(sa.update(faces).where(this).values(metadata=metadata))

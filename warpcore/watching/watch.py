@@ -1,5 +1,6 @@
 """A tracker before a stored gallery, which may change or be out of reach while it watches."""
 
+import contextlib
 import logging
 import time
 import unicodedata
@@ -19,6 +20,7 @@ from warpcore.store.gallery_row import GalleryRow
 from warpcore.store.schema import identities
 from warpcore.watching.decision import Finding
 from warpcore.watching.frames import Frame
+from warpcore.watching.log import VisitLog
 from warpcore.watching.tracker import Origin, Step, Tracker, VisitEvent
 from warpcore.watching.views import Check, View
 
@@ -54,6 +56,8 @@ class Watch:
         self._retry_at = 0.0  # while the gallery cannot be read
         self._gallery = self._described_for = newest()
         self._tracker = self._new_tracker()
+        # A video that is only searched has no camera, and leaves no trace.
+        self._visits = VisitLog(self._catalog, self._gallery, origin.camera) if origin.camera else None
 
     def see(self, frame: Frame) -> Step:
         """Take in the next frame."""
@@ -80,7 +84,8 @@ class Watch:
     def close(self) -> list[VisitEvent]:
         """End all visits."""
         self._retry_at = min(self._retry_at, time.monotonic())
-        return self._emit(self._tracker.close())
+        with contextlib.closing(self._visits) if self._visits else contextlib.nullcontext():
+            return self._emit(self._tracker.close())
 
     def events(self, frames: Iterable[Frame | None]) -> Generator[VisitEvent, None, None]:
         """Watch a whole source, in which None stands for a while without a frame, and close."""
@@ -92,6 +97,9 @@ class Watch:
         yield from last
 
     def _emit(self, events: list[VisitEvent]) -> list[VisitEvent]:
+        if self._visits:
+            for event in events:
+                self._visits.record(event)
         return events
 
     def _new_tracker(self) -> Tracker:

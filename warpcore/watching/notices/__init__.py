@@ -1,0 +1,1 @@
+"""Telling other programs of visits, by webhook and MQTT."""
