@@ -13,10 +13,11 @@ import time
 from benchmarks import performers
 from benchmarks.measuring import data, table
 from benchmarks.performers import Performer, attempt, head, nuaa, replay
+from warpcore.detection import copies
 from warpcore.detection.detect import Detector
 from warpcore.imaging.geometry import grey, resize
 from warpcore.watching.frames import Frame
-from warpcore.watching.liveness import copies, levels
+from warpcore.watching.liveness import levels
 from warpcore.watching.liveness.passive import Passive
 
 TUNING = "--tuning" in sys.argv

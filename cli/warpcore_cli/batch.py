@@ -138,5 +138,5 @@ def _lines(found: "SearchedFile") -> Iterator[Sequence[object]]:
         yield found.file, None, None, None, None, found.error.detail
     for result in found.results:
         score = round(result.candidates[0].score, 4) if result.candidates else None
-        problem = result.reason and result.reason.detail
+        problem = (cause := result.reason or result.notice) and cause.detail
         yield found.file, f"[{output.box(result.box)}]", result.decision, result.match, score, problem

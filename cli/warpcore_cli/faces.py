@@ -20,6 +20,9 @@ Algorithm = Annotated[
 ]
 Rate = Annotated[float | None, typer.Option(help="The chance that a stranger matches.")]
 Threshold = Annotated[float | None, typer.Option(help="The least score that matches, in place of a rate.")]
+Liveness = Annotated[
+    str | None, typer.Option(help="off or passive, which refuses faces that look like a print or a screen.")
+]
 Check = Annotated[bool, typer.Option("--check", help="Exit with 1 unless every decision is a match.")]
 
 
@@ -116,6 +119,7 @@ def identify(
     top_k: Annotated[int, typer.Option(help="How many identities to rank.")] = 5,
     false_match_rate: Rate = None,
     threshold: Threshold = None,
+    liveness: Liveness = None,
     detect: Detect = True,
     check: Check = False,
     person: Annotated[
@@ -144,7 +148,7 @@ def identify(
     chosen = {"search": search, "top_k": top_k, "false_match_rate": false_match_rate, "threshold": threshold}
     if as_json and as_csv:
         raise typer.BadParameter("Choose --json or --csv.")
-    request = _request([], detect, options | chosen | {"algorithm": algorithm})
+    request = _request([], detect, options | chosen | {"algorithm": algorithm, "liveness": liveness})
     if person or as_csv or any(map(batch.is_collection, images)):
         view = batch.View(person or [], as_json, as_csv)
         if batch.is_video(images, server):
@@ -170,12 +174,13 @@ def identify(
     for result in [] if as_json else found.results:
         outcome = f"match, {result.match}" if result.match else _DECISIONS[result.decision]
         output.say(f"{images[result.image]}, face at {output.box(result.box)}: {outcome}")
-        if result.reason:
-            output.say(result.reason.detail)
+        for remark in filter(None, (result.reason, result.notice)):
+            output.say(remark.detail)
         ranks = (
             (rank, c.identity, c.score, c.energy, c.face_id) for rank, c in enumerate(result.candidates, 1)
         )
-        output.show_table(("Rank", "Identity", "Score", "Energy", "Face"), ranks)
+        if result.decision != "not_live":
+            output.show_table(("Rank", "Identity", "Score", "Energy", "Face"), ranks)
     raise typer.Exit(
         1 if check and (found.skipped or not all(result.match for result in found.results)) else 0
     )
@@ -187,6 +192,7 @@ def verify(
     recogniser: Recogniser = None,
     false_match_rate: Rate = None,
     threshold: Threshold = None,
+    liveness: Liveness = None,
     detect: Detect = True,
     check: Check = False,
     server: Server = None,
@@ -198,12 +204,15 @@ def verify(
     """
     backend, (images, options) = open_backend(server), _pair(arguments)
     chosen = {"algorithm": algorithm, "false_match_rate": false_match_rate, "threshold": threshold}
-    verdict = backend.verify(_request(images, detect, options | chosen | {"recogniser": recogniser}))
+    chosen |= {"recogniser": recogniser, "liveness": liveness}
+    verdict = backend.verify(_request(images, detect, options | chosen))
     if as_json:
         output.show_json(verdict)
     else:
         row = (_DECISIONS[verdict.decision], verdict.score, verdict.threshold, verdict.energy)
         output.show_table(("Decision", "Score", "Threshold", "Energy"), [row])
+        if verdict.notice:
+            output.say(verdict.notice.detail)
     raise typer.Exit(1 if check and not verdict.same else 0)
 
 
@@ -229,7 +238,12 @@ def explain(
         output.say(f"Wrote {out}.")
 
 
-_DECISIONS = {"match": "match", "no_match": "no match", "uncalibrated": "uncalibrated; give a --threshold"}
+_DECISIONS = {
+    "match": "match",
+    "no_match": "no match",
+    "uncalibrated": "uncalibrated; give a --threshold",
+    "not_live": "not live",
+}
 
 
 def _remark(report: "FileReport") -> str:

@@ -102,7 +102,7 @@ class Local:
         from warpcore.gallery import public
 
         comparer = _comparer(request)
-        verdict = comparer.verify(_faces(request))
+        verdict = comparer.verify(_faces(request), request.images)
         # Say what the missing models cost, unless the user chose to do without them.
         if (
             comparer.recogniser

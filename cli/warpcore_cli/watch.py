@@ -62,13 +62,18 @@ def watch(
     options: dict[str, Any] = extra | without_none(
         {"false_match_rate": false_match_rate, "threshold": threshold}
     )
-    options |= {"camera": camera, "liveness": liveness, "every": every, "stop": stop}
+    options |= {"camera": camera, "liveness": liveness, "every": every, "stop": stop, "on_prompt": _show}
     for visit in warpcore.Gallery.open(plain[0], create=False).watch(plain[1], **options):
         if as_json:
             print(visit.model_dump_json())
         elif not visit.end:
             output.say(_line(visit))
         sys.stdout.flush()
+
+
+def _show(prompt: str | None) -> None:
+    if prompt:
+        output.say(f"Prompt: {prompt}", aside=True)
 
 
 def _line(visit: "Visit") -> str:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from warpcore_client.errors import WarpcoreError
 
 Layout: TypeAlias = Literal["folders", "files"]
-Decision: TypeAlias = Literal["match", "no_match", "uncalibrated"]
+Decision: TypeAlias = Literal["match", "no_match", "uncalibrated", "not_live"]
 JobState: TypeAlias = Literal["held", "queued", "running", "done", "failed", "cancelled"]
 VisitDecision: TypeAlias = Literal["pending", "match", "no_match", "not_live"]
 Liveness: TypeAlias = Literal["off", "passive", "challenge"]
@@ -17,6 +17,8 @@ Prompt: TypeAlias = Literal["front", "left", "right"]
 Order: TypeAlias = Literal["enrollment", "name"]
 Scope: TypeAlias = Literal["identify", "enroll", "read", "delete", "admin"]
 Outcome: TypeAlias = Literal["ok", "unauthorized", "forbidden", "failed"]
+
+_NOTICE = "With `liveness`: that a face is a copy, or why it cannot be judged. Null does not mean real."
 
 
 class Value(BaseModel):
@@ -60,6 +62,7 @@ class Verdict(Value):
     score: float = Field(description="From 0 to 1; higher is more alike.")
     energy: float | None = Field(description="Per pixel; lower is more alike. Null under `cascade`.")
     threshold: float | None = Field(description="The least score that counts as a match.")
+    notice: Failure | None = Field(None, description=_NOTICE)
 
 
 class Candidate(Value):
@@ -82,6 +85,7 @@ class Result(Value):
     reason: Failure | None = Field(None, description="Why a score that passes the threshold is no match.")
     threshold: float | None
     candidates: list[Candidate]
+    notice: Failure | None = Field(None, description=_NOTICE)
 
 
 class Skipped(Value):

@@ -21,7 +21,7 @@ from warpcore.kernels.volume import Mapping
 from warpcore.recognisers.codebook.model import shipped
 from warpcore.results import Verdict
 from warpcore.search.method import Method, verify_against
-from warpcore.search.query import CASCADE, Query, VerifyFields, parse_query
+from warpcore.search.query import CASCADE, CompareFields, Query, parse_query
 from warpcore.search.verify import pair_method, verify_pair
 from warpcore.settings import Settings
 
@@ -111,7 +111,7 @@ def explain(
         >>> why.verdict.same, why.regions[0].box  # doctest: +SKIP
         >>> png = warpcore.explanation.draw(why)  # doctest: +SKIP
     """
-    query, model_dir = parse_query(options, VerifyFields), (settings or Settings()).model_dir
+    query, model_dir = parse_query(options, CompareFields), (settings or Settings()).model_dir
     if query.warping:
         raise invalid_option(f"explain is for {CASCADE}. Use warp for the papers' algorithms.")
     faces = load_pair((a, b), detect=detect, detector=Detector.open(model_dir))

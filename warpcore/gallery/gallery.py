@@ -33,6 +33,7 @@ from warpcore.results import (
     Verdict,
 )
 from warpcore.search.identify import identify
+from warpcore.search.liveness import checked_verdict
 from warpcore.search.method import Strictness, usable, verify_against
 from warpcore.search.query import IDENTIFY_RATE, IdentifyFields, Query, VerifyFields, parse_query
 from warpcore.search.stored import Search
@@ -150,7 +151,7 @@ class Gallery(People, Visits, Watching):
             images: Each as for `enroll`. Those without a usable face are listed in the reply's `skipped`.
             detect: False takes each whole image as a ready crop.
             options: `algorithm` (by default `cascade`), that algorithm's own options, `search`, `top_k`
-                (5), and either `false_match_rate` (0.01) or `threshold`.
+                (5), either `false_match_rate` (0.01) or `threshold`, and `liveness` (`off` or `passive`).
 
         Example:
             >>> [result.match for result in gallery.identify("door.jpg").results]  # doctest: +SKIP
@@ -199,13 +200,14 @@ class Gallery(People, Visits, Watching):
             method, load_face(image, detect=detect, box=box, detector=self.catalog.detector(row.detector))
         )
         references = [method.from_stored(value) for _, value in stored]
-        return verify_against(method, method.templates([face])[0], references, query.strictness)
+        verdict = verify_against(method, method.templates([face])[0], references, query.strictness)
+        return checked_verdict(verdict, query, self.catalog.settings.model_dir, [image], [face])
 
     def comparer(self, options: dict[str, Any]) -> Comparer:
         """Return what finds and compares faces with the gallery's models. `options` are those of `verify`."""
         query, row = parse_query(options, VerifyFields), self.newest()
         method = query.method(lambda: self.catalog.recipe(row).recogniser)
-        return Comparer(self.catalog.detector(row.detector), method, query)
+        return Comparer(self.catalog.detector(row.detector), method, query, self.catalog.settings.model_dir)
 
     def rebuild(
         self,

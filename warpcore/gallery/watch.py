@@ -4,18 +4,21 @@ import contextlib
 import itertools
 import os
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import Any, get_args
 
 from warpcore import limits
 from warpcore.errors import invalid_option
 from warpcore.gallery.base import GalleryBase
-from warpcore.results import Appearance, Liveness, Visit
+from warpcore.results import Appearance, Liveness, Prompt, Visit
 from warpcore.search.query import IdentifyFields, parse_query
 from warpcore.watching.frames import Frame
+from warpcore.watching.liveness.levels import checks
 from warpcore.watching.tracker import Origin
 from warpcore.watching.watch import Watch, check_camera
+
+_CHALLENGE_EVERY = 0.1  # seconds; a challenge has to see a head on its way
 
 
 class Watching(GalleryBase):
@@ -29,6 +32,7 @@ class Watching(GalleryBase):
         liveness: Liveness = "passive",
         every: float = 0.2,
         stop: threading.Event | None = None,
+        on_prompt: Callable[[Prompt | None], object] = lambda _: None,
         **options: Any,
     ) -> Iterator[Visit]:
         """Yield each visit when it is decided, with no `end`, and again when it ends.
@@ -39,6 +43,7 @@ class Watching(GalleryBase):
             liveness: `off`, `passive` or `challenge`.
             every: Seconds between the frames that are looked at.
             stop: Once it is set, the open visits end and so does the iteration.
+            on_prompt: Under `challenge`, it is given each new prompt for the largest face, to show it.
             options: As for `identify`. The false-match rate holds for a whole visit.
 
         Example:
@@ -48,6 +53,7 @@ class Watching(GalleryBase):
         """
         from warpcore.watching.cameras import Camera  # FFmpeg is slow to load
 
+        every = min(every, _CHALLENGE_EVERY) if liveness == "challenge" else every
         frames: Generator[Frame | None, None, None]
         if live := Camera.at(source):
             origin, frames = Origin.live(_named(camera, live.name), every), live.frames(every)
@@ -56,7 +62,7 @@ class Watching(GalleryBase):
             origin, frames = Origin.file(_named(camera, path.name), every), _frames(path, every)
         watch = self._watch(origin, liveness, options)
         wanted = itertools.takewhile(lambda _: not (stop and stop.is_set()), frames)
-        with contextlib.closing(frames), contextlib.closing(watch.events(wanted)) as events:
+        with contextlib.closing(frames), contextlib.closing(watch.events(wanted, on_prompt)) as events:
             for event in events:
                 yield event.visit
 
@@ -69,7 +75,8 @@ class Watching(GalleryBase):
     ) -> list[Appearance]:
         """List a video file's named visits, from one frame in `every` seconds. Nothing is logged."""
         query = parse_query(options, IdentifyFields)
-        watch = Watch(self._executor().here(), self.newest, query, Origin.file("", every))
+        liveness = checks(query.liveness, self.catalog.settings.model_dir, None)
+        watch = Watch(self._executor().here(), self.newest, query, Origin.file("", every), liveness)
         found = []
         for visit in (event.visit for event in watch.events(_frames(Path(video), every))):
             if visit.identity and visit.end:
@@ -84,7 +91,10 @@ class Watching(GalleryBase):
         check_camera(origin.camera)
         if liveness not in get_args(Liveness):
             raise invalid_option("liveness: choose off, passive or challenge.")
-        return Watch(self._executor().here(), self.newest, parse_query(options, IdentifyFields), origin)
+        query = parse_query(options, IdentifyFields)
+        who = self.catalog, self.serial, self.by.key_id, None if self.by.key_id else origin.camera
+        check = checks(liveness, self.catalog.settings.model_dir, who)  # a key's holder may name any camera
+        return Watch(self._executor().here(), self.newest, query, origin, check)
 
 
 def _named(given: str | None, default: str) -> str:

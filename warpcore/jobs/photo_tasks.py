@@ -17,6 +17,7 @@ from warpcore.imaging.decode import decode
 from warpcore.imaging.face import STORED_SIDE, Face
 from warpcore.imaging.geometry import Box
 from warpcore.results import Failure, Rectangle
+from warpcore.search.liveness import notices
 from warpcore.search.method import without_refused
 from warpcore.search.query import IdentifyFields, parse_query
 from warpcore.stopping import checkpoint
@@ -52,6 +53,7 @@ class Probe(Message):
 
     box: Rectangle
     stored: bytes  # what the search's `Method.from_stored` reads
+    notice: Failure | None = None  # from the liveness check
 
 
 class Derived(Message):
@@ -117,16 +119,17 @@ class ProbeWork(Work):
     def run(self, context: Context, shard: list[Upload]) -> list[list[Probe] | Failure]:
         recogniser = context.catalog.recipe(self.gallery).recogniser
         detector = context.catalog.detector(self.gallery.detector)
-        method = parse_query(self.options, IdentifyFields).method(lambda: recogniser)
+        query = parse_query(self.options, IdentifyFields)
+        method = query.method(lambda: recogniser)
 
-        def probe(face: Face) -> Probe:
+        def probe(face: Face, notice: Failure | None) -> Probe:
             checkpoint()
             stored = face.crop if method.column == "crop" else recogniser.signatures([face])
-            return Probe(box=Rectangle.around(face.box), stored=stored.tobytes())
+            return Probe(box=Rectangle.around(face.box), stored=stored.tobytes(), notice=notice)
 
         def describe(_: Upload, data: bytes) -> list[Probe]:
-            faces = load_faces(data, detect=self.detect, detector=detector)
-            return [probe(face) for face in without_refused(method, faces)]
+            faces = without_refused(method, load_faces(data, detect=self.detect, detector=detector))
+            return list(map(probe, faces, notices(query, context.catalog.settings.model_dir, data, faces)))
 
         return [_outcome(context, upload, describe) for upload in shard]
 

@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from warpcore import limits
 from warpcore.catalog import Catalog
@@ -13,13 +13,20 @@ from warpcore.execution.executor import Executor
 from warpcore.execution.threads import compute_pool
 from warpcore.imaging.decode import Source
 from warpcore.imaging.face import Face
-from warpcore.results import Identification, Rectangle, Skipped, Stats
+from warpcore.results import Failure, Identification, Rectangle, Skipped, Stats
+from warpcore.search.liveness import checked_result, notices
 from warpcore.search.method import Method, without_refused
 from warpcore.search.query import Query
 from warpcore.search.stored import Search
 from warpcore.store.gallery_row import GalleryRow
 
 _BATCH = 4  # faces that a thread describes at a time; a network gains nothing from more
+
+
+class _Probe(NamedTuple):
+    image: int
+    face: Face
+    notice: Failure | None
 
 
 def identify(
@@ -38,7 +45,7 @@ def identify(
     def describe(_: GalleryRow, method: Method[Any]) -> list[Any]:
         templates = list[Any]()
         while faces := [
-            face for _, face in probes[len(templates) :][: _BATCH * threads]
+            probe.face for probe in probes[len(templates) :][: _BATCH * threads]
         ]:  # requests take turns
             size = -(-len(faces) // threads)
             batches = (faces[at : at + size] for at in range(0, len(faces), size))
@@ -56,14 +63,15 @@ def identify(
         elapsed_ms=round((time.monotonic() - control.started) * 1000, 1),
     )
     results = [
-        r.as_result(n, Rectangle.around(face.box)) for r, (n, face) in zip(rankings, probes, strict=True)
+        checked_result(ranking.as_result(image, Rectangle.around(face.box)), notice)
+        for ranking, (image, face, notice) in zip(rankings, probes, strict=True)
     ]
     return Identification(results=results, skipped=skipped, stats=stats)
 
 
 def _find_probes(
     catalog: Catalog, gallery: GalleryRow, images: Sequence[Source | Face], query: Query, detect: bool
-) -> tuple[list[tuple[int, Face]], list[Skipped]]:
+) -> tuple[list[_Probe], list[Skipped]]:
     """Return every usable face with its image's index. An image without one is skipped, unless all are."""
     if not images:
         raise InputError("invalid_input", "Give at least one image.")
@@ -72,18 +80,19 @@ def _find_probes(
     detector = catalog.detector(gallery.detector)
     method = query.method(lambda: catalog.recipe(gallery).recogniser)
 
-    def find(image: Source | Face) -> list[Face] | InputError:
+    def find(image: Source | Face) -> list[tuple[Face, Failure | None]] | InputError:
         try:
-            return without_refused(method, load_faces(image, detect=detect, detector=detector))
+            faces = without_refused(method, load_faces(image, detect=detect, detector=detector))
+            return list(zip(faces, notices(query, catalog.settings.model_dir, image, faces), strict=True))
         except InputError as error:
             return error
 
-    probes, failures = list[tuple[int, Face]](), dict[int, InputError]()
+    probes, failures = list[_Probe](), dict[int, InputError]()
     for index, found in enumerate(compute_pool(catalog.settings.threads).map(find, images)):
         if isinstance(found, InputError):
             failures[index] = found
         else:
-            probes += [(index, face) for face in found]
+            probes += [_Probe(index, *seen) for seen in found]
         if len(probes) > limits.REQUEST_FACES:
             raise too_large("The number of faces", str(limits.REQUEST_FACES))
     for index, error in failures.items():

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from warpcore import limits
 from warpcore.errors import explain_invalid, invalid_option, unknown_option
 from warpcore.recognisers.protocol import Recogniser
+from warpcore.results import Liveness
 from warpcore.search.by_energy import ByEnergy
 from warpcore.search.by_signature import BySignature
 from warpcore.search.method import Method, Strictness
@@ -20,8 +21,8 @@ IDENTIFY_RATE = 0.01
 VERIFY_RATE = 0.001
 
 
-class VerifyFields(BaseModel):
-    """The fields of a verify request, besides the algorithm's options."""
+class CompareFields(BaseModel):
+    """The fields of an explain request, besides the algorithm's options."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -34,6 +35,14 @@ class VerifyFields(BaseModel):
     )
     threshold: float | None = Field(
         None, ge=0, le=1, description="The least score that matches, in place of a rate."
+    )
+
+
+class VerifyFields(CompareFields):
+    """The fields of a verify request, besides the algorithm's options."""
+
+    liveness: Literal["off", "passive"] = Field(
+        "off", description="With `passive`, a face that looks like a print or a screen is `not_live`."
     )
 
 
@@ -52,13 +61,14 @@ class Query(NamedTuple):
     warping: ByEnergy | None  # None stands for the signatures of whichever recogniser is in use
     strictness: Strictness
     top_k: int = 1
+    liveness: Liveness = "off"
 
     def method(self, recogniser: Callable[[], Recogniser]) -> Method[Any]:
         """Return the way to compare. The recogniser is looked up only if it is needed."""
         return self.warping or BySignature(recogniser())
 
 
-def parse_query(given: dict[str, Any], kind: type[VerifyFields]) -> Query:
+def parse_query(given: dict[str, Any], kind: type[CompareFields]) -> Query:
     """Check a request's fields, or raise an error that names the bad one."""
     try:
         fields = kind.model_validate({name: given[name] for name in kind.model_fields if name in given})
@@ -71,16 +81,17 @@ def parse_query(given: dict[str, Any], kind: type[VerifyFields]) -> Query:
         search, top_k, rate = fields.search, fields.top_k, IDENTIFY_RATE
     options = {name: value for name, value in given.items() if name not in kind.model_fields}
     warping = _warping(fields.algorithm, options, search, kind)
-    return Query(warping, Strictness(fields.false_match_rate or rate, fields.threshold), top_k)
+    liveness = fields.liveness if isinstance(fields, VerifyFields) else "off"
+    return Query(warping, Strictness(fields.false_match_rate or rate, fields.threshold), top_k, liveness)
 
 
 @functools.cache
-def _known(kind: type[VerifyFields]) -> set[str]:
+def _known(kind: type[CompareFields]) -> set[str]:
     return {*kind.model_fields, "detect", *(option for row in ALGORITHMS.values() for option in row.defaults)}
 
 
 def _warping(
-    name: str, options: dict[str, Any], search: str | None, kind: type[VerifyFields]
+    name: str, options: dict[str, Any], search: str | None, kind: type[CompareFields]
 ) -> ByEnergy | None:
     if name != CASCADE and name not in ALGORITHMS:
         raise invalid_option(

@@ -70,7 +70,7 @@ class Search:
 
     def _attempt(self, method: Method[Any], probe: Any) -> Ranking | None:
         """Return the ranking, or None if a face that it rests on was erased, moved or rebuilt meanwhile."""
-        _, strictness, top_k = self._query
+        strictness, top_k = self._query.strictness, self._query.top_k
         if not self.gallery.faces:
             return Ranking([], Judgement([], "no_match", strictness.threshold))
         try:

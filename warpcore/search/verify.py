@@ -10,6 +10,7 @@ from warpcore.imaging.decode import Source
 from warpcore.imaging.face import Face
 from warpcore.recognisers import table
 from warpcore.results import Verdict
+from warpcore.search.liveness import checked_verdict
 from warpcore.search.method import Method, usable, verify_against
 from warpcore.search.query import CASCADE, Query, VerifyFields, parse_query
 from warpcore.settings import Settings
@@ -31,8 +32,8 @@ def verify(
         detect: False takes each whole image as a ready crop.
         recogniser: For `cascade`; by default the best one that is installed.
         settings: Says where the models are; by default those of the environment.
-        options: `algorithm` (by default `cascade`), that algorithm's own options, and either
-            `false_match_rate` (by default 0.001) or `threshold`.
+        options: `algorithm` (by default `cascade`), that algorithm's own options, either
+            `false_match_rate` (by default 0.001) or `threshold`, and `liveness` (`off` or `passive`).
 
     Example:
         >>> warpcore.verify("passport.jpg", "selfie.jpg", false_match_rate=0.0001).same  # doctest: +SKIP
@@ -40,7 +41,8 @@ def verify(
     """
     query, model_dir = parse_query(options, VerifyFields), (settings or Settings()).model_dir
     method = pair_method(query, model_dir, recogniser)
-    return verify_pair(load_pair((a, b), detect=detect, detector=Detector.open(model_dir)), method, query)
+    faces = load_pair((a, b), detect=detect, detector=Detector.open(model_dir))
+    return checked_verdict(verify_pair(faces, method, query), query, model_dir, (a, b), faces)
 
 
 def pair_method(query: Query, model_dir: Path, recogniser: str | None) -> Method[Any]:

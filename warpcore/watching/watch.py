@@ -13,6 +13,7 @@ from warpcore import limits
 from warpcore.errors import UnavailableError, invalid_option, too_large
 from warpcore.execution.executor import Executor
 from warpcore.imaging.decode import decoded, pixel_count
+from warpcore.results import Prompt
 from warpcore.search.method import Method
 from warpcore.search.query import Query
 from warpcore.search.stored import Search
@@ -87,11 +88,17 @@ class Watch:
         with contextlib.closing(self._visits) if self._visits else contextlib.nullcontext():
             return self._emit(self._tracker.close())
 
-    def events(self, frames: Iterable[Frame | None]) -> Generator[VisitEvent, None, None]:
+    def events(
+        self, frames: Iterable[Frame | None], on_prompt: Callable[[Prompt | None], object] = lambda _: None
+    ) -> Generator[VisitEvent, None, None]:
         """Watch a whole source, in which None stands for a while without a frame, and close."""
+        shown: Prompt | None = None
         try:
             for frame in frames:
-                yield from self.wait() if frame is None else self.see(frame).events
+                faces, events = Step([], self.wait()) if frame is None else self.see(frame)
+                if (prompt := faces[0].prompt if faces else None) != shown:
+                    on_prompt(shown := prompt)
+                yield from events
         finally:
             last = self.close()
         yield from last

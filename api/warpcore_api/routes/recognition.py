@@ -12,6 +12,7 @@ from warpcore.explanation import MatchExplanation, draw
 from warpcore.gallery.pairs import Comparer
 from warpcore.gallery.public import (
     CASCADE,
+    CompareFields,
     IdentifyFields,
     Options,
     VerifyFields,
@@ -43,7 +44,7 @@ async def identify(
     service: ServiceDep,
     idempotency_key: IdempotencyKey = None,
 ) -> Response:
-    """Rank the gallery's identities for every face in the images. Nothing checks liveness."""
+    """Rank the gallery's identities for every face in the images."""
     reply = await service.search(
         id, body.image, body.options | {"detect": body.detect}, body.wait, idempotency_key
     )
@@ -63,7 +64,7 @@ async def verify(
 
     def run() -> Verdict:
         comparer, faces = _uploaded(body, body.options, service)
-        return comparer.verify(faces)
+        return comparer.verify(faces, (body.image_a, body.image_b))
 
     return await service.compute_for(_purpose(body.options), run)
 
@@ -88,7 +89,7 @@ async def verify_identity(
     "/v1/explain",
     response_model=None,
     responses={200: {"model": schemas.Explanation, "content": {"image/png": {}}}},
-    openapi_extra=documented(schemas.Explain, VerifyFields, Options),
+    openapi_extra=documented(schemas.Explain, CompareFields, Options),
 )
 async def explain(
     body: Annotated[schemas.Explain, Depends(reader(schemas.Explain))], service: ServiceDep
@@ -98,6 +99,7 @@ async def explain(
     client.gallery, client.face_ids = body.gallery, [body.face_id] if body.face_id else []
     client.grant.require("read" if body.gallery else "identify", gallery=body.gallery)
     fields = body.options | {"algorithm": body.algorithm}
+    parse_query(fields, CompareFields)
 
     def run() -> Response:
         comparer, faces = _explained(body, fields, service)

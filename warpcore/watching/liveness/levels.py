@@ -5,10 +5,10 @@ import random
 from collections.abc import Callable, Hashable
 from pathlib import Path
 
+from warpcore.detection import copies
 from warpcore.imaging.geometry import Box, Pixels
 from warpcore.recognisers.codebook.model import shipped
 from warpcore.results import Failure, Liveness
-from warpcore.watching.liveness import copies
 from warpcore.watching.liveness.challenge import Challenge
 from warpcore.watching.liveness.passive import Passive
 from warpcore.watching.liveness.slowing import Attempts

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable
 
+from warpcore.detection.copies import EXPOSED
 from warpcore.imaging.geometry import Box, Pixels
 from warpcore.results import Failure, Prompt
 from warpcore.watching.frames import Frame
-from warpcore.watching.liveness.copies import EXPOSED
 from warpcore.watching.views import View
 
 _VIEWS = 8

@@ -30,7 +30,7 @@ _NO_MODEL = Failure(
 )
 _GREY = Failure(code="grey", detail="Copies go unnoticed in a grey or infrared picture.")
 _SMALL = Failure(code="too_small", detail=f"Copies go unnoticed where a face is under {_LEAST_SIZE} pixels.")
-_TIGHT = Failure(code="tight_crop", detail="Copies go unnoticed where a face nearly fills the picture.")
+TIGHT = Failure(code="tight_crop", detail="Copies go unnoticed where a face nearly fills the picture.")
 
 
 class Judge:
@@ -51,7 +51,7 @@ class Judge:
         if math.sqrt(box.area) < _LEAST_SIZE:
             return _SMALL
         if (context := min(_CONTEXT, width / box.width, height / box.height)) < _LEAST_CONTEXT:
-            return _TIGHT
+            return TIGHT
         x, y, across, down = map(round, Box.around(box.centre, context * box.width, context * box.height))
         x, y = min(max(x, 0), width - across), min(max(y, 0), height - down)
         # Plain interpolation, as in its training: averaging would remove the noise that the network reads.

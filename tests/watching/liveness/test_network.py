@@ -4,8 +4,8 @@ import pytest
 
 from benchmarks.performers import nuaa
 from warpcore import downloads
+from warpcore.detection import copies
 from warpcore.imaging.geometry import Box, grey, resize
-from warpcore.watching.liveness import copies
 
 
 @pytest.fixture(scope="module")
