@@ -25,11 +25,13 @@ NEEDS = {
     "recognize verify_example verify_images detect_in_image list_jobs search_archive group_archive "
     "preview_image show_rights",
     "enroll": "enroll import_archive add_identity edit_identity edit_face create_gallery show_job cancel_job "
+    "enroll_visitor "
     "dismiss_finding start_job add_subject rename_subject add_example list_jobs preview_image show_rights",
     "read": "list_galleries show_gallery list_faces list_identities show_face face_image "
     "export_gallery explain list_subjects list_examples example_image "
+    "list_visits show_attendance list_cameras list_visitors visitor_image "
     "review_gallery list_jobs show_job cancel_job show_rights",
-    "delete": "delete_gallery delete_identity delete_face "
+    "delete": "delete_gallery delete_identity delete_face delete_visits dismiss_visitor "
     "delete_subject delete_all_subjects delete_examples delete_example show_rights",
     "admin": "create_gallery rebuild_gallery create_key list_keys revoke_key list_events show_rights "
     "list_jobs show_job cancel_job",
