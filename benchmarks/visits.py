@@ -22,7 +22,7 @@ import psutil
 
 import warpcore
 from benchmarks import kinds, poor_photos
-from benchmarks.measuring import data, fill, opencv_pipeline, table
+from benchmarks.measuring import data, opencv_pipeline, table
 from benchmarks.open_set import Trial, estimate
 from tests import clips, servers
 from warpcore.detection.detect import Detector
@@ -195,10 +195,7 @@ def poor(options):
 def nuaa(options):
     """Everyone is enrolled from the first frame of their first clip, among people of LFW."""
     paths = sorted((data() / "nuaa/real").glob("*.mp4"))
-    gallery, firsts = warpcore.Gallery.open("nuaa"), {}
-    for sample in kinds.lfw_split().references[: MEMBERS - 8]:
-        with contextlib.suppress(warpcore.WarpcoreError):
-            gallery.enroll(sample.path, sample.identity, pick="largest")
+    gallery, firsts = door_gallery(), {}
     for path in paths:
         firsts.setdefault(path.name[6:8], (path, next(video.samples(path, 1))[1]))
     for person, (_, pixels) in firsts.items():
@@ -254,12 +251,12 @@ def door_clip(path, size=(1920, 1080), rate=25, visitors=4):
 
 @functools.cache
 def door_gallery():
-    """700 people. Every other visitor is one of them."""
+    """700 people of LFW. Every other visitor at the door is one of them."""
     gallery, (references, probes) = warpcore.Gallery.open("door"), kinds.lfw_split()
-    fill(gallery, MEMBERS - 2)
+    absent, count = {sample.identity for sample in probes[1:6:2]}, 0
     for sample in references:
-        if sample.identity in (probes[0].identity, probes[2].identity):
-            gallery.enroll(sample.path, sample.identity, pick="largest")
+        if count < MEMBERS and sample.identity not in absent and (face := kinds.face(sample, "yunet")):
+            count += gallery.enroll(face, sample.identity).created
     return gallery
 
 

@@ -65,7 +65,7 @@ def test_a_watcher_outlasts_its_stream_and_its_server_and_never_shows_the_passwo
         with publish("Bob"):
             until(lambda: ("Bob", False) in visits(watcher))
             rtsp.signal(signal.SIGSTOP)  # as when a cable is pulled
-            until(lambda: "does not answer" in watcher.log or "timed out" in watcher.log)
+            until(lambda: "does not answer" in watcher.log)
             rtsp.kill()
         rtsp.start()
         with publish("Cy"):

@@ -93,7 +93,8 @@ class _Reader:
         self._camera, self._every = camera, every
         self._arrived, self._stopped = threading.Condition(), threading.Event()
         self._newest: Frame | Exception | None = None
-        self._has_worked, self._trouble, self._pause = False, "", _FIRST_PAUSE
+        self._heard = 0.0  # when the last frame came
+        self._trouble, self._pause = "", _FIRST_PAUSE
         self._thread = threading.Thread(target=self._run, name="warpcore-camera", daemon=True)
         self._thread.start()
 
@@ -117,14 +118,15 @@ class _Reader:
     def _run(self) -> None:
         name = self._camera.name
         while not self._stopped.is_set():
+            began = time.monotonic()
             try:
                 trouble = self._read()
             except av.FFmpegError as error:
-                trouble = (
-                    "It does not answer" if isinstance(error, av.error.ExitError) else str(error.strerror)
-                )
+                # FFmpeg reports a timeout as whatever it makes of the missing reply.
+                is_silent = time.monotonic() >= max(began, self._heard) + _TIMEOUTS[1]
+                trouble = "It does not answer" if is_silent else str(error.strerror)
                 # Cameras lock an account after a few wrong passwords, and a wrong device stays wrong.
-                if not self._has_worked and (isinstance(error, _REFUSALS) or self._camera.driver):
+                if not self._heard and (isinstance(error, _REFUSALS) or self._camera.driver):
                     return self._hand_over(InputError("unreadable_camera", f"Cannot read {name}: {trouble}."))
             except Exception as error:
                 cause = error if isinstance(error, WarpcoreError) else type(error).__name__
@@ -155,9 +157,9 @@ class _Reader:
                 now = time.monotonic()
                 lead = min(lead + _DRIFT * self._every, now - seconds)
                 if self._stopped.is_set() or now - seconds > lead + _BEHIND:
-                    return "Its frames come too late"
+                    return "The stream stalled or fell behind"
                 if self._trouble:
                     _log.warning("The picture from %s is back.", camera.name)
-                self._has_worked, self._trouble, self._pause = True, "", _FIRST_PAUSE
+                self._heard, self._trouble, self._pause = now, "", _FIRST_PAUSE
                 self._hand_over(Frame(pixels, now))
         return "The stream ended"
