@@ -22,11 +22,13 @@ class Door:
     def __init__(self, detector, recogniser, references, liveness=None):
         self.recogniser, self.references, self.shares, self.is_down = recogniser, references, [], False
         self.tracker = Tracker(detector, recogniser, self.search, Origin.file("door", 0.2), liveness)
-        self.clock, self.steps = itertools.count(), []
+        self.clock, self.steps, self.unknown_until = itertools.count(), [], 0
 
     def search(self, views, share):
         if self.is_down:
             return None
+        if views[0].seconds < self.unknown_until:
+            return Finding([], None)
         self.shares.append((list(views), share))
         alike = np.mean([self.recogniser.similarities(v.signature, self.references) for v in views], axis=0)
         best = int(alike.argmax())
@@ -94,6 +96,15 @@ def test_a_stranger_who_lingers_gets_no_more_than_one_visit_s_rate(door, orl):
     chances = {tuple(views): share for views, share in watched.shares}  # a repeat replaces a search
     assert len(chances) > 2
     assert sum(chances.values()) == pytest.approx(1)
+
+
+def test_an_unknown_face_is_named_once_it_looks_different_and_matches(door, heads):
+    watched, hidden = door(), heads["Cy"].copy()
+    hidden[82:] = 200
+    watched.unknown_until = 2
+    watched.show(standing(hidden, 2) + standing(heads["Cy"], 1))
+    told = [event.visit for step in watched.steps for event in step.events]
+    assert [(visit.id, visit.identity) for visit in told] == [(told[0].id, None), (told[0].id, "Cy")]
 
 
 def test_a_face_of_40_pixels_is_followed_across_a_large_frame(door, heads):

@@ -3,6 +3,7 @@
 A member should be named at once, but each search of the gallery is a chance for a stranger. So a visit has
 the false-match rate to spend, and each search takes a share of what is left. Early searches take little,
 which is enough for most members. The search that calls someone unknown takes nearly all.
+The rest is for a later view that is better, or just different, as when a mask comes off.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,9 +16,10 @@ _VIEWS = 5  # judged together; at five frames a second they are there within a s
 _BETTER = 1.2  # times the quality, from which a view is worth describing and searching with
 _WEAKEST = 0.5  # of the best view's quality; a poorer view would only blur the others
 _PATIENCE = 2  # seconds without a better view, after which poor ones have to do
+_APART = 1  # seconds between two different views that are tried by themselves
 # Shares of what is left of the rate.
 _EARLY = {1: 0.05, 3: 0.05, _VIEWS: 0.3}  # by the number of views
-_LATER, _DECIDING = 0.25, 0.85
+_DECIDING, _LATER, _DIFFERENT = 0.85, 0.25, 0.15
 
 
 class Finding(NamedTuple):
@@ -44,6 +46,8 @@ class Decision:
         self._left = 1.0  # of the rate
         self._searched: list[View] = []  # in the last search
         self._share = 0.0  # of the last search
+        self._latest: View | None = None  # that was offered and not kept
+        self._tried: View | None = None  # the last that was tried by itself
 
     @property
     def quality(self) -> float:
@@ -58,6 +62,8 @@ class Decision:
             ranked = sorted([*self.views, view], key=lambda kept: -kept.quality)[:_VIEWS]
             self.views = [kept for kept in ranked if kept.quality > _WEAKEST * ranked[0].quality]
             view.described, self._improved = True, view.seconds
+        elif is_open and view.quality > _WEAKEST * self.quality:
+            self._latest = view
 
     def advance(self, seconds: float, *, ended: bool) -> bool:
         """Search the gallery if a search is due. Return False if one is, and the gallery cannot be read."""
@@ -72,6 +78,9 @@ class Decision:
             return self._spend(_EARLY[len(self.views)])
         if self._searched and self.quality > _BETTER * self._searched[0].quality:
             return self._spend(_LATER if self.is_made else _EARLY[1])
+        if self.is_made and self._latest:
+            self._try_if_different(self._latest, self._tried or self.views[0])
+        self._latest = None
         return True
 
     def revise(self, name: Callable[[int], str | None]) -> None:
@@ -81,6 +90,13 @@ class Decision:
             self.finding = Finding([candidates[0].model_copy(update={"identity": present})], identity)
         elif self._searched:  # the same views at the same share are no further chance
             self.finding = self._search(self._searched, self._share) or Finding([], None)
+
+    def _try_if_different(self, view: View, before: View) -> None:
+        if view.seconds >= before.seconds + _APART and not view.is_unchanged_from(before):
+            self._tried, share = view, _DIFFERENT * self._left
+            self._left -= share
+            if (finding := self._search([view], share)) and finding.identity is not None:
+                self.finding, self.views, self._searched, self._share = finding, [view], [view], share
 
     def _spend(self, part: float, *, deciding: bool = False) -> bool:
         spent = part * self._left
