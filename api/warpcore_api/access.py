@@ -21,6 +21,8 @@ SOCKET_PROTOCOL = "warpcore"
 """A browser cannot set a socket's headers. It offers this subprotocol, and `key.` + its key in base64url."""
 
 _MAIN_KEY = Grant("(WARPCORE_API_KEY)")
+# nginx adds none of these unless it is told to, but then it speaks HTTP/1.0.
+_PROXY_HEADER = re.compile(r"via|forwarded|x-(forwarded|original|envoy)-.*|.*-(real|client|connecting)-ip")
 
 
 def is_loopback(host: str) -> bool:
@@ -39,6 +41,10 @@ async def check_access(service: Service, headers: Headers, target: Target, clien
         return
     if not (presented := await _presented(service, target.key or _secret(headers))):
         raise WarpcoreError("unauthorized", "Send an API key as `Authorization: Bearer KEY`.")
+    if presented.grant is LOCAL and (
+        client.http_version == "1.0" or any(map(_PROXY_HEADER.fullmatch, headers))
+    ):
+        raise forbidden("Without WARPCORE_API_KEY, a request that a proxy passes on needs a named key.")
     client.grant = grant = presented.grant
     if not presented.valid:
         raise WarpcoreError("unauthorized", "The key has expired or was revoked.")

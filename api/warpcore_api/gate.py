@@ -58,6 +58,7 @@ class Gate:
         policy = _DOCS_POLICY if scope["path"] == "/docs" else _POLICY
         proxy.mount(scope, prefix)
         caller.set(client := Caller(receive, target.gallery, [target.face_id] if target.face_id else []))
+        client.http_version = scope["http_version"]
         client.compreface = scope["path"].removeprefix(prefix).startswith(COMPREFACE)
 
         async def label(message: Message) -> None:

@@ -1,5 +1,7 @@
 """Keys and the audit trail, on a service with `WARPCORE_API_KEY`."""
 
+import base64
+import collections
 import contextlib
 import json
 import re
@@ -11,10 +13,11 @@ import pytest
 
 import warpcore
 from tests import rest, servers
-from tests.photos import encode, people_zip
+from tests.photos import encode, people_zip, portrait, zipped
 from tests.servers import until
 from warpcore.access.grants import SCOPES
 from warpcore.settings import Settings
+from warpcore.store import schema
 from warpcore_api.rules import OPEN, RULES
 
 FORBIDDEN, UNAUTHORIZED = (403, "forbidden"), (401, "unauthorized")
@@ -107,8 +110,11 @@ def test_every_route_needs_its_scope_its_gallery_and_a_living_key(api, client, g
     single = {scope: holder(scope, galleries=[gallery]) for scope in SCOPES}
     elsewhere, revoked = holder(*SCOPES, galleries=["elsewhere"]), holder(*SCOPES)
     client.delete(f"/v1/keys/{revoked.made['id']}").raise_for_status()
+    expired = holder(*SCOPES)
+    with warpcore.Galleries.open(Settings(data_dir=api.data_dir)).catalog.database.write() as connection:
+        connection.execute(schema.keys.update().filter_by(id=expired.made["id"]).values(expires=1))
     with calling(api) as nobody, calling(api, "wck_unknown") as guesser:
-        outsiders = (nobody, guesser, revoked, holder(*SCOPES, expires="2020-01-01T00:00Z"))
+        outsiders = (nobody, guesser, revoked, expired)
         for path, methods in client.get("/openapi.json").json()["paths"].items():
             for method, operation in methods.items():
                 needs = {scope for scope, names in NEEDS.items() if operation["operationId"] in names.split()}
@@ -134,6 +140,105 @@ def test_every_route_needs_its_scope_its_gallery_and_a_living_key(api, client, g
                 assert statuses == {scope: 422 if scope in needs else 403 for scope in SCOPES}, path
                 own = 403 if path.startswith("/v1/galleries/") else 422
                 assert elsewhere.request(method, url).status_code == own, path
+
+
+# What a key that may not read may learn about somebody whom its request does not name.
+OWNER, ABOUT, NOTE = "Hatshepsut", "Thebes", "Karnak"
+MAY_REVEAL = {"identify": {OWNER, ABOUT}, "recognize": {OWNER}, "delete_example": {OWNER}}
+MAY_REVEAL["verify_example"] = {OWNER}
+
+
+@pytest.mark.parametrize("scope", [scope for scope in SCOPES if scope != "read"])
+def test_no_reply_tells_a_key_without_read_who_is_stored(client, gallery, holder, orl, scope):
+    key, theirs, stranger = (
+        holder(scope, galleries=[gallery]),
+        portrait(orl[4, 0]),
+        encode(portrait(orl[20, 0])),
+    )
+    photo, archive = (base64.b64encode(data).decode() for data in (stranger, zipped({"Eve/1.png": stranger})))
+    fields = dict.fromkeys(("image", "image_a", "image_b", "file", "source_image", "target_image"), photo)
+    fields |= {"archive": archive, "identity": OWNER, "subject": "Eve", "name": "door", "scopes": ["read"]}
+    further = {
+        "edit_identity": {"name": "Eve", "merge": True},
+        "edit_face": {"metadata": {"sent": 1}},
+        "enroll": {"image": base64.b64encode(encode(theirs)).decode()},
+        "create_key": {"galleries": [gallery]},
+    }
+
+    def stock():
+        job = rest.finished(
+            client,
+            rest.start_import(client, gallery, zipped({f"{OWNER}/1.png": encode(theirs)}), detect=True),
+        )
+        face, path = job["result"]["files"][0]["face_id"], f"/v1/galleries/{gallery}"
+        client.patch(
+            f"{path}/faces/{face}", json={"identity": OWNER, "metadata": {"a": NOTE}}
+        ).raise_for_status()
+        client.patch(
+            f"{path}/identities", json={"identity": OWNER, "metadata": {"a": ABOUT}}
+        ).raise_for_status()
+        return {
+            "job": job["id"],
+            "face_id": face,
+            "image_id": f"00000000-0000-4000-8000-{face}",
+            "name": OWNER,
+        }
+
+    ids, answered = stock(), set()
+    for path, methods in client.get("/openapi.json").json()["paths"].items():
+        for method, operation in methods.items():
+            if (name := operation["operationId"]) not in NEEDS[scope].split():
+                continue
+            body = (
+                operation.get("requestBody", {})
+                .get("content", {})
+                .get("application/json", {})
+                .get("schema", {})
+            )
+            sent = {field: fields.get(field) for field in body.get("required", [])} | further.get(name, {})
+            query = {
+                p["name"]: fields.get(p["name"])
+                for p in operation.get("parameters", [])
+                if p["in"] == "query" and p["required"]
+            }
+            url = path.format_map(
+                collections.defaultdict(str, ids, id=ids["job"] if "/jobs/" in path else gallery)
+            )
+            before = client.get(f"/v1/galleries/{gallery}/faces").text
+            reply = key.request(method, url, params=query, json=sent or None)
+            told = {
+                word
+                for word in (OWNER, ABOUT, NOTE)
+                if word in reply.text and word not in f"{url}{query}{sent}"
+            }
+            assert told <= MAY_REVEAL.get(name, set()), name
+            answered |= {name} if reply.is_success else set()
+            if client.get(f"/v1/galleries/{gallery}/faces").text != before:
+                client.delete(f"/v1/galleries/{gallery}")
+                client.put(f"/v1/galleries/{gallery}").raise_for_status()
+                ids = stock()
+    assert answered >= {*further, *MAY_REVEAL, "add_identity", "show_job"} & set(NEEDS[scope].split()) - (
+        {"show_job"} if scope != "enroll" else set()
+    )
+
+
+def test_a_key_without_read_cannot_try_guesses_at_metadata(client, gallery, holder):
+    asked = {"identity": "Ada", "metadata": {"desk": 4}}
+    client.post(f"/v1/galleries/{gallery}/identities", json=asked).raise_for_status()
+    guess = holder("enroll").patch(
+        f"/v1/galleries/{gallery}/identities", json=asked | {"expected_metadata": {}}
+    )
+    assert rest.problem(guess) == FORBIDDEN
+
+
+def test_an_image_that_compreface_fetches_is_recorded_with_its_face(client, gallery, holder, orl):
+    face = rest.enroll(client, gallery, orl[0, 0], "Ada").json()["face_id"]
+    key = holder("read", galleries=[gallery])
+    image = f"00000000-0000-4000-8000-{face}"
+    for path in (f"recognition/faces/{image}/img", f"static/{key.made['key']}/images/{image}"):
+        assert key.get(f"/api/v1/{path}").raise_for_status().content
+        last = trail(client, gallery=gallery)[-1]
+        assert (last["action"], last["face_ids"]) == ("show_image", [face])
 
 
 def test_any_other_path_needs_a_key_and_no_path_takes_a_large_body(api, client, holder):
@@ -198,7 +303,14 @@ def test_a_limited_admin_reaches_no_further_than_its_own_key(client, gallery, ho
     assert made["expires"] == "2100-01-01T00:00:00Z"
     assert [key["id"] for key in admin.get("/v1/keys").json()["keys"]] == [admin.made["id"], made["id"]]
     assert rest.problem(admin.delete(f"/v1/keys/{wide.made['id']}")) == (404, "unknown_key")
-    assert {event["gallery"] for event in trail(admin)} == {gallery}
+    admin.delete(f"/v1/keys/{made['id']}").raise_for_status()
+    assert {(e["action"], e["gallery"] or e["subject"], e["outcome"]) for e in trail(admin)} == {
+        ("create_gallery", gallery, "ok"),
+        ("create_key", admin.made["id"], "ok"),
+        ("create_key", made["id"], "ok"),
+        ("revoke_key", made["id"], "ok"),
+        ("create_key", None, "forbidden"),
+    }
     assert rest.problem(admin.get("/v1/audit?gallery=other")) == FORBIDDEN
 
 
@@ -211,6 +323,7 @@ def test_a_limited_admin_reaches_no_further_than_its_own_key(client, gallery, ho
         {"name": " "},
         {"name": "(local)"},
         {"expires": 1e30},
+        {"expires": "2020-01-01T00:00Z"},
     ],
 )
 def test_a_malformed_key_is_refused(client, fields):

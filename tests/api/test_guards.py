@@ -12,6 +12,7 @@ import numpy as np
 import psutil
 import pytest
 
+import warpcore
 from tests import rest, servers
 from tests.photos import encode, zipped
 from warpcore import limits
@@ -129,3 +130,14 @@ def test_schemathesis_finds_no_server_error_or_schema_mismatch(data_dir, orl, tm
             (tmp_path / "schemathesis.toml").write_text(config)
             run = subprocess.run([*command, *more], cwd=tmp_path, capture_output=True, text=True)
             assert run.returncode == 0, run.stdout + run.stderr
+
+
+@pytest.mark.parametrize(
+    "header", ["Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Prefix", "X-Real-IP", "CF-Connecting-IP"]
+)
+def test_without_the_main_key_a_proxied_request_needs_a_named_one(api, client, header):
+    passed_on = {header: "/x"}
+    assert rest.problem(client.get("/v1/galleries", headers=passed_on)) == (403, "forbidden")
+    assert client.get("/healthz", headers=passed_on).is_success
+    key = warpcore.Keys.open(warpcore.Settings(data_dir=api.data_dir)).create("reader", ["read"]).key
+    assert client.get("/v1/galleries", headers=passed_on | {"x-api-key": key}).is_success

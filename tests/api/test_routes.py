@@ -211,3 +211,21 @@ def test_health_metrics_and_logs_hold_no_names(api, client, gallery, orl):
     assert all(f"warpcore_{name}" in metrics for name in ("queue_depth", "pruned_share", "workers"))
     assert reply.headers["x-request-id"] in api.log
     assert "Secret" not in api.log + metrics
+
+
+def test_a_post_that_is_sent_again_with_its_idempotency_key_starts_no_second_job(client, gallery, orl):
+    rest.enroll(client, gallery, orl[0, 0], "Ada").raise_for_status()
+    path, archive = f"/v1/galleries/{gallery}", {"archive": people_zip(orl, [0], [0])}
+    requests = {route: {"files": archive} for route in (f"{path}/imports", f"{path}/searches", "/v1/groups")}
+    requests |= {f"{path}/review": {}, f"{path}/rebuild": {"data": {"wait": 0}}}
+    requests[f"{path}/identify"] = {
+        "files": {"image": encode(orl[0, 0])},
+        "data": {"wait": 0, "detect": False},
+    }
+    for route, request in requests.items():
+        key = {"idempotency-key": gallery + route}
+        first = rest.finished(client, client.post(route, headers=key, **request))
+        again = client.post(route, headers=key, **request)
+        assert (again.status_code, again.json()["id"], first["state"]) == (202, first["id"], "done"), route
+    assert len(client.get("/v1/jobs", params={"gallery": gallery}).json()["jobs"]) == 5
+    assert rest.problem(client.post(f"{path}/review", headers=key)) == (422, "idempotency_key_reused")

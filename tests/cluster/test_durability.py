@@ -1,5 +1,6 @@
 """What was acknowledged stays, whatever happens to processes, caches and disks."""
 
+import contextlib
 import itertools
 import os
 import random
@@ -16,7 +17,7 @@ import sqlalchemy as sa
 import warpcore
 from tests import rest, servers
 from tests.cluster.rig import Cluster
-from tests.photos import encode, zipped
+from tests.photos import encode, people_zip, zipped
 from tests.servers import until
 from warpcore.imaging.decode import decode
 from warpcore.store import schema
@@ -154,6 +155,31 @@ def test_a_full_disk_is_a_clear_error_and_leaves_the_gallery_whole(small_disk, o
         assert rest.enroll(api.client, "staff", photo(orl, n), str(n)).status_code == 201
         assert rest.ranking(rest.identify(api.client, "staff", orl[1, 0]))[0][0] == "1"
     assert_whole(warpcore.Settings(data_dir=small_disk / "data"), "staff", expected | {str(n): photo(orl, n)})
+
+
+def test_on_a_full_disk_nothing_leaves_unrecorded_and_erasing_and_revoking_work(small_disk, orl):
+    def fill():
+        with contextlib.suppress(OSError), (small_disk / "ballast").open("ab", buffering=0) as file:
+            while file.write(bytes(4096)):
+                pass
+
+    with servers.Api(data_dir=small_disk / "data") as api:
+        client, path = api.client, "/v1/galleries/staff"
+        rest.fill(client, "staff", people_zip(orl, range(12), range(10)))
+        key = client.post("/v1/keys", json={"name": "kiosk", "scopes": ["read"]}).json()["id"]
+        client.delete(f"{path}/faces?identity=person 0").raise_for_status()  # empties the log
+        fill()
+        assert rest.problem(client.get(f"{path}/export")) == (507, "storage_full")
+        for target in (f"/v1/keys/{key}", f"{path}/faces?identity=person 1", path):
+            os.truncate(small_disk / "data/warpcore.reserve", 10**6)  # far less than the gallery takes
+            fill()
+            assert client.delete(target).is_success, target
+        fill()
+        client.get(f"{path}/export")  # its event has to wait
+        done = [e["action"] for e in client.get("/v1/audit").json()["events"] if e["outcome"] == "ok"]
+    assert list(dict.fromkeys(done))[-3:] == ["delete_identity", "revoke_key", "delete_gallery"]
+    assert done.count("delete_gallery") > 1  # it did not fit in one transaction
+    assert not any(b"person 1" in file.read_bytes() for file in small_disk.glob("data/warpcore.db*"))
 
 
 def test_an_erasure_reaches_a_cache_that_has_no_room_to_grow(small_disk, tmp_path, orl):

@@ -43,7 +43,8 @@ def test_a_spawned_worker_serves_a_search_over_tls(tls, data_dir, orl):
     spawning = servers.Worker(**options, program=[sys.executable, "-c", SPAWNING])
     with servers.together(servers.Api(**options), spawning) as (api, worker):
         rest.fill(api.client, "staff", people_zip(orl, range(3), [0]))
-        assert rest.ranking(rest.identify(api.client, "staff", orl[1, 0]))[0][0] == "person 1"
+        reply = rest.identify(api.client, "staff", orl[1, 0], algorithm="rigid")
+        assert rest.ranking(reply)[0][0] == "person 1"
         (child,) = worker.children()
         assert "billiard.spawn" in " ".join(psutil.Process(child).cmdline())
         assert worker.stop() == 0

@@ -1,5 +1,7 @@
 """Jobs on Celery give what threads give, whatever befalls the workers."""
 
+import base64
+
 import pytest
 
 import warpcore
@@ -19,7 +21,7 @@ def stored(gallery):
 def embedded(archive, tmp_path):
     (path := tmp_path / "people.zip").write_bytes(archive)
     gallery = warpcore.Gallery.open("embedded")
-    gallery.enroll_from(path, detect=False)
+    gallery.enroll_from(path, detect=False, layout="folders")
     return gallery
 
 
@@ -31,7 +33,7 @@ def deliveries(cluster):
 def test_workers_import_and_rebuild_as_threads_do_and_leave_nothing_in_redis(cluster, orl, tmp_path):
     files = {f"Zoë {p}/{k}.png": encode(orl[p, k]) for p in range(8) for k in range(2)}
     archive, before = zipped(files | {"Zoë 0/bad.png": bytes(5000)}), deliveries(cluster)
-    report = rest.fill(cluster.client, "spread", archive)
+    report = rest.fill(cluster.client, "spread", archive, layout="folders")
     assert (report["enrolled"], report["files"][-1]["error"]["code"]) == (16, "unreadable_image")
     assert deliveries(cluster) >= before + 5
     gallery, expected = (
@@ -72,7 +74,7 @@ def kill_the_api(cluster):
 def test_an_import_survives_a_fault(cluster, orl, tmp_path, fault):
     archive, name = people_zip(orl, range(40), range(3)), fault.__name__
     cluster.client.put(f"/v1/galleries/{name}").raise_for_status()
-    before, reply = deliveries(cluster), rest.start_import(cluster.client, name, archive)
+    before, reply = deliveries(cluster), rest.start_import(cluster.client, name, archive, layout="folders")
     servers.until(lambda: deliveries(cluster) > before + 2, pause=0.005)
     fault(cluster)
     assert rest.finished(cluster.client, reply)["result"]["enrolled"] == 120
@@ -110,3 +112,25 @@ def test_workers_search_group_and_review_as_threads_do(cluster, orl, tmp_path):
     client.delete("/v1/galleries/twice/faces", params={"identity": pairs[0][0]}).raise_for_status()
     left = client.get(reply.headers["location"]).json()["result"]["duplicates"]
     assert ([tuple(pair["identities"]) for pair in left], cluster.boards()) == (pairs[1:], [])
+
+
+def test_no_enrolled_face_goes_through_redis(cluster, orl):
+    client, seen = cluster.client, []
+    with cluster.redis.client.monitor() as monitor:
+        rest.fill(client, "unseen", people_zip(orl, range(3), range(2)), layout="folders")
+        gallery = warpcore.Gallery.open("unseen", settings=cluster.settings)
+        with gallery.catalog.database.write() as connection:
+            for table in ("derived", "galleries"):
+                connection.exec_driver_sql(f"UPDATE {table} SET recipe = 'old'")
+        client.post("/v1/galleries/unseen/rebuild").raise_for_status()
+        assert rest.finished(client, client.post("/v1/galleries/unseen/review"))["state"] == "done"
+        cluster.redis.client.echo("the end")
+        while "the end" not in (command := monitor.next_command()["command"]):
+            seen.append(command)
+    traffic = " ".join(seen)
+    assert all(f'"task":"{task}"' in traffic for task in ("enroll", "rebuild", "neighbours"))
+    values = [value for face in stored(gallery) for value in face[3:]]
+    pieces = {
+        base64.urlsafe_b64encode(value[at:][:30]).decode() for value in values for at in (150, 151, 152)
+    }
+    assert [piece for piece in pieces if piece in traffic] == []

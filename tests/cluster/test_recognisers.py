@@ -24,8 +24,8 @@ def test_a_new_recogniser_serves_rest_celery_and_evaluate(redis_server, data_dir
         reply = rest.identify(api.client, "toy", orl[4, 1])
         pair = [("image_a", orl[4, 1]), ("image_b", orl[4, 0])]
         verdict = rest.upload(api.client, "/v1/verify", pair, recogniser="thumbnails").json()
-        worker.kill()
-        assert rest.problem(rest.identify(api.client, "toy", orl[4, 1])) == (503, "no_workers")
+        assert redis_server.client.info("commandstats")["cmdstat_rpush"]["calls"]  # it did the import
+        assert "missing_model" not in worker.log
     assert rest.ranking(reply)[0] == ("person 4", verdict["score"])
     assert reply.json()["results"][0]["match"] == "person 4"
 

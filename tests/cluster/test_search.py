@@ -16,6 +16,7 @@ from warpcore.execution.work import Control
 from warpcore.features.pooling import pool
 from warpcore.features.table import describe
 from warpcore.recognisers.codebook import model as codebook
+from warpcore.search import by_signature
 from warpcore.search.energy_scans import CoarseWork, WarpWork
 from warpcore.search.shards import ShardResult, Span
 from warpcore_worker.board import Board
@@ -86,7 +87,8 @@ def test_celery_gives_exactly_the_embedded_and_the_exhaustive_ranking(cluster, o
     assert first.face_id < second.face_id
 
 
-def test_a_shortlist_from_several_shards_equals_one_from_a_single_shard(cluster, orl):
+def test_a_shortlist_from_several_shards_equals_one_from_a_single_shard(cluster, orl, monkeypatch):
+    monkeypatch.setattr(by_signature, "_SHARD_SIZES", (1, 50))
     cluster.fill("many", orl, people=40, photos=3)
     embedded, celery = both(cluster, "many", threads=1)
     for query in ({}, {"algorithm": "ctsdp", "search": "fast", "grid": 16}):
@@ -173,7 +175,7 @@ def test_a_worker_on_another_database_refuses_and_says_why(cluster, orl, tmp_pat
     embedded, celery = both(cluster, "elsewhere", data_dir=tmp_path / "elsewhere")
     embedded.enroll(ready(orl[0, 0]), "Ada")
     with pytest.raises(UnavailableError, match="WARPCORE_DATABASE_URL") as refusal:
-        celery.identify(ready(orl[0, 1]))
+        celery.identify(ready(orl[0, 1]), algorithm="rigid")
     assert refusal.value.code == "different_database"
     assert any("different_database" in worker.log for worker in cluster.workers)
 
@@ -185,20 +187,24 @@ def test_a_worker_without_the_model_refuses_and_says_why(cluster, orl, tmp_path)
     embedded, celery = both(cluster, "trained", model_dir=tmp_path)
     embedded.enroll(ready(orl[0, 0]), "Ada")
     with pytest.raises(UnavailableError, match="model folder") as refusal:
-        celery.identify(ready(orl[0, 1]))
+        celery.identify(ready(orl[0, 1]), algorithm="rigid")
     assert refusal.value.code == "missing_model"
 
 
-def test_without_workers_or_redis_a_search_is_a_clear_503(cluster, orl):
+def test_without_workers_or_redis_only_a_small_scan_is_answered_and_the_rest_is_a_clear_503(cluster, orl):
     cluster.fill("lonely", orl, people=1, photos=1)
     for worker in cluster.workers:
         worker.kill()
     until(lambda: cluster.client.get("/readyz").is_error)
     assert rest.problem(cluster.client.get("/readyz")) == (503, "no_workers")
-    reply = rest.identify(cluster.client, "lonely", orl[0, 1])
+    reply = rest.identify(cluster.client, "lonely", orl[0, 1], algorithm="rigid")
     assert (rest.problem(reply), reply.headers["retry-after"]) == ((503, "no_workers"), "1")
     assert "warpcore worker" in reply.json()["detail"]
 
     cluster.redis.kill()
-    assert rest.problem(rest.identify(cluster.client, "lonely", orl[0, 1])) == (503, "redis_unavailable")
+    assert rest.problem(rest.identify(cluster.client, "lonely", orl[0, 1], algorithm="rigid")) == (
+        503,
+        "redis_unavailable",
+    )
+    assert rest.ranking(rest.identify(cluster.client, "lonely", orl[0, 1]))
     assert rest.enroll(cluster.client, "lonely", orl[1, 0], "Ada").status_code == 201

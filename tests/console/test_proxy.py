@@ -23,14 +23,14 @@ SMALL_PARTS = (
 
 @pytest.fixture(scope="module")
 def proxied(tmp_path_factory, orl):
-    """nginx with the manual's directives, before a service with three people in `staff`."""
+    """nginx with the manual's directives, before a service with three people in `staff`. It sends the key."""
     if not servers.Nginx.program():
         pytest.skip("needs nginx: `sudo apt-get install nginx`")
     manual = (Path(__file__).parents[2] / "docs/operations.md").read_text()
     directives = re.search(r"proxy_pass \S+;(.*?)\}", manual, re.DOTALL)[1]
-    api = servers.Api(data_dir=tmp_path_factory.mktemp("proxied"))
+    api = servers.Api(data_dir=tmp_path_factory.mktemp("proxied"), api_key="sesame")
     api.command[1:3] = ["-c", SMALL_PARTS]
-    with api, servers.Nginx(api.url, directives) as nginx:
+    with api, servers.Nginx(api.url, directives + "proxy_set_header X-Api-Key sesame;") as nginx:
         rest.fill(api.client, "staff", people_zip(orl, range(3), [0]))
         yield nginx
 
@@ -54,6 +54,14 @@ def test_location_and_link_carry_the_prefix(proxied, orl, tmp_path):
     export = ["gallery", "export", "staff", "-o", tmp_path / "staff.zip", "--server", f"{proxied.url}/faces"]
     subprocess.run([*servers.WARPCORE, *export], check=True)
     assert len(list(tmp_path.glob("staff*.zip"))) == 2
+
+
+def test_a_bare_nginx_gets_nothing_from_a_service_without_a_key(api):
+    with servers.Nginx(api.url) as nginx:
+        assert rest.problem(httpx.get(f"{nginx.url}/faces/v1/galleries", trust_env=False)) == (
+            403,
+            "forbidden",
+        )
 
 
 def test_only_a_listed_origin_may_call_from_a_browser(proxied, browser, data_dir):

@@ -71,3 +71,31 @@ def test_a_video_gives_who_appears_from_when_to_when(staff, orl, tmp_path):
     path.write_text("no video")
     with pytest.raises(InputError, match="as a video"):
         staff.identify_video(path)
+
+
+def searched(gallery, orl, *paths):
+    job = gallery.start_search(io.BytesIO(zipped(dict.fromkeys(paths, encode(orl[4, 0])))), detect=False).id
+    run_jobs(gallery)
+    return lambda: [found.file for found in gallery.jobs.get(job).result.files]
+
+
+@pytest.mark.parametrize("change", ["erase", "rename"])
+def test_no_path_spells_a_name_that_is_gone_and_no_line_is_lost(orl, data_dir, change):
+    gallery = warpcore.Gallery.open("staff")
+    gallery.enroll(orl[4, 0], "Zoë Quill", detect=False)
+    spelling = ["monday/Zoë Quill.jpg", "a/zoe_quill/1.png", "b/with ZoeQuill2.png", "Zoë Quill/2.png"]
+    files = searched(gallery, orl, *spelling, "monday/Zoe Quiller.jpg")
+    gallery.delete(identity="Zoë Quill") if change == "erase" else gallery.edit_identity(
+        "Zoë Quill", name="Eve"
+    )
+    assert files() == ["0", "1", "2", "3", "monday/Zoe Quiller.jpg"]
+    stored = b"".join(path.read_bytes() for path in data_dir.glob("warpcore.db*"))
+    assert [path for path in spelling if path.encode() in stored] == []
+
+
+def test_erasing_a_number_spares_the_files_that_a_client_has_numbered(orl):
+    gallery = warpcore.Gallery.open("staff")
+    gallery.enroll(orl[4, 0], "55", detect=False)
+    files = searched(gallery, orl, "54", "55", "img_055.jpg", "55.jpg")
+    gallery.delete(identity="55")
+    assert files() == ["54", "55", "img_055.jpg", "3"]

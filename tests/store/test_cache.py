@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import numpy as np
@@ -49,7 +50,7 @@ def test_what_a_crash_left_in_the_spare_rows_is_wiped(staff, monkeypatch, data_d
         file.seek(end)
         file.write(b"\7" * end)
     staff.delete(identity="0")
-    assert path.read_bytes()[end:] == bytes(end // 5 * 3)
+    assert not any(b"\7" * 64 in file.read_bytes() for file in path.parent.glob("*"))
 
 
 def test_each_face_is_described_once_for_all_searches_on_a_descriptor(staff, orl, monkeypatch):
@@ -78,3 +79,17 @@ def test_a_face_that_is_erased_while_it_is_described_is_not_kept(staff, orl, mon
     staff.identify(orl[0, 1], **SOBEL)
     kept = next(data_dir.glob("cache/*/*.coarse")).read_bytes()
     assert [grid in kept for grid in fetched] == [True, True, False, True, True]
+
+
+@pytest.mark.parametrize("column", columns.Columns._fields)
+@pytest.mark.parametrize("cause", ["another program", "a power failure"])
+def test_a_zeroed_column_is_copied_again(staff, orl, data_dir, column, cause):
+    whole, path = [part.copy() for part in cached(staff)], next(data_dir.glob(f"cache/*/{column}"))
+    before = path.stat()
+    with path.open("r+b") as file:
+        file.write(bytes(before.st_size // 5))
+    os.utime(path, ns=(0, before.st_mtime_ns + (cause == "another program") * 10**9))
+    if cause == "a power failure":  # the next process opens it
+        staff = warpcore.Gallery.open("staff", settings=warpcore.Settings(job_seconds=1))
+    assert staff.identify(orl[0, 0], detect=False).results[0].match == "0"
+    assert all(map(np.array_equal, cached(staff), whole))

@@ -15,6 +15,7 @@ from warpcore.store.names import check_gallery_id, face_id, serial_of
 from warpcore.store.rows import moment
 from warpcore.store.schema import events, faces, identities, keys
 
+_DAY = 86_400
 _REFUSALS = ("unauthorized", "forbidden", "failed")
 _REFUSALS_KEPT = 50_000  # events of each of those outcomes
 _EXPIRED_AT_ONCE = 5000  # events that one transaction deletes
@@ -29,7 +30,8 @@ class AuditTrail:
 
     def __init__(self, catalog: Catalog, by: Grant = LOCAL) -> None:
         self._database, self._by = catalog.database, by
-        self._kept_seconds = catalog.settings.audit_days * 86_400
+        self._kept_seconds = catalog.settings.audit_days * _DAY
+        self._anchor = 0.0, 0.0  # an event's time, and when on the monotonic clock it was first relied on
 
     @classmethod
     def open(cls, settings: Settings | None = None) -> "AuditTrail":
@@ -73,7 +75,11 @@ class AuditTrail:
         if not 1 <= limit <= 1000:
             raise invalid_option("limit is from 1 to 1,000.")
         serial = events.c.serial
-        query = sa.select(events).where(~self._too_old()).order_by(serial.desc() if newest_first else serial)
+        query = (
+            sa.select(events)
+            .where(~self._too_old(time.time()))
+            .order_by(serial.desc() if newest_first else serial)
+        )
         query = query.where(*_filters(action, without, outcome, key, since, until))
         if after:
             last = serial_of(after)
@@ -83,7 +89,9 @@ class AuditTrail:
             self._by.require("admin", gallery=gallery)
             query = query.where(events.c.gallery == gallery)
         elif self._by.galleries is not None:
-            query = query.where(events.c.gallery.in_(self._by.galleries))
+            own = self._own_keys()
+            about_keys = events.c.subject.in_(own) | (events.c.gallery.is_(None) & events.c.key_id.in_(own))
+            query = query.where(events.c.gallery.in_(self._by.galleries) | about_keys)
         with self._database.connect() as connection:
             found = connection.execute(query.limit(limit + 1)).all()
         page = [
@@ -93,6 +101,12 @@ class AuditTrail:
         return EventPage(
             events=self._named(page) if names else page, next=page[-1].id if len(found) > limit else None
         )
+
+    def _own_keys(self) -> list[str]:
+        """The keys, revoked ones too, that reach no further than the grant."""
+        with self._database.connect() as connection:
+            found = connection.execute(sa.select(keys.c.id, keys.c.galleries))
+            return [key for key, galleries in found if self._by.covers(galleries)]
 
     def _named(self, page: list[Event]) -> list[Event]:
         """People's names are only for a grant that may read them."""
@@ -121,7 +135,7 @@ class AuditTrail:
             .offset(_REFUSALS_KEPT)
             for outcome in _REFUSALS
         ]
-        for query in (sa.select(events.c.serial).where(self._too_old()), *surplus):
+        for query in (sa.select(events.c.serial).where(self._too_old(self._credible_time())), *surplus):
             while serials := self._some(query):
                 with self._database.write() as connection:
                     connection.execute(sa.delete(events).where(events.c.serial.in_(serials)))
@@ -130,8 +144,20 @@ class AuditTrail:
         with self._database.connect() as connection:
             return connection.scalars(query.limit(_EXPIRED_AT_ONCE)).all()
 
-    def _too_old(self) -> sa.ColumnElement[bool]:
-        return events.c.time < time.time() - self._kept_seconds
+    def _too_old(self, now: float) -> sa.ColumnElement[bool]:
+        return events.c.time < now - self._kept_seconds
+
+    def _credible_time(self) -> float:
+        """Return the time, as far as the trail bears it out. A leap of the clock counts a day later.
+
+        That is a day after the newest event that is a day old, plus the time that has passed here since.
+        """
+        now, day = time.time(), min(_DAY, self._kept_seconds / 10)
+        with self._database.connect() as connection:
+            anchor = connection.scalar(sa.select(sa.func.max(events.c.time)).where(events.c.time < now - day))
+        if anchor != self._anchor[0]:
+            self._anchor = anchor or 0, time.monotonic()
+        return min(now, self._anchor[0] + day + time.monotonic() - self._anchor[1])
 
 
 def _filters(

@@ -91,6 +91,8 @@ class Keys:
             asked = KeyRequest.model_validate(given)
         except ValidationError as error:
             raise invalid_option(explain_invalid(error.errors())) from None
+        if asked.expires and asked.expires.timestamp() <= time.time():
+            raise invalid_option("expires: that time has already passed.")
         if not self._by.covers(asked.galleries):
             raise forbidden("A key can make keys only for its own galleries.")
         key_id, secret = secrets.token_hex(8), PREFIX + secrets.token_urlsafe(32)
@@ -119,7 +121,8 @@ class Keys:
         """End a key. Every process refuses it from its next request on."""
         if key_id not in {key.id for key in self.list()}:
             raise NotFoundError("unknown_key", "There is no key with that id.")
-        with transaction(self._database, event=self._by.event("revoke_key", key_id)) as change:
+        event = self._by.event("revoke_key", key_id)
+        with self._database.spare_room(), transaction(self._database, event=event) as change:
             change.connection.execute(sa.update(keys).where(keys.c.id == key_id).values(revoked=True))
 
     def look_up(self, secret: str) -> Presented | None:

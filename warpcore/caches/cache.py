@@ -1,7 +1,7 @@
 """A host's copy of what a scan reads, shared by its processes and kept in step with the database.
 
 Each column is a file that only grows; an erased face's row is overwritten with zeros. The state
-file is written last, so a crash leaves a cache that is merely behind. A cache that looks damaged,
+file is written last. A cache that was written after its state, that looks damaged,
 or whose stamp is not in the database's history, is dropped and copied again.
 """
 
@@ -45,6 +45,7 @@ class _State(NamedTuple):
     stamp: str
     length: int
     erased: int
+    written: Sequence[int] = ()  # when each column was, so that any other writer is noticed
 
 
 class _Mapped(NamedTuple):
@@ -60,6 +61,7 @@ class Cache:
         self._folder, self._database, self._kinds = folder, database, row_types(signature_size)
         self._thread_lock = threading.Lock()
         self._mapped: _Mapped | None = None
+        self._checked = ""  # the token of the files that looked sound
 
     def columns(self, gallery: GalleryRow) -> Columns:
         """Return the faces as of the gallery's version, or later; none if it has been rebuilt or deleted."""
@@ -133,6 +135,14 @@ class Cache:
 
     def _current(self, gallery: GalleryRow) -> tuple[str, Columns]:
         """Return the `columns`, and the token of their files."""
+        token, columns = self._read(gallery)
+        if token != self._checked and not columns.look_sound():
+            remove(self._folder)
+            token, columns = self._read(gallery)
+        self._checked = token
+        return token, columns
+
+    def _read(self, gallery: GalleryRow) -> tuple[str, Columns]:
         # Readers take no lock, so that a frozen process cannot hold up the others.
         if (state := self._state()) and self._serves(state, gallery) and (columns := self._peek(state)):
             return state.token, columns
@@ -180,10 +190,12 @@ class Cache:
     def _state(self) -> _State | None:
         try:
             state = _State(*json.loads((self._folder / "state").read_bytes()))
+            files = [(self._folder / name).stat() for name in self._kinds]
             sizes = (
-                (self._folder / name).stat().st_size // kind.itemsize for name, kind in self._kinds.items()
+                file.st_size // kind.itemsize for file, kind in zip(files, self._kinds.values(), strict=True)
             )
-            return state if min(sizes) >= capacity(state.length) else None
+            untouched = state.written == [file.st_mtime_ns for file in files]
+            return state if untouched and min(sizes) >= capacity(state.length) else None
         except (OSError, ValueError, TypeError):
             return None
 
@@ -239,7 +251,8 @@ class Cache:
                 _end_with_zeros(file, (capacity(length) - length) * self._kinds[name].itemsize)
                 make_durable(file)
         erased = state.erased + list(owners.values()).count(change_log.ERASED)
-        state = _State(state.token, gallery.version, gallery.stamp, length, erased)
+        written = [(self._folder / name).stat().st_mtime_ns for name in self._kinds]
+        state = _State(state.token, gallery.version, gallery.stamp, length, erased, written)
         with open_private(self._folder / "state.new") as file:
             file.truncate(file.write(json.dumps(state).encode()))
         (self._folder / "state.new").replace(self._folder / "state")

@@ -12,6 +12,7 @@ from warpcore.recognisers import sketch
 from warpcore.recognisers.protocol import Signatures, Sketches
 from warpcore.store.reading import Row
 
+_SAMPLE = 1024  # rows that a process checks when it first maps a cache
 _SPARE_BITS = 10  # a file has up to two rows to spare for every 2**10
 
 
@@ -35,6 +36,13 @@ class Columns(NamedTuple):
     def part(self, rows: slice) -> "Columns":
         """Return a view of some rows."""
         return Columns(self.serial[rows], self.identity[rows], self.signature[rows], self.sketch[rows])
+
+    def look_sound(self) -> bool:
+        """Say whether a sample of the rows is free of zeros where a face should be, and of the reverse."""
+        sample = self.part(slice(None, None, -max(1, len(self.serial) // _SAMPLE)))
+        present = sample.identity != 0
+        described = (column.any(axis=1) for column in (sample.signature, sample.sketch))
+        return bool(sample.serial.all()) and all(np.array_equal(present, found) for found in described)
 
     def between(self, first: int, last: int) -> slice:
         """Return the rows with serials from `first` to `last`."""

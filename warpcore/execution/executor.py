@@ -32,14 +32,15 @@ class Executor(NamedTuple):
         early, due = dict[int, Any](), 0
         for shard, result, worker in self._finished(work, shards):
             self.control.workers.add(worker)
-            early[shard] = result
+            early[shard] = work.received(self.catalog, result)
             while due in early:
                 yield early.pop(due)
                 due += 1
 
     def _finished(self, work: Work, shards: Sequence[Any]) -> Iterator[Finished[Any]]:
         left = dict(enumerate(shards))
-        if self.runner and (not self.fall_back or self.runner.workers()):
+        quick = work.lane() == "brief" and len(shards) == 1  # over before a busy worker could take it
+        if self.runner and not quick and (not self.fall_back or self.runner.workers()):
             try:
                 for finished in self.runner.run(work, shards, self.control):
                     del left[finished.shard]

@@ -78,6 +78,14 @@ class Work(Message):
         """Work on one shard. The annotations say how the shard and its result travel as JSON."""
         raise NotImplementedError
 
+    def for_sending(self, catalog: "Catalog", shard: Any, result: Any) -> Any:
+        """Return a worker's result as it may travel. What must not go through Redis can be left in SQL."""
+        return result
+
+    def received(self, catalog: "Catalog", result: Any) -> Any:
+        """The reverse of `for_sending`. It leaves any other result as it is."""
+        return result
+
     def perform(self, context: Context, shard: Any) -> Any:
         """Run one shard, unless this process would give another answer than the one that asks."""
         checkpoint()

@@ -118,7 +118,9 @@ class Gallery(People, Visits, Watching):
         resembles = self._resemblances(row, new)
         with self._change("enroll") as change:
             stored = writing.add(change, self.catalog.matching_recipe(change.gallery), new)
-        return stored.model_copy(update={"resembles": resembles})
+        return self._shown(stored, metadata=new.columns["metadata"]).model_copy(
+            update={"resembles": resembles}
+        )
 
     def enroll_from(
         self,

@@ -1,16 +1,19 @@
 """A gallery's identities and faces: listing, changing and erasing them."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from warpcore.errors import ConflictError, InputError, invalid_option
+from warpcore.errors import ConflictError, InputError, UnavailableError, invalid_option
 from warpcore.gallery.base import GalleryBase
 from warpcore.imaging.face import Face
-from warpcore.results import AddedIdentity, FacePage, IdentityInfo, IdentityPage, Order, StoredFace
+from warpcore.results import AddedIdentity, FacePage, IdentityInfo, IdentityPage, Order, StoredFace, Value
 from warpcore.store import dismissals, names, people, reading, writing
 from warpcore.store.gallery_row import GalleryRow
+from warpcore.store.transaction import Change
+
+V = TypeVar("V", bound=Value)
 
 
 class People(GalleryBase):
@@ -48,9 +51,10 @@ class People(GalleryBase):
         with self._change("add_identity") as change:
             serial, created = people.ensure(change, identity)
             people.keep(change, serial, cleaned)
-            return AddedIdentity(
+            added = AddedIdentity(
                 **dict(reading.identity_infos(change.connection, [serial])[0]), created=created
             )
+        return self._shown(added, metadata=cleaned or {}, face_id=None)
 
     def edit_identity(
         self,
@@ -80,9 +84,11 @@ class People(GalleryBase):
         name, cleaned = None if name is None else names.clean_identity(name), _cleaned(metadata)
         with self._change("edit_identity") as change:
             if expected_metadata is not None:
+                self.by.require("read")  # or it could try guesses
                 _expect(expected_metadata, _info(change.connection, change.gallery, identity))
             serial = people.edit(change, identity, name, cleaned, merge=merge)
-            return reading.identity_infos(change.connection, [serial])[0]
+            info = reading.identity_infos(change.connection, [serial])[0]
+        return self._shown(info, metadata=cleaned or {}, face_id=None)
 
     def edit_face(
         self,
@@ -99,9 +105,11 @@ class People(GalleryBase):
         serial = names.serial_of(face_id)
         with self._change("edit_face") as change:
             if expected_metadata is not None:
+                self.by.require("read")  # or it could try guesses
                 _expect(expected_metadata, reading.stored_face(change.connection, change.gallery, serial))
             writing.edit_face(change, serial, identity, cleaned)
-            return reading.stored_face(change.connection, change.gallery, serial)
+            face = reading.stored_face(change.connection, change.gallery, serial)
+        return self._shown(face, identity=identity or "", metadata=cleaned or {})
 
     def dismiss_finding(self, face_id: str, other_face_id: str) -> None:
         """Record that two faces show different people, so that no review brings that finding up again."""
@@ -125,15 +133,35 @@ class People(GalleryBase):
         """Erase one face, or an identity with all its faces. Return the number of faces erased."""
         if (face_id is None) == (identity is None):
             raise InputError("invalid_input", "Name either a face id or an identity to delete.")
-        with self._change("delete_face" if identity is None else "delete_identity") as change:
-            if face_id is not None:
+        if face_id is not None:
+            with self.catalog.database.spare_room(), self._change("delete_face") as change:
                 return writing.erase_face(change, names.serial_of(face_id))
-            return writing.erase_identity(change, names.clean_identity(identity or ""))
+        name = names.clean_identity(identity or "")
+        return self._erase("delete_identity", name, lambda change: writing.erase_identity(change, name))
 
     def drop(self) -> None:
         """Erase the whole gallery."""
-        with self._change("delete_gallery") as change:
-            writing.erase_gallery(change)
+        self._erase("delete_gallery", None, writing.erase_gallery)
+
+    def _erase(self, action: str, name: str | None, erase: Callable[[Change], int]) -> int:
+        """Erase an identity or the gallery. If the disk has no room for that, go a few faces at a time."""
+        erased = 0
+        with self.catalog.database.spare_room():
+            try:
+                with self._change(action) as change:
+                    return erase(change)
+            except UnavailableError as error:
+                if error.code != "storage_full":
+                    raise
+            while True:
+                with self._change(action) as change:
+                    if not (count := writing.erase_some(change, name)):
+                        return erased + erase(change)
+                erased += count
+
+    def _shown(self, reply: V, **sent: Any) -> V:
+        """A key that may not read gets back only what it sent, in place of what is stored."""
+        return reply if "read" in self.by.scopes else reply.model_copy(update=sent)
 
     def _read(self, face_id: str, *columns: str) -> reading.Row:
         with self._snapshot() as (connection, row):

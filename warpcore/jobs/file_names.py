@@ -5,6 +5,8 @@ An import that is still being staged may have further files under the name. It i
 """
 
 import json
+import re
+from pathlib import PurePosixPath
 from typing import Any
 
 import sqlalchemy as sa
@@ -17,13 +19,11 @@ from warpcore.store.transaction import Change
 
 def _follow(change: Change, departure: personal.Departure) -> None:
     """Erase a name's lines. Its waiting files are erased with it, or go to its successor."""
-    connection, gallery, (name, serial, successor, new_name, erased) = (
-        change.connection,
-        change.gallery,
-        departure,
-    )
+    connection, gallery = change.connection, change.gallery
+    name, serial, successor, new_name, erased = departure
     reported = sa.true() if erased else job_files.c.status != "pending"
     connection.execute(sa.delete(job_files).where(_named(gallery, name), reported))
+    _forget_paths(connection, gallery, name)
     if erased or new_name:
         _retire(connection, gallery, name, successor)
     if not new_name:
@@ -45,13 +45,44 @@ def without_retired(
     """Return rows for `job_files` as they would be now, had they been there since the job began."""
     notes = sa.select(retired_names.c.name_hash, identities.c.name).outerjoin(identities)
     successors = dict(connection.execute(notes.where(retired_names.c.job == job)).all())
+
+    def retired(path: str) -> bool:
+        parts = (*PurePosixPath(path).parent.parts, PurePosixPath(path).stem)
+        return not path.isdigit() and any(
+            names.name_hash(gallery.serial, part) in successors for part in parts
+        )
+
     kept = []
     for file in files:
         if file["name_hash"] not in successors:
-            kept.append(file)
+            kept.append(
+                file | {"file": str(file["position"])} if successors and retired(file["file"]) else file
+            )
         elif (name := successors[file["name_hash"]]) and file["status"] == "pending":
             kept.append(file | _renamed(gallery, file["position"], file["sidecar"], name))
     return kept
+
+
+def _forget_paths(connection: sa.Connection, gallery: GalleryRow, name: str) -> None:
+    """Replace each path that spells a name by the file's position. A bare number names nobody, and stays."""
+    spelt, column = _spelling(name), job_files.c
+    listed = (
+        sa.select(column.job, column.position, column.file).join(jobs).where(jobs.c.gallery == gallery.serial)
+    )
+    for job, position, path in connection.execute(listed).all():
+        if not path.isdigit() and spelt.search(names.folded(path)):
+            update = sa.update(job_files).where(column.job == job, column.position == position)
+            connection.execute(update.values(file=str(position)))
+
+
+def _spelling(name: str) -> re.Pattern[str]:
+    """Find a name's words in a folded path, with any signs between, but not inside a word or a number."""
+    words = re.findall(r"\w+", folded := names.folded(name)) or [folded or name]
+    before, after = (
+        "[0-9]" if end.isdigit() else "[a-z]" if end.isascii() else "(?!)"
+        for end in (words[0][0], words[-1][-1])
+    )
+    return re.compile(rf"(?<!{before})" + r"\W*".join(map(re.escape, words)) + rf"(?!{after})")
 
 
 def _named(gallery: GalleryRow, name: str) -> sa.ColumnElement[bool]:

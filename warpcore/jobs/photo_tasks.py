@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
+from warpcore.catalog import Catalog
 from warpcore.detection.load import load_face, load_faces
 from warpcore.detection.subject import Pick
 from warpcore.errors import InputError
@@ -27,16 +28,17 @@ from warpcore.store.schema import job_files
 
 T = TypeVar("T")
 
-_STAGED = sa.select(job_files.c.data).where(
-    job_files.c.job == sa.bindparam("job"), job_files.c.position == sa.bindparam("position")
-)
+_FILE = (job_files.c.job == sa.bindparam("own_job")) & (job_files.c.position == sa.bindparam("at"))
+_DATA, _FOUND = (sa.select(column).where(_FILE) for column in (job_files.c.data, job_files.c.found))
+_LEAVE = sa.update(job_files).where(_FILE, job_files.c.status == "pending")
+_GONE = Failure(code="cancelled", detail="The file was erased meanwhile.")
 
 
 class Staged(NamedTuple):
     """A file that waits in SQL, where any worker can read it."""
 
-    job: str
-    position: int
+    own_job: str
+    at: int
 
 
 class Upload(Message):
@@ -89,7 +91,7 @@ class EnrollWork(Work):
     detect: bool
     pick: Pick | None
 
-    def run(self, context: Context, shard: list[Upload]) -> list[Enrollable | Failure]:
+    def run(self, context: Context, shard: list[Upload]) -> list[Enrollable | Staged | Failure]:
         recipe, detector = (
             context.catalog.recipe(self.gallery),
             context.catalog.detector(self.gallery.detector),
@@ -106,6 +108,25 @@ class EnrollWork(Work):
             return Enrollable(**columns, derived=Derived(**recipe.derive(face)), others=others)
 
         return [_outcome(context, upload, prepare) for upload in shard]
+
+    def for_sending(self, catalog: Catalog, shard: list[Upload], result: list[Any]) -> list[Any]:
+        """Leave each face in its file's row, and send only where that is."""
+        sent = list(result)
+        with catalog.database.write() as connection:
+            for number, (upload, face) in enumerate(zip(shard, result, strict=True)):
+                if isinstance(face, Enrollable):
+                    assert isinstance(upload.source, Staged), "Workers enroll only files that wait in SQL."
+                    connection.execute(_LEAVE, upload.source._asdict() | {"found": face.model_dump_json()})
+                    sent[number] = upload.source
+        return sent
+
+    def received(self, catalog: Catalog, result: list[Any]) -> list[Any]:
+        def fetched(file: Staged) -> Enrollable | Failure:
+            with catalog.database.connect() as connection:
+                found = connection.scalar(_FOUND, file._asdict())
+            return Enrollable.model_validate_json(found) if found else _GONE
+
+        return [fetched(outcome) if isinstance(outcome, Staged) else outcome for outcome in result]
 
 
 class ProbeWork(Work):
@@ -138,7 +159,8 @@ def _outcome(context: Context, upload: Upload, describe: Callable[[Upload, bytes
     checkpoint()
     if isinstance(data := upload.source, Staged):
         with context.catalog.database.connect() as connection:
-            data = connection.scalar(_STAGED, data._asdict()) or b""  # it may have been erased meanwhile
+            # It may have been erased meanwhile.
+            data = connection.scalar(_DATA, data._asdict()) or b""
     try:
         return describe(upload, data)
     except InputError as error:

@@ -21,7 +21,7 @@ from warpcore.results import Failure, Job, JobSummary, Progress, Scope
 from warpcore.store import rows
 from warpcore.store.names import JOB_ID, unknown_job
 from warpcore.store.reading import Row
-from warpcore.store.schema import galleries, job_files, jobs
+from warpcore.store.schema import galleries, job_files, jobs, keys
 from warpcore.store.transaction import transaction
 
 LEASE = 5.0
@@ -84,7 +84,7 @@ class Jobs:
         ):
             return job, False
         if self.kinds[kind].limited:
-            self._check_room()
+            self._check_room(gallery)
         values = {"id": job, "kind": kind, "gallery": gallery, "state": state, "key_id": self.by.key_id}
         start = {"detect": False, "done": 0, "total": 0, "created": time.time(), "touched": time.time()}
         try:
@@ -95,10 +95,16 @@ class Jobs:
         return job, True
 
     def get(self, job: str, offset: int = 0, limit: int = 1000) -> Job:
-        """Return a job, with `limit` entries of its result's lists from `offset`."""
+        """Return a job, with `limit` entries of its result's lists from `offset`.
+
+        A result names people, so another key's is shown only to one that may read the gallery.
+        """
         with self.catalog.database.read() as connection:
             row = self._find(connection, job)
-            result = self.kinds[row.kind].read(connection, row, slice(offset, offset + limit))
+            shown = row.key_id == self.by.key_id or "read" in self.by.scopes or not row.gallery
+            result = (
+                self.kinds[row.kind].read(connection, row, slice(offset, offset + limit)) if shown else None
+            )
         return Job(**dict(self._summary(row)), result=result)
 
     def list(self, gallery: str | None = None) -> list[JobSummary]:
@@ -116,8 +122,9 @@ class Jobs:
 
     def cancel(self, job: str) -> Job:
         """Stop a job, if it has not ended. What an import has enrolled stays."""
-        self._set_state(job, "cancel_job", "cancelled", jobs.c.state.in_(ACTIVE))
-        self.clear_up(job)
+        with self.catalog.database.spare_room():
+            self._set_state(job, "cancel_job", "cancelled", jobs.c.state.in_(ACTIVE))
+            self.clear_up(job)
         return self.get(job)
 
     def touch(self, job: str, **values: Any) -> bool:
@@ -164,7 +171,7 @@ class Jobs:
         waiting = jobs.c.kind.in_([name for name, kind in self.kinds.items() if kind.run])
         alive = jobs.c.state.in_(ACTIVE) & (jobs.c.touched > time.time() - 12 * LEASE)
         old = (jobs.c.touched < time.time() - self.catalog.settings.job_seconds) | (jobs.c.state == "staging")
-        expired = old & ~(waiting & jobs.c.state.in_(("queued", "running"))) & ~alive
+        expired = old & ~(waiting & jobs.c.state.in_(("queued", "running"))) & ~alive | _orphaned()
         with self.catalog.database.connect() as connection:
             found = connection.scalars(sa.select(jobs.c.id).where(expired).limit(1000)).all()
         if found:
@@ -172,7 +179,8 @@ class Jobs:
 
     def _unexpired(self) -> sa.ColumnElement[bool]:
         under_way = jobs.c.state.in_(ACTIVE) & (jobs.c.state != "held")
-        return under_way | (jobs.c.touched >= time.time() - self.catalog.settings.job_seconds)
+        recent = jobs.c.touched >= time.time() - self.catalog.settings.job_seconds
+        return under_way | (recent & ~_orphaned())
 
     def _visible(self) -> sa.ColumnElement[bool]:
         """A job in another gallery is as good as missing. One without a gallery is its starter's alone."""
@@ -225,10 +233,14 @@ class Jobs:
                 return True
             time.sleep(POLL)
 
-    def _check_room(self) -> None:
+    def _check_room(self, gallery: int | None) -> None:
+        """A held job takes no turn from anyone, so it counts only in its own gallery."""
+        counted = (jobs.c.state != "held") | (jobs.c.gallery == gallery)
         limited = jobs.c.kind.in_([name for name, kind in self.kinds.items() if kind.limited])
         with self.catalog.database.connect() as connection:
-            waiting = connection.scalar(sa.select(sa.func.count()).where(limited, jobs.c.state.in_(ACTIVE)))
+            waiting = connection.scalar(
+                sa.select(sa.func.count()).where(limited, counted, jobs.c.state.in_(ACTIVE), ~_orphaned())
+            )
         if (waiting or 0) >= self.catalog.settings.max_imports:
             raise UnavailableError(
                 "overloaded", "Too many jobs are waiting. Try again when one has finished."
@@ -257,6 +269,12 @@ def touch(connection: sa.Connection, job: str, *, or_raise: bool = False, **valu
     if or_raise and not active:
         raise ConflictError("cancelled", "The job has ended.")
     return active
+
+
+def _orphaned() -> sa.ColumnElement[bool]:
+    """The held jobs whose key was revoked or has expired."""
+    ended = sa.exists().where(keys.c.id == jobs.c.key_id, keys.c.revoked | (keys.c.expires < time.time()))
+    return (jobs.c.state == "held") & ended
 
 
 def _digest(*values: Any) -> str:

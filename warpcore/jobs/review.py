@@ -23,13 +23,13 @@ def findings(jobs: Jobs, executor: Executor, serial: int) -> dict[str, Any]:
     while True:
         columns = catalog.columns(gallery := up_to_date(jobs, serial, executor.control))
         signatures, owners = columns.signature.copy(), columns.identity.copy()  # an erasure wipes the cache
-        if catalog.find(serial).layout == gallery.layout:  # else a rebuild has emptied it
-            break
-    present, found = owners != 0, Findings([], [])
-    serials, signatures, owners = columns.serial[present].tolist(), signatures[present], owners[present]
-    if serials:
+        present, found = owners != 0, Findings([], [])
+        serials, signatures, owners = columns.serial[present].tolist(), signatures[present], owners[present]
         executor.control.report(0, len(serials))
-        neighbours = find_neighbours(executor, gallery, signatures)
+        neighbours = find_neighbours(executor, gallery, signatures, serials)
+        if catalog.find(serial).layout == gallery.layout:  # else a rebuild has emptied the caches
+            break
+    if serials:
         with watched(executor.control.check):
             found = examine(catalog.recipe(gallery).recogniser, signatures, owners, neighbours)
     return {

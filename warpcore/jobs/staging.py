@@ -50,6 +50,8 @@ def stage(
     """
     if not entries:
         raise InputError("empty_archive", "The archive holds no files.")
+    if kind != "import":  # a folder's name then says nothing about whose its files are
+        entries = [entry._replace(identity="") for entry in entries]
     request = key and ([entry.file for entry in entries], hold, columns)
     job, new = jobs.create(kind, gallery, "staging", key, request, total=len(entries), **columns)
     try:
@@ -86,7 +88,7 @@ def store_outcomes(catalog: Catalog, job: str, outcomes: Iterator[tuple[int, Any
 
     def columns(found: Any) -> dict[str, Any]:
         if isinstance(found, Failure):
-            return {"status": "failed", "error": dict(found), "found": None}
+            return {"status": "failed", "error": dict(found)}
         return {"status": status, "error": None, "found": found}
 
     with batches(outcomes) as finished:
@@ -112,9 +114,9 @@ def claim(connection: sa.Connection, job: str, positions: Sequence[int]) -> dict
 
 def record(connection: sa.Connection, job: str, outcomes: dict[int, dict[str, Any]]) -> None:
     """Replace the data of pending files by the same columns for each, given by position."""
-    emptied = {"own_job": job, "data": None, "sidecar": None}
+    emptied = {"own_job": job, "data": None, "sidecar": None, "found": None}
     if outcomes:
-        connection.execute(_FINISH, [values | emptied | {"at": at} for at, values in outcomes.items()])
+        connection.execute(_FINISH, [emptied | values | {"at": at} for at, values in outcomes.items()])
 
 
 def _store(

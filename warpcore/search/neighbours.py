@@ -5,6 +5,7 @@ is kept, which costs far less than sorting. A signature's best runs hold its nea
 cosine, and the recogniser's calibrated similarities then rank the members of those runs.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from warpcore import limits
 from warpcore.alignment.blas import single_threaded
+from warpcore.caches.columns import locate
 from warpcore.execution.executor import Executor
 from warpcore.execution.work import Context, Message, Work
 from warpcore.kernels.floats import Floats
@@ -60,19 +62,33 @@ class NeighbourWork(Work):
 
     task = "neighbours"
 
-    signatures: bytes
+    signatures: bytes = b""
+    serials: bytes = b""  # in their place for enrolled faces, which each host reads from its own cache
 
     def run(self, context: Context, shard: Rows) -> NeighbourRows:
         recogniser = context.catalog.recipe(self.gallery).recogniser
-        signatures = np.frombuffer(self.signatures, np.int8).reshape(-1, recogniser.signature_size)
-        places, similarities = nearest(recogniser, signatures, shard)
+        if not self.serials:
+            signatures = np.frombuffer(self.signatures, np.int8).reshape(-1, recogniser.signature_size)
+            places, similarities = nearest(recogniser, signatures, shard)
+        else:
+            serials, columns = np.frombuffer(self.serials, np.int64), context.catalog.columns(self.gallery)
+            present = np.isin(serials, columns.serial[rows := locate(columns, serials)], assume_unique=True)
+            signatures = np.zeros((len(serials), recogniser.signature_size), np.int8)
+            signatures[present] = columns.signature[rows]
+            places, similarities = nearest(recogniser, signatures, shard)
+            similarities[~(present[places] & present[slice(*shard), None])] = -np.inf  # erased meanwhile
         return NeighbourRows(places=places.tobytes(), similarities=similarities.tobytes())
 
 
-def find_neighbours(executor: Executor, gallery: GalleryRow, signatures: Signatures) -> Neighbours:
-    """Return each signature's neighbours, which are found in shards."""
-    executor = executor.here() if signatures.nbytes > _POSTED_BYTES else executor
-    work, parts = NeighbourWork(gallery=gallery, signatures=signatures.tobytes()), []
+def find_neighbours(
+    executor: Executor, gallery: GalleryRow, signatures: Signatures, serials: Sequence[int] = ()
+) -> Neighbours:
+    """Return each signature's neighbours. Those of enrolled faces come with their serials, in order."""
+    if serials:
+        work = NeighbourWork(gallery=gallery, serials=np.array(serials, np.int64).tobytes())
+    else:
+        work = NeighbourWork(gallery=gallery, signatures=signatures.tobytes())
+    executor, parts = executor.here() if len(work.signatures) > _POSTED_BYTES else executor, []
     shards = [Rows(at, min(at + _SHARD, len(signatures))) for at in range(0, len(signatures), _SHARD)]
     for part, shard in zip(executor.run(work, shards), shards, strict=True):
         parts.append(part)

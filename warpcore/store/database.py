@@ -82,6 +82,12 @@ class Database:
         with turn, self.connect() as connection, connection.begin():
             connection.exec_driver_sql("BEGIN IMMEDIATE" if self._sqlite else _POSTGRES_WRITE)
             yield connection
+        if self._sqlite:
+            self._sqlite.reserve.top_up()
+
+    def spare_room(self) -> contextlib.AbstractContextManager[None]:
+        """Let a block that erases or revokes use the room that SQLite keeps for a full disk."""
+        return self._sqlite.reserve.lent() if self._sqlite else contextlib.nullcontext()
 
     def ping(self) -> None:
         """Raise unless the database answers."""

@@ -49,5 +49,6 @@ def _count_again(connection: sa.Connection, entry: Entry) -> bool:
     equal = (
         events.c[name] == getattr(entry, name) for name in ("outcome", "key", "key_id", "action", "gallery")
     )
-    update = sa.update(events).where(*equal, events.c.time > entry.time - _REPEAT_SECONDS)
+    recent = events.c.time.between(entry.time - _REPEAT_SECONDS, entry.time + _REPEAT_SECONDS)
+    update = sa.update(events).where(*equal, recent)
     return bool(connection.execute(update.values(count=events.c["count"] + entry.times)).rowcount)

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import sqlalchemy as sa
 
 from warpcore.errors import UnavailableError
+from warpcore.store.reserve import Reserve
 
 Connect: TypeAlias = Callable[[], contextlib.AbstractContextManager[sa.Connection]]
 
@@ -36,6 +37,7 @@ class SqliteFile:
         self.writer = threading.Lock()  # waiting here is quicker than SQLite's polling
         self.engine = sa.create_engine(url, connect_args={"timeout": _BUSY_MS / 1000}, **options)
         self._reminder = path.with_name(f"{path.name}-wipe")  # a file, so that any process can finish a wipe
+        self.reserve = Reserve(path)
         sa.event.listen(self.engine, "connect", _configure)
 
     def owes_wipe(self) -> bool:
@@ -48,8 +50,11 @@ class SqliteFile:
         while True:
             with self.writer, connect() as connection, _impatient(connection):
                 self._reminder.unlink(missing_ok=True)
-                if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
-                    return
+                try:
+                    if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+                        return
+                except sa.exc.OperationalError:  # the file has no room for what is in the log
+                    deadline = 0
                 if time.monotonic() > deadline:
                     self._reminder.touch(0o600)
                     return

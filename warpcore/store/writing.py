@@ -19,6 +19,7 @@ from warpcore.store.transaction import Change
 _TWIN = sa.select(faces.c.serial).where(
     faces.c.identity == sa.bindparam("identity"), faces.c.digest == sa.bindparam("digest")
 )
+_FEW = 8  # faces; erasing them fits the least room that `reserve` keeps
 _ADD_FACE = sa.insert(faces).returning(faces.c.serial)
 
 
@@ -125,10 +126,18 @@ def erase_identity(change: Change, name: str) -> int:
     return erased
 
 
-def erase_gallery(change: Change) -> None:
-    """Erase the gallery. Foreign keys take all that belongs to it."""
+def erase_some(change: Change, name: str | None) -> int:
+    """Erase a few of an identity's faces, or of the gallery's, and return how many."""
+    owner = name and (reading.identity_serial(change.connection, change.gallery, name) or 0)
+    whose = faces.c.gallery == change.gallery.serial if name is None else faces.c.identity == owner
+    return _erase(change, faces.c.serial.in_(sa.select(faces.c.serial).where(whose).limit(_FEW)))
+
+
+def erase_gallery(change: Change) -> int:
+    """Erase the gallery. Foreign keys take all that belongs to it. Return the number of faces."""
     personal.erase_everyone(change)
     change.connection.execute(sa.delete(galleries).where(galleries.c.serial == change.gallery.serial))
+    return change.gallery.faces
 
 
 def _erase(change: Change, which: sa.ColumnElement[bool]) -> int:

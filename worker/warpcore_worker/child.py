@@ -113,7 +113,8 @@ class Child:
                 )
                 raise UnavailableError("different_database", message)
             work = TASKS[posting.task].model_validate_json(posting.work)
-            result = work.perform(context, codec(work.task, "shard").validate_json(claim.shard))
+            shard = codec(work.task, "shard").validate_json(claim.shard)
+            result = work.for_sending(context.catalog, shard, work.perform(context, shard))
             return codec(work.task, "return").dump_json(result).decode()
         except WarpcoreError as error:
             if error.code != "cancelled":

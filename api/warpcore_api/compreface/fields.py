@@ -65,10 +65,11 @@ def image_id(face_id: str) -> str:
 
 
 def face_id(image: str) -> str:
-    """The reverse of `image_id`."""
+    """The reverse of `image_id`. The face goes on the request's audit event."""
     if not re.fullmatch(_UUID_START + "[0-9a-f]{12}", image.lower()):
         raise unknown_face()
-    return image.lower().removeprefix(_UUID_START)
+    caller.get().face_ids.append(face := image.lower().removeprefix(_UUID_START))
+    return face
 
 
 def gallery_name() -> str:

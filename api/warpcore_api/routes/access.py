@@ -1,11 +1,13 @@
 """Keys and the audit trail."""
 
+import contextlib
 from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, Field
 
+from warpcore.errors import UnavailableError
 from warpcore.gallery.galleries import KeyRequest
 from warpcore.results import EventPage, KeyInfo, NewKey, Outcome, Scope
 from warpcore_api.bodies import Body, documented, reader
@@ -74,7 +76,8 @@ def list_events(
     names: Annotated[bool, Query(description="Fill in `identities` and `subject_name`.")] = False,
 ) -> EventPage:
     """Changes, exports, searches and refusals, by default oldest first."""
-    service.recorder.flush()
+    with contextlib.suppress(UnavailableError):  # a full disk must not hide what is already stored
+        service.recorder.flush()
     return service.reachable().trail.events(
         after=after,
         limit=limit,
