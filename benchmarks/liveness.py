@@ -3,22 +3,31 @@
 python -m benchmarks.liveness [--tuning] [passive] [cost] [people] [copies] [recordings]
 """
 
+import contextlib
 import functools
 import itertools
 import math
+import os
 import statistics
 import sys
+import tempfile
 import time
+from unittest import mock
 
+import cv2
+
+import warpcore
 from benchmarks import performers
 from benchmarks.measuring import data, table
 from benchmarks.performers import Performer, attempt, head, nuaa, replay
+from benchmarks.visits import door_clip
 from warpcore.detection import copies
 from warpcore.detection.detect import Detector
 from warpcore.imaging.geometry import grey, resize
+from warpcore.recognisers.network.model import NetworkModel
+from warpcore.transfer.video import samples
 from warpcore.watching.frames import Frame
-from warpcore.watching.liveness import levels
-from warpcore.watching.liveness.passive import Passive
+from warpcore.watching.liveness.parallax import Head
 
 TUNING = "--tuning" in sys.argv
 MODELS = data() / "models"
@@ -31,74 +40,74 @@ def clips(kind):
     return [path for path in paths if (int(path.name[6:8]) in performers.TUNING_NUAA) == TUNING]
 
 
-def sampled(path, every=0.19):
-    last = -math.inf
-    for seconds, pixels in nuaa(path):
-        if seconds >= last + every:
-            yield (last := seconds), pixels
-
-
-def decisions(path, change, liveness):
-    door = performers.tracker(MODELS, liveness)
-    events = [event for at, pixels in sampled(path) for event in door.see(Frame(change(pixels), at)).events]
-    return {event.visit.decision for event in [*events, *door.close()]}
-
-
 def count(outcomes):
     outcomes = list(outcomes)
     return f"{sum(outcomes)} of {len(outcomes)}"
 
 
+@functools.cache
+def gallery():
+    """NUAA's people, each from the first frame of each of their real clips, so that their prints match."""
+    members = warpcore.Gallery.open("nuaa")
+    for path in clips("real"):
+        members.enroll(next(nuaa(path))[1], path.name[:8], pick="largest")
+    return members
+
+
 def passive():
-    liveness, judge, detect = (
-        levels.checks("passive", MODELS, None),
-        copies.Judge(MODELS),
-        Detector.open(MODELS),
-    )
-    changes = {
-        "As filmed": lambda pixels: pixels,
-        "Grey": grey,
-        "A third of the size": lambda pixels: resize(pixels, 213, 160),
+    def decisions(path, change=None, liveness="passive"):
+        watch = gallery().start_watch(path.stem, liveness, {})
+        frames = (Frame(change(pixels) if change else pixels, at) for at, pixels in samples(path, 0.2))
+        return {event.visit.decision for event in watch.events(frames)}
+
+    def frames(kind):
+        for path in clips(kind):
+            for _, pixels in samples(path, 0.5):
+                with contextlib.suppress(warpcore.WarpcoreError):
+                    yield gallery().identify(pixels, liveness="passive").results[0].decision
+
+    def refused(change):
+        return count("not_live" in decisions(path, change) for path in clips("real"))
+
+    def named(liveness):
+        return count("match" in decisions(path, None, liveness) for path in clips("print"))
+
+    measures = {
+        "Clips of prints named without liveness": lambda: named("off"),
+        "Clips of prints named": lambda: named("passive"),
+        "Real clips refused": lambda: refused(None),
+        "Real clips refused in grey": lambda: refused(grey),
+        "Real clips refused at a third of the size": lambda: refused(lambda pixels: resize(pixels, 213, 160)),
+        "Single frames of prints named": lambda: count(seen == "match" for seen in frames("print")),
+        "Single real frames refused": lambda: count(seen == "not_live" for seen in frames("real")),
     }
-    lines = [
-        (
-            name,
-            count("not_live" in decisions(path, change, liveness) for path in clips("real")),
-            count("no_match" in decisions(path, change, liveness) for path in clips("print"))
-            if name == "As filmed"
-            else "not judged",
-        )
-        for name, change in changes.items()
-    ]
-
-    def exposed(kind):
-        frames = (pixels for path in clips(kind) for _, pixels in sampled(path))
-        scores = (judge.realness(pixels, found[0].box) for pixels in frames if (found := detect(pixels)))
-        return [isinstance(score, float) and score < copies.EXPOSED for score in scores]
-
-    lines.append(
-        ("Single frames", count(exposed("real")), count(not is_copy for is_copy in exposed("print")))
-    )
-    table("Passive, on NUAA's clips", ("Video", "Real, refused", "Prints, let through"), lines)
+    table("Passive, on NUAA", ("", "Count"), ((name, measure()) for name, measure in measures.items()))
 
 
 def cost():
-    judge, spent = copies.Judge(MODELS), [0.0]
+    """The time inside the check over the rest, in one run: two runs differ by more than it costs."""
+    realness, spent = copies.Judge.realness, [0.0]
 
-    def timed(pixels, box):
-        start, score = time.process_time(), judge.realness(pixels, box)
+    def timed(*arguments):
+        start, score = time.process_time(), realness(*arguments)
         spent[0] += time.process_time() - start
         return score
 
     def added(paths):
         start, spent[0] = time.process_time(), 0
-        for path in paths:
-            decisions(path, lambda pixels: pixels, lambda: Passive(timed))
+        with mock.patch.object(copies.Judge, "realness", timed):
+            for path in paths:
+                list(gallery().watch(path))
         return f"{spent[0] / (time.process_time() - start - spent[0]):.1%}"
 
-    added(clips("real")[:1])
-    lines = [(f"NUAA's {kind} clips", added(clips(kind)[:8])) for kind in ("real", "print")]
-    table("Processor time that passive adds to a camera", ("Video", "Added"), lines)
+    door_clip(door := warpcore.Settings().data_dir / "door.mp4", visitors=2)
+    added(clips("real")[:1])  # which loads everything
+    videos = {
+        "A 1920x1080 door camera": [door],
+        "NUAA, real": clips("real"),
+        "NUAA, prints": clips("print")[:6],
+    }
+    table("Processor time that passive adds", ("Video", "Added"), ((n, added(v)) for n, v in videos.items()))
 
 
 def people():
@@ -172,7 +181,36 @@ def recordings():
     table("Recordings of a passed challenge, at a new one", ("Turning", "Passed"), lines)
 
 
-if __name__ == "__main__":
+def remembering(owner, name, key):
+    """Performers hold one picture for many frames, so keep what is computed from it."""
+    compute, known = getattr(owner, name), {}
+
+    def remembered(*arguments):
+        if (same := key(*arguments)) not in known:
+            known[same] = compute(*arguments)
+        return known[same]
+
+    return mock.patch.object(owner, name, remembered)
+
+
+def digest(face):
+    return hash(face.pixels.tobytes()), face.place
+
+
+def main():
     parts = {part.__name__.rstrip("_"): part for part in (passive, cost, people, copies_, recordings)}
-    for name in [name for name in sys.argv[1:] if name != "--tuning"] or parts:
-        parts[name]()
+    cv2.setNumThreads(1)
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.update(WARPCORE_DATA_DIR=folder, WARPCORE_MODEL_DIR=str(MODELS))
+        for name in [name for name in sys.argv[1:] if name != "--tuning"] or parts:
+            with contextlib.ExitStack() as stack:
+                if name != "cost":
+                    stack.enter_context(remembering(Head, "of", lambda _, face: digest(face)))
+                    stack.enter_context(
+                        remembering(NetworkModel, "signatures", lambda _, faces: (*map(digest, faces),))
+                    )
+                parts[name]()
+
+
+if __name__ == "__main__":
+    main()

@@ -37,6 +37,7 @@ class View:
         self.face = Face.cut(Photo(frame.pixels, frame.scale), seen)
         self.described = False  # whether the visit's decision rests on it
         self.is_crowded = any(other.box.overlap(seen.box) for other in others if other is not seen)
+        self.is_largest = all(other.size <= seen.size for other in others)
         x, y, width, height = seen.box
         self._is_cut = min(x, y, frame.box.width - x - width, frame.box.height - y - height) < 1
         side = _PATCH + 2 * _SHIFT

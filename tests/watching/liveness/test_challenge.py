@@ -4,6 +4,7 @@ import functools
 import itertools
 import random
 
+import numpy as np
 import pytest
 
 from benchmarks import performers
@@ -164,6 +165,13 @@ def test_a_small_face_is_asked_to_come_closer_and_costs_no_attempt(data, view_of
     small, attempts = view_of(resize(head(data, 1, 0), 96, 72)), Attempts()
     played = play(lambda prompt: small, attempts=attempts)
     assert (played.prompts, played.check.notice.code, attempts._starts) == ([None], "too_small", {})
+
+
+def test_only_the_largest_face_is_challenged(data, models_dir):
+    behind = np.pad(resize(head(data, 2, 0), 256, 192), ((0, 96), (0, 0), (0, 0)))
+    door = performers.tracker(models_dir, performers.challenge(0))
+    near, far = door.see(Frame(np.hstack([head(data, 1, 0), behind]), 0)).faces
+    assert (near.prompt, far.prompt, far.notice.code) == ("front", None, "wait")
 
 
 def test_a_tracker_follows_a_challenge_and_asks_anew_after_an_absence(data, models_dir):

@@ -42,6 +42,8 @@ _LEFT, _FRONT, _RIGHT = -1, 0, 1
 _PROMPTS: dict[int, Prompt] = {_LEFT: "left", _FRONT: "front", _RIGHT: "right"}
 _SMALL = Failure(code="too_small", detail="The face is too small for a challenge. Come closer.")
 
+_BEHIND = Failure(code="wait", detail="Someone else is nearer.")  # a queue must not use up the attempts
+
 
 class _Seen(NamedTuple):
     view: View
@@ -99,7 +101,7 @@ class Challenge:
 
     def _begin(self, view: View) -> None:
         """Wait until the face has been held still, and near enough to the front."""
-        self.notice = _SMALL if view.seen.size < _LEAST_SIZE else None
+        self.notice = _SMALL if view.seen.size < _LEAST_SIZE else None if view.is_largest else _BEHIND
         if wait := self._attempts.wait(self._who):
             self.notice = Failure(code="wait", detail=f"Too many failed. Wait {math.ceil(wait)} s.")
         if self.notice:
