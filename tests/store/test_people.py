@@ -9,7 +9,7 @@ import pytest
 
 import warpcore
 from tests.jobs.helpers import run_jobs, stage
-from tests.photos import encode
+from tests.photos import encode, zipped
 from tests.variety import NAMES
 from warpcore.errors import ConflictError, InputError, NotFoundError
 from warpcore.jobs import bulk, searches, staging
@@ -189,3 +189,28 @@ def test_a_finished_search_job_follows_a_merge_and_stores_no_metadata(gallery, o
     )
     with gallery.catalog.database.read() as connection:
         assert "secret" not in str(connection.exec_driver_sql("SELECT result FROM jobs").all())
+
+
+@pytest.mark.parametrize("as_job", [False, True])
+def test_enrolling_again_undoes_no_rename_and_no_move(gallery, orl, tmp_path, as_job):
+    def enroll(path):
+        if not as_job:
+            return gallery.enroll_from(path, detect=False, layout="folders")
+        with path.open("rb") as archive:
+            job = gallery.start_import(archive, detect=False, layout="folders").id
+        run_jobs(gallery)
+        return gallery.jobs.get(job).result.files
+
+    files = {"Adda/1.png": orl[0, 0], "Bob/1.png": orl[1, 0], "Bob/2.png": orl[2, 0], "Di/1.png": orl[1, 0]}
+    (photos := tmp_path / "photos.zip").write_bytes(zipped({n: encode(face) for n, face in files.items()}))
+    first = enroll(photos)
+    gallery.edit_identity("Adda", metadata={"desk": 1})
+    (export := tmp_path / "export.zip").write_bytes(b"".join(gallery.export_part()))
+    gallery.edit_identity("Adda", name="Ada")
+    gallery.edit_face(first[2].face_id, identity="Cy")
+    for again in (enroll(photos), enroll(export)):
+        assert [(report.status, report.face_id) for report in again] == [
+            ("duplicate", r.face_id) for r in first
+        ]
+        assert [bool(report.notice) for report in again] == [True, False, True, False]
+    assert people(gallery) == {"Ada": (1, {"desk": 1}), "Bob": (1, {}), "Cy": (1, {}), "Di": (1, {})}

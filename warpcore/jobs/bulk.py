@@ -14,7 +14,7 @@ from warpcore.jobs.spreading import batches, each
 from warpcore.recognisers import scores
 from warpcore.recognisers.protocol import Signatures
 from warpcore.results import Failure, FileReport, Layout, printable
-from warpcore.store import names, people, writing
+from warpcore.store import names, people, reading, writing
 from warpcore.store.events import Entry as Event
 from warpcore.store.gallery_row import GalleryRow
 from warpcore.store.transaction import Change, transaction
@@ -23,6 +23,8 @@ from warpcore.transfer.archive import Sidecar, read_sidecar
 from warpcore.transfer.sources import Entry
 
 T = TypeVar("T")
+
+_ELSEWHERE = "The gallery already has this face under another name. Move it if that name is wrong."
 
 
 class Framing(NamedTuple):
@@ -100,12 +102,27 @@ def _checked_sidecar(entry: Entry) -> Sidecar:
     return saved.model_copy(update=cleaned)
 
 
-def store(catalog: Catalog, change: Change, prepared: Prepared) -> FileReport:
-    """Store one prepared file."""
+def newest_face(catalog: Catalog, gallery: GalleryRow) -> int:
+    """Return the serial up to which faces are older than an import that begins now."""
+    with catalog.database.connect() as connection:
+        return reading.newest_face(connection, gallery)
+
+
+def store(catalog: Catalog, change: Change, prepared: Prepared, earlier: int) -> FileReport:
+    """Store one prepared file, unless a face up to the serial `earlier` has its picture.
+
+    That face may have been renamed or moved, which a collection must not undo. But where one collection has
+    a photo under two names, neither is known to be right, so both are stored, for a review to find.
+    """
     entry, outcome, identity_metadata = prepared
     if isinstance(outcome, FileReport):
         return outcome
     fields: dict[str, Any] = {"file": printable(entry.file), "identity": entry.identity}
+    if outcome is not None and earlier:
+        holders = reading.with_digest(change.connection, change.gallery, outcome.columns["digest"])
+        if entry.identity not in holders and holders and min(holders.values()) <= earlier:
+            fields |= {"face_id": names.face_id(min(holders.values())), "other_faces": outcome.others}
+            return FileReport(**fields, status="duplicate", notice=_ELSEWHERE)
     if outcome is None or identity_metadata:
         owner, created = people.ensure(change, entry.identity)
         people.adopt(change, owner, identity_metadata)
@@ -121,9 +138,10 @@ def enroll_all(
 ) -> Iterator[FileReport]:
     """Enroll files and report on each, carrying on past bad ones. The event commits with the first batch."""
     catalog, files = executor.catalog, ((None, entry, None) for entry in entries)
+    earlier = newest_face(catalog, gallery)
     with batches(prepare(executor, gallery, files, framing)) as prepared:
         for number, batch in enumerate(prepared):
             with transaction(catalog.database, gallery.serial, None if number else event) as change:
-                reports = [store(catalog, change, file) for _, file in batch]
+                reports = [store(catalog, change, file, earlier) for _, file in batch]
                 change.faces.clear()
             yield from reports

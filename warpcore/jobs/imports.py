@@ -41,17 +41,24 @@ def run(jobs: Jobs, executor: Executor, job: Row) -> None:
     waiting = (
         (
             row.position,
-            Entry(row.file, row.identity, bytes, row.sidecar and functools.partial(bytes, row.sidecar)),
+            Entry(
+                row.file,
+                row.identity,
+                bytes,
+                row.sidecar and functools.partial(bytes, row.sidecar),
+                notice=row.notice,
+            ),
             Staged(job.id, row.position),
         )
-        for row in staging.files(catalog, job.id, "pending", "file", "identity", "sidecar")
+        for row in staging.files(catalog, job.id, "pending", "file", "identity", "sidecar", "notice")
     )
+    earlier = bulk.newest_face(catalog, gallery)
     with batches(bulk.prepare(executor, gallery, waiting, bulk.Framing(job.detect, job.pick))) as prepared:
         for batch in prepared:
             with transaction(catalog.database, gallery.serial) as change:
                 left = staging.claim(change.connection, job.id, [position for position, _ in batch])
                 outcomes = {
-                    at: _outcome(bulk.store(catalog, change, _under(left[at], file)))
+                    at: _outcome(bulk.store(catalog, change, _under(left[at], file), earlier))
                     for at, file in batch
                     if at in left
                 }
@@ -68,4 +75,6 @@ def _under(identity: str, prepared: bulk.Prepared) -> bulk.Prepared:
 def _outcome(report: FileReport) -> dict[str, Any]:
     """The columns of a file that is no longer pending."""
     face = names.serial_of(report.face_id) if report.face_id else None
-    return report.model_dump(include={"status", "identity", "error", "other_faces"}) | {"face": face}
+    return report.model_dump(include={"status", "identity", "error", "other_faces", "notice"}) | {
+        "face": face
+    }

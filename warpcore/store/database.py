@@ -12,7 +12,7 @@ from warpcore.settings import Settings
 from warpcore.store import schema
 from warpcore.store.sqlite import SqliteFile
 
-REVISION = "0006"
+REVISION = "0007"
 _MIGRATION_LOCK = 0x77617270  # any number that all replicas agree on
 _POSTGRES_OPTIONS = {
     "connect_timeout": 5,  # s

@@ -26,6 +26,11 @@ FACE_COLUMNS = ("box", "place", "pixels")
 _IDENTITY = sa.select(identities.c.serial).where(
     identities.c.gallery == sa.bindparam("gallery"), identities.c.name_hash == sa.bindparam("name_hash")
 )
+_PICTURED = (
+    sa.select(identities.c.name, faces.c.serial)
+    .join_from(faces, identities)
+    .where(faces.c.gallery == sa.bindparam("gallery"), faces.c.digest == sa.bindparam("digest"))
+)
 
 
 @functools.cache
@@ -82,6 +87,19 @@ def identity_serial(connection: sa.Connection, gallery: GalleryRow, name: str) -
     key = {"gallery": gallery.serial, "name_hash": names.name_hash(gallery.serial, name)}
     serial: int | None = connection.scalar(_IDENTITY, key)
     return serial
+
+
+def newest_face(connection: sa.Connection, gallery: GalleryRow) -> int:
+    """Return the highest serial of a gallery's faces, or 0."""
+    return (
+        connection.scalar(sa.select(sa.func.max(faces.c.serial)).where(faces.c.gallery == gallery.serial))
+        or 0
+    )
+
+
+def with_digest(connection: sa.Connection, gallery: GalleryRow, digest: str) -> dict[str, int]:
+    """Return the identities that have a picture, each with the serial of its face."""
+    return dict(connection.execute(_PICTURED, {"gallery": gallery.serial, "digest": digest}).all())
 
 
 def unknown_identity() -> NotFoundError:

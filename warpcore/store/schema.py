@@ -89,6 +89,7 @@ faces = sa.Table(
     _column("metadata", sa.JSON),
     _column("pixels", sa.LargeBinary),  # PNG
     sa.Index("faces_by_identity", "identity", "digest", unique=True),
+    sa.Index("faces_by_digest", "gallery", "digest"),
     sa.Index("faces_in_order", "gallery", "serial"),
     **_NEVER_REUSED,
 )
