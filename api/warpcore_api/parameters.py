@@ -11,7 +11,7 @@ from warpcore.errors import invalid_option, unknown_option
 def documented_fields(route: APIRoute) -> set[str]:
     """Return the fields of a route whose body `bodies.reader` reads. They may also come in the query."""
     content = (route.openapi_extra or {}).get("requestBody", {}).get("content", {})
-    return {name for kind in content.values() for name in kind["schema"]["properties"]}
+    return {name for kind in content.values() for name in kind["schema"].get("properties", ())}
 
 
 def check_query(route: APIRoute, names: list[str]) -> None:

@@ -89,6 +89,7 @@ RULES = {
     ("GET", "/api/v1/static/{key}/images/{image_id}"): Rule("show_image", ("read",), "all"),
     ("DELETE", f"{_THEIRS}/subjects"): Rule("delete_identity", ("delete",), "failures"),
     ("DELETE", f"{_THEIRS}/subjects/{{name:path}}"): Rule("delete_identity", ("delete",), "failures"),
+    ("POST", f"{_THEIRS}/faces/delete"): Rule("delete_face", ("delete",), "failures"),
     ("DELETE", f"{_THEIRS}/faces"): Rule("delete_face", ("delete",), "failures"),
     ("DELETE", f"{_THEIRS}/faces/{{image_id}}"): Rule("delete_face", ("delete",), "failures"),
 }

@@ -35,7 +35,7 @@ NEEDS = {
     "list_visits show_attendance list_cameras list_visitors visitor_image "
     "review_gallery list_jobs show_job cancel_job show_rights",
     "delete": "delete_gallery delete_identity delete_face delete_visits dismiss_visitor "
-    "delete_subject delete_all_subjects delete_examples delete_example show_rights",
+    "delete_subject delete_all_subjects delete_examples delete_listed_examples delete_example show_rights",
     "admin": "create_gallery rebuild_gallery create_key list_keys revoke_key list_events show_rights "
     "list_jobs show_job cancel_job",
 }

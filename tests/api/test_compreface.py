@@ -9,8 +9,12 @@ import uuid
 import numpy as np
 import pytest
 
+import warpcore
 from tests import servers
 from tests.photos import encode, group, portrait
+from warpcore.detection.detect import Detector
+from warpcore.errors import InputError
+from warpcore_api.compreface.searches import likely
 
 ROOT = "/api/v1/recognition"
 
@@ -21,21 +25,21 @@ def office(tmp_path_factory):
         yield server
 
 
-def new_key(office, scopes=("identify", "enroll", "read", "delete")):
-    body = {"name": "door", "scopes": scopes, "galleries": [uuid.uuid4().hex]}
+def new_key(office, scopes=("identify", "enroll", "read", "delete"), gallery=None):
+    body = {"name": "door", "scopes": scopes, "galleries": [gallery or uuid.uuid4().hex]}
     return office.client.post("/v1/keys", json=body).raise_for_status().json()["key"]
 
 
 @pytest.fixture
 def call(office):
     """Send a request with a key for a gallery that does not exist yet."""
-    headers = {"authorization": "", "x-api-key": new_key(office)}
+    headers = {"authorization": "", "x-api-key": new_key(office, gallery=(gallery := uuid.uuid4().hex))}
 
     def call(method, path, photo=None, **request):
         files = None if photo is None else {"file": encode(photo)}
         return office.client.request(method, path, headers=headers, files=files, **request)
 
-    call.key = headers["x-api-key"]
+    call.key, call.gallery = headers["x-api-key"], gallery
     return call
 
 
@@ -103,6 +107,69 @@ def test_examples_are_paged_and_shown_and_a_slip_erases_none(call, office, orl):
     assert (image[:4], call.key in office.log) == (b"\x89PNG", False)
     assert call("DELETE", f"{ROOT}/faces").json() == {"deleted": 3}
     assert call("GET", f"{ROOT}/subjects/").json() == {"subjects": ["a/b"]}
+
+
+def test_subjects_ignore_case(call, office, orl):
+    def subjects():
+        return call("GET", f"{ROOT}/subjects").json()["subjects"]
+
+    for photo, name in enumerate(["Tom Öz", "tom öz", "Tom Oz"]):
+        call("POST", f"{ROOT}/faces", portrait(orl[0, photo]), params={"subject": name}).raise_for_status()
+    assert error(call("POST", f"{ROOT}/subjects", json={"subject": "TOM ÖZ"})) == (400, 43)
+    assert call("GET", f"{ROOT}/faces?subject=TOM ÖZ").json()["total_elements"] == 2
+    call("PUT", f"{ROOT}/subjects/tom oz", json={"subject": "TOM ÖZ"}).raise_for_status()
+    assert subjects() == ["Tom Öz"]
+    call("PUT", f"{ROOT}/subjects/tom öz", json={"subject": "Tom ÖZ"}).raise_for_status()
+    assert (call("DELETE", f"{ROOT}/faces?subject=tom öz").json(), subjects()) == ({"deleted": 3}, ["Tom ÖZ"])
+    office.client.post(f"/v1/galleries/{call.gallery}/identities", json={"identity": "TOM ÖZ"})
+    assert error(call("DELETE", f"{ROOT}/subjects/tom öz")) == (400, 36)
+    assert [call("DELETE", f"{ROOT}/subjects/TOM ÖZ").json()["subject"] for _ in "12"] == ["TOM ÖZ", "Tom ÖZ"]
+
+
+def test_listed_examples_are_deleted_and_unknown_ones_passed_over(call, orl):
+    added = [call("POST", f"{ROOT}/faces?subject=Ada", portrait(orl[0, n])).json() for n in range(3)]
+    ids = [added[2]["image_id"], str(uuid.uuid4()), added[0]["image_id"], added[0]["image_id"]]
+    assert call("POST", f"{ROOT}/faces/delete", json=ids).json() == [added[2], added[0]]
+    assert call("POST", f"{ROOT}/faces/delete", json=[]).json() == []
+    assert error(call("POST", f"{ROOT}/faces/delete", json={"ids": ids})) == (400, 36)
+    assert call("GET", f"{ROOT}/faces").json()["faces"] == [added[1]]
+
+
+def test_verifying_a_stranger_tells_an_identify_key_no_name_and_the_trail_names_the_face(call, office, orl):
+    image = call("POST", f"{ROOT}/faces?subject=Ada", portrait(orl[4, 0])).json()["image_id"]
+    door = new_key(office, ["identify"], call.gallery)
+
+    def told(key, person):
+        headers, files = {"authorization": "", "x-api-key": key}, {"file": encode(portrait(orl[person, 0]))}
+        reply = office.client.post(f"{ROOT}/faces/{image}/verify", headers=headers, files=files)
+        return reply.json()["result"][0].get("subject")
+
+    assert [told(door, 20), told(door, 4), told(call.key, 20)] == [None, "Ada", "Ada"]
+    for path in (f"{ROOT}/faces/{image}/img", f"/api/v1/static/{call.key}/images/{image}"):
+        call("GET", path).raise_for_status()
+
+    def recorded():
+        events = office.client.get("/v1/audit", params={"gallery": call.gallery}).json()["events"]
+        return len(events) == 7 and [(event["action"], event["face_ids"]) for event in events[2:]]
+
+    assert servers.until(recorded) == [
+        (action, [image[-12:]]) for action in ["verify"] * 3 + ["show_image"] * 2
+    ]
+
+
+def test_a_ready_crop_needs_no_detection(call, orl):
+    crop = orl[4, 0, 40:100, 15:75]
+    call("POST", f"{ROOT}/faces?subject=Ada&detect_faces=false", crop).raise_for_status()
+    (found,) = call("POST", f"{ROOT}/recognize?detect_faces=false", crop).json()["result"]
+    assert found["box"] == {"probability": 1, "x_min": 0, "y_min": 0, "x_max": 60, "y_max": 60}
+    assert found["subjects"] == [{"subject": "Ada", "similarity": 1}]
+
+
+def test_clear_faces_pass_the_thresholds_that_clients_use(orl, yunet_dir):
+    faces = [warpcore.load_face(portrait(photo), detector=Detector.open(yunet_dir)) for photo in orl[:10, 0]]
+    assert len(likely(faces, 0.99)) == len(faces)
+    with pytest.raises(InputError, match="det_prob_threshold"):
+        likely(faces, 1)
 
 
 CLIENT = """

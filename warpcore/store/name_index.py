@@ -61,6 +61,14 @@ def search(
     return Page([names.serial_of(key[-_DIGITS:]) for key in page[:limit]], len(found), cursor)
 
 
+def like(connection: sa.Connection, gallery: int, name: str) -> list[int]:
+    """Return the identities whose whole names are folded as this one is."""
+    start = f"{names.folded(name)}\t"
+    blocks = connection.scalars(sa.select(name_blocks.c.lines).where(name_blocks.c.gallery == gallery))
+    lines = (line for block in blocks if start in block for line in _split(block))
+    return [names.serial_of(line[-_DIGITS:]) for line in lines if line.startswith(start)]
+
+
 def _split(block: str) -> list[str]:
     return block.split("\n")[:-1]
 

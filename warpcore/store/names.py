@@ -29,14 +29,14 @@ def check_gallery_id(name: str) -> None:
         raise InputError("invalid_gallery_id", message)
 
 
-def _spelling(name: str) -> str:
+def spelling(name: str) -> str:
     """Make names that look the same equal: composed accents, plain spaces, and none at the ends."""
     return re.sub("[\u00a0\u2007\u202f]", " ", unicodedata.normalize("NFC", name)).strip()
 
 
 def clean_identity(name: str) -> str:
     """Return the one spelling of a name, or refuse it."""
-    name = _spelling(name)
+    name = spelling(name)
     if len(name) > limits.IDENTITY_CHARACTERS:
         raise too_large("The identity", f"{limits.IDENTITY_CHARACTERS} characters")
     if not name or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
@@ -52,7 +52,7 @@ def folded(name: str) -> str:
 
 def name_hash(gallery: int, name: str) -> str:
     """Return what stands for an identity in indexes."""
-    text = f"{gallery}/{_spelling(name)}"
+    text = f"{gallery}/{spelling(name)}"
     return hashlib.blake2b(text.encode(errors="replace"), digest_size=16).hexdigest()
 
 

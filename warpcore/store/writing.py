@@ -115,14 +115,20 @@ def erase_face(change: Change, serial: int) -> int:
     return erased
 
 
-def erase_identity(change: Change, name: str) -> int:
-    """Erase an identity, its faces, and all else about it. Return the number of faces."""
+def erase_identity(change: Change, name: str, *, keep: bool = False) -> int:
+    """Erase all about an identity or, with `keep`, only its faces and its files in imports.
+
+    Return the number of faces.
+    """
     owner = reading.identity_serial(change.connection, change.gallery, name)
-    personal.depart(change, personal.Departure(name, owner, erased=True))
+    personal.depart(change, personal.Departure(name, None if keep else owner, erased=True))
     if owner is None:
         return 0
     erased = _erase(change, faces.c.identity == owner)
-    people.remove(change, owner)
+    if keep:
+        people.keep(change, owner, None)
+    else:
+        people.remove(change, owner)
     return erased
 
 

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from warpcore import Gallery, load_face
-from warpcore.errors import ConflictError, NotFoundError
-from warpcore.results import IdentityInfo
+from warpcore import load_face
+from warpcore.errors import NotFoundError
+from warpcore.gallery.public import unknown_face
 from warpcore_api.bodies import documented, reader
 from warpcore_api.compreface import fields
 from warpcore_api.compreface.errors import RESPONSES
-from warpcore_api.compreface.fields import KeysGallery
+from warpcore_api.compreface.fields import KeysGallery, KeysSubjects
 from warpcore_api.compreface.searches import likely
 from warpcore_api.parameters import check_query
 from warpcore_api.service import ServiceDep
@@ -27,72 +27,63 @@ async def _no_slips(request: Request) -> None:
     check_query(request.scope["route"], [name for name, _ in request.query_params.multi_items()])
 
 
-def _everyone(gallery: Gallery) -> list[IdentityInfo]:
-    people = list((page := gallery.identities(order="name", limit=1000)).identities)
-    while page.next:
-        people += (page := gallery.identities(order="name", after=page.next, limit=1000)).identities
-    return people
+def _example(face_id: str, subject: str) -> dict[str, str]:
+    return {"image_id": fields.image_id(face_id), "subject": subject}
 
 
 @router.get("/recognition/subjects/", include_in_schema=False)
 @router.get("/recognition/subjects")
-def list_subjects(gallery: KeysGallery) -> dict[str, list[str]]:
-    return {"subjects": [person.identity for person in _everyone(gallery)]}
+def list_subjects(subjects: KeysSubjects) -> dict[str, list[str]]:
+    return {"subjects": subjects.names()}
 
 
 @router.post("/recognition/subjects", status_code=201, openapi_extra=documented(fields.Subject))
-def add_subject(gallery: KeysGallery, body: SubjectBody) -> dict[str, str]:
-    if not (added := gallery.add_identity(body.subject)).created:
-        raise ConflictError("identity_exists", "The subject already exists.")
-    return {"subject": added.identity}
+def add_subject(subjects: KeysSubjects, body: SubjectBody) -> dict[str, str]:
+    return {"subject": subjects.add(body.subject)}
 
 
 @router.put("/recognition/subjects/{name:path}", openapi_extra=documented(fields.Subject))
-def rename_subject(gallery: KeysGallery, name: str, body: SubjectBody) -> dict[str, bool]:
+def rename_subject(subjects: KeysSubjects, name: str, body: SubjectBody) -> dict[str, bool]:
     """If the new name is taken, the two are merged."""
-    gallery.edit_identity(name, name=body.subject, merge=True)
+    subjects.rename(name, body.subject)
     return {"updated": True}
 
 
 @router.delete("/recognition/subjects/{name:path}", dependencies=[Depends(_no_slips)])
-def delete_subject(gallery: KeysGallery, name: str) -> dict[str, str]:
-    gallery.delete(identity=(subject := gallery.identity_info(name).identity))
-    return {"subject": subject}
+def delete_subject(subjects: KeysSubjects, name: str) -> dict[str, str]:
+    return {"subject": subjects.erase(name)}
 
 
 @router.delete("/recognition/subjects", dependencies=[Depends(_no_slips)])
-def delete_all_subjects(gallery: KeysGallery) -> dict[str, int]:
-    for person in (everyone := _everyone(gallery)):
-        gallery.delete(identity=person.identity)
-    return {"deleted": len(everyone)}
+def delete_all_subjects(subjects: KeysSubjects) -> dict[str, int]:
+    return {"deleted": subjects.erase_all()}
 
 
 @router.post("/recognition/faces", status_code=201, openapi_extra=documented(fields.Example))
 async def add_example(
     gallery: KeysGallery,
+    subjects: KeysSubjects,
     body: Annotated[fields.Example, Depends(reader(fields.Example))],
     service: ServiceDep,
 ) -> dict[str, str]:
     def run() -> dict[str, str]:
-        face = load_face(body.file, detector=gallery.comparer({}).detector)
-        stored = gallery.enroll(likely([face], body.det_prob_threshold)[0], body.subject)
-        gallery.add_identity(stored.identity)  # a subject outlasts its last example
-        return {"image_id": fields.image_id(stored.face_id), "subject": stored.identity}
+        face = load_face(body.file, detect=body.detect_faces, detector=gallery.comparer({}).detector)
+        return _example(*subjects.add_example(body.subject, likely([face], body.det_prob_threshold)[0]))
 
     return await service.compute(run)
 
 
 @router.get("/recognition/faces")
 def list_examples(
-    gallery: KeysGallery,
+    subjects: KeysSubjects,
     page: Annotated[int, Query(ge=0, le=10**9)] = 0,
     size: Annotated[int, Query(ge=1, le=10**9)] = 20,
     subject: str | None = None,
 ) -> dict[str, Any]:
-    found = gallery.faces(identity=subject or None, limit=(page + 1) * size)
+    found = subjects.examples(subject, (page + 1) * size)
     listed = found.faces[page * size :]
     return {
-        "faces": [{"image_id": fields.image_id(face.face_id), "subject": face.identity} for face in listed],
+        "faces": [_example(face.face_id, face.identity) for face in listed],
         "page_number": page,
         "page_size": size,
         "total_pages": math.ceil(found.total / size),
@@ -101,24 +92,24 @@ def list_examples(
 
 
 @router.delete("/recognition/faces", dependencies=[Depends(_no_slips)])
-def delete_examples(gallery: KeysGallery, subject: str | None = None) -> dict[str, int]:
+def delete_examples(subjects: KeysSubjects, subject: str | None = None) -> dict[str, int]:
     """Erase a subject's examples, or everyone's. The subjects stay."""
-    try:
-        people = _everyone(gallery) if subject is None else [gallery.identity_info(subject)]
-    except NotFoundError:
-        people = []
-    deleted = 0
-    for person in (person for person in people if person.faces):
-        deleted += gallery.delete(identity=person.identity)
-        gallery.add_identity(person.identity, metadata=person.metadata)
-    return {"deleted": deleted}
+    return {"deleted": subjects.erase_examples(subject)}
+
+
+@router.post("/recognition/faces/delete", openapi_extra=fields.ID_LIST)
+def delete_listed_examples(
+    subjects: KeysSubjects, face_ids: Annotated[list[str], Depends(fields.listed_faces)]
+) -> list[dict[str, str]]:
+    """Erase several examples. Unknown ones are passed over."""
+    return [_example(*erased) for erased in subjects.erase_listed(face_ids).items()]
 
 
 @router.delete("/recognition/faces/{image_id}")
-def delete_example(gallery: KeysGallery, image_id: str) -> dict[str, str]:
-    face = gallery.face_info(fields.face_id(image_id))
-    gallery.delete(face.face_id)
-    return {"image_id": image_id, "subject": face.identity}
+def delete_example(subjects: KeysSubjects, image_id: str) -> dict[str, str]:
+    if not (erased := subjects.erase_listed([fields.face_id(image_id)])):
+        raise unknown_face()
+    return _example(*erased.popitem())
 
 
 @router.get("/static/{key}/images/{image_id}", include_in_schema=False)

@@ -3,17 +3,22 @@
 import re
 from typing import Annotated, Any
 
-from fastapi import Depends
-from pydantic import ConfigDict, Field, model_validator
+from fastapi import Depends, Request
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
 from warpcore import Gallery
-from warpcore.errors import forbidden
+from warpcore.errors import InputError, forbidden, too_large
 from warpcore.gallery.public import unknown_face
+from warpcore.gallery.subjects import Subjects
 from warpcore_api.bodies import Body, Image
 from warpcore_api.callers import caller
 from warpcore_api.service import ServiceDep
 
 _UUID_START = "00000000-0000-4000-8000-"  # a face id fills a UUID's last group
+_IMAGE_ID = _UUID_START + "[0-9a-f]{12}"
+_LISTED = 10_000  # ids in one request
+_IDS = TypeAdapter(Annotated[list[str], Field(max_length=_LISTED)])
+ID_LIST = {"requestBody": {"required": True, "content": {"application/json": {"schema": _IDS.json_schema()}}}}
 
 
 class Tolerant(Body):
@@ -39,6 +44,7 @@ class Finding(Tolerant):
     det_prob_threshold: float = Field(0, ge=0, le=1)
     face_plugins: str = Field("", description="Only `landmarks` has an effect.")
     status: bool = False
+    detect_faces: bool = Field(True, description="False takes the whole image as the face.")
 
 
 class OneImage(Finding):
@@ -47,6 +53,7 @@ class OneImage(Finding):
 
 class Example(Subject):
     file: Image
+    detect_faces: bool = True
     det_prob_threshold: float = Field(0, ge=0, le=1)
 
 
@@ -66,10 +73,21 @@ def image_id(face_id: str) -> str:
 
 def face_id(image: str) -> str:
     """The reverse of `image_id`. The face goes on the request's audit event."""
-    if not re.fullmatch(_UUID_START + "[0-9a-f]{12}", image.lower()):
+    if not re.fullmatch(_IMAGE_ID, image.lower()):
         raise unknown_face()
     caller.get().face_ids.append(face := image.lower().removeprefix(_UUID_START))
     return face
+
+
+async def listed_faces(request: Request) -> list[str]:
+    """Return the face ids in a JSON list of image ids. Those that cannot be ours are left out."""
+    if len(body := await request.body()) > 100 * _LISTED:
+        raise too_large("The list", f"{_LISTED:,} ids")
+    try:
+        images = _IDS.validate_json(body)
+    except ValidationError:
+        raise InputError("invalid_json", f"The body is a JSON list of up to {_LISTED:,} image ids.") from None
+    return [face_id(image) for image in images if re.fullmatch(_IMAGE_ID, image.lower())]
 
 
 def gallery_name() -> str:
@@ -90,3 +108,10 @@ async def _gallery(service: ServiceDep) -> Gallery:
 
 
 KeysGallery = Annotated[Gallery, Depends(_gallery)]
+
+
+async def _subjects(gallery: KeysGallery) -> Subjects:
+    return Subjects(gallery)
+
+
+KeysSubjects = Annotated[Subjects, Depends(_subjects)]

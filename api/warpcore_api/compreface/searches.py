@@ -1,5 +1,6 @@
 """CompreFace's recognition, verification and detection."""
 
+import math
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -25,6 +26,9 @@ Reply = dict[str, Any]
 
 # Clients apply fixed thresholds, from 0.4 up. Any of them up to 0.9 then gives our own verdict.
 _LEAST_MATCH, _MOST_OTHER = 0.9, 0.39
+# YuNet gives a clear face about 0.93, and the poorest that it keeps 0.7. CompreFace's detectors give over
+# 0.999 and about 0.8, and its clients' thresholds rest on that. This logistic curve maps one to the other.
+_EVEN_ODDS, _STEEPNESS = 0.65, 34
 
 
 def similarity(score: float, threshold: float | None, *, match: bool) -> float:
@@ -35,15 +39,23 @@ def similarity(score: float, threshold: float | None, *, match: bool) -> float:
     return round(_MOST_OTHER * score, 5)
 
 
+def probability(face: Face) -> float:
+    """Put the detector's confidence on CompreFace's scale, keeping the order."""
+    if face.confidence is None:
+        return 1
+    return round(1 / (1 + math.exp(_STEEPNESS * (_EVEN_ODDS - face.confidence))), 5)
+
+
 def likely(faces: Sequence[Face], least: float) -> list[Face]:
     """Return the faces that the detector is sure enough of, or refuse if there is none."""
-    if not (kept := [face for face in faces if (face.confidence or 1) >= least]):
+    if not (kept := [face for face in faces if probability(face) >= least]):
         raise InputError("no_face", "No face reaches det_prob_threshold.")
     return kept
 
 
 def _faces(image: bytes, comparer: Comparer, asked: Finding, *, compared: bool = True) -> list[Face]:
-    faces = likely(load_faces(image, detector=comparer.detector), asked.det_prob_threshold)
+    faces = load_faces(image, detect=asked.detect_faces, detector=comparer.detector)
+    faces = likely(faces, asked.det_prob_threshold)
     faces = comparer.usable(faces) if compared else faces
     if len(faces := faces[: asked.limit or None]) > limits.REQUEST_FACES:
         raise too_large("The number of faces", str(limits.REQUEST_FACES))
@@ -53,7 +65,7 @@ def _faces(image: bytes, comparer: Comparer, asked: Finding, *, compared: bool =
 def _shown(face: Face, asked: Finding) -> Reply:
     x, y, width, height = face.box.rounded()
     box = {
-        "probability": round(face.confidence or 1, 5),
+        "probability": probability(face),
         "x_min": x,
         "y_min": y,
         "x_max": x + width,
@@ -107,11 +119,18 @@ async def recognize(
 
 @router.post("/recognition/faces/{image_id}/verify", openapi_extra=documented(fields.OneImage))
 async def verify_example(gallery: KeysGallery, image_id: str, body: OneImage, service: ServiceDep) -> Reply:
+    client = caller.get()
+
     def run() -> Reply:
         comparer, face_id = gallery.comparer({}), fields.face_id(image_id)
-        subject = {"subject": gallery.face_info(face_id).identity}
         results = _compared(comparer, _faces(body.file, comparer, body), gallery.face(face_id), body)
-        return {"result": [result | subject for result in results]} | _versions(body, comparer)
+        owner = {"subject": gallery.face_info(face_id).identity}
+        # Ids can be guessed. So a key that may not read learns whose a face is only from their own photo.
+        told = [
+            r | owner if "read" in client.grant.scopes or r["similarity"] >= _LEAST_MATCH else r
+            for r in results
+        ]
+        return {"result": told} | _versions(body, comparer)
 
     return await service.compute(run)
 
@@ -124,7 +143,8 @@ async def verify_images(
         comparer = Comparer.of(service.settings.model_dir, {})
         with naming("source_image"):
             (source,) = likely(
-                [load_face(body.source_image, detector=comparer.detector)], body.det_prob_threshold
+                [load_face(body.source_image, detect=body.detect_faces, detector=comparer.detector)],
+                body.det_prob_threshold,
             )
             comparer.usable([source])
         with naming("target_image"):
