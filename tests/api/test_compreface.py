@@ -1,6 +1,7 @@
 """CompreFace's API, through plain requests and through its own Python client."""
 
 import base64
+import functools
 import json
 import subprocess
 import sys
@@ -145,16 +146,18 @@ def test_verifying_a_stranger_tells_an_identify_key_no_name_and_the_trail_names_
         return reply.json()["result"][0].get("subject")
 
     assert [told(door, 20), told(door, 4), told(call.key, 20)] == [None, "Ada", "Ada"]
-    for path in (f"{ROOT}/faces/{image}/img", f"/api/v1/static/{call.key}/images/{image}"):
+
+    def recorded(action, count):
+        query = {"gallery": call.gallery, "action": action}
+        events = office.client.get("/v1/audit", params=query).json()["events"]
+        return len(events) == count and events[-1]
+
+    assert servers.until(lambda: recorded("verify", 3))["face_ids"] == [image[-12:]]
+    for count, path in enumerate(
+        [f"{ROOT}/faces/{image}/img", f"/api/v1/static/{call.key}/images/{image}"], 1
+    ):
         call("GET", path).raise_for_status()
-
-    def recorded():
-        events = office.client.get("/v1/audit", params={"gallery": call.gallery}).json()["events"]
-        return len(events) == 7 and [(event["action"], event["face_ids"]) for event in events[2:]]
-
-    assert servers.until(recorded) == [
-        (action, [image[-12:]]) for action in ["verify"] * 3 + ["show_image"] * 2
-    ]
+        assert servers.until(functools.partial(recorded, "show_image", count))["face_ids"] == [image[-12:]]
 
 
 def test_a_ready_crop_needs_no_detection(call, orl):
