@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from warpcore.imaging.face import Face
     from warpcore.search.verify import verify
     from warpcore.settings import Settings
+    from warpcore.transfer.tagging import write_xmp
     from warpcore.warping.alignment import Alignment, warp
 
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
     "load_faces",
     "verify",
     "warp",
+    "write_xmp",
 ]
 
 # Imported on first use, so that `warpcore --help` does not wait for Numba.
@@ -58,6 +60,7 @@ _HOMES = {
     "load_faces": "detection.load",
     "verify": "search.verify",
     "warp": "warping.alignment",
+    "write_xmp": "transfer.tagging",
 }
 
 

@@ -10,8 +10,9 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
+from warpcore.jobs.kinds import result_types
 from warpcore.settings import Settings
-from warpcore_api import problems
+from warpcore_api import openapi, problems
 from warpcore_api.bodies import refuse_unknown
 from warpcore_api.gate import Gate
 from warpcore_api.routes import system
@@ -25,14 +26,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     """Return the ASGI application."""
     service = Service(settings or Settings())
     app = FastAPIOffline(
-        title="warpcore",
+        title="warpcore API",
         summary="Face recognition by dense 2D image warping.",
         version=importlib.metadata.version("warpcore"),
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
-        responses=problems.RESPONSES,
         lifespan=lambda _: service.running(),
     )
     app.state.service = service
@@ -46,6 +46,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
             expose_headers=["content-disposition", "link", "location", "retry-after", "x-request-id"],
         )
     problems.install(app)
+    openapi.install(app, result_types())
     # This only documents the key; the gate checks it, before any body is read.
     key = [Depends(HTTPBearer(auto_error=False))] if service.settings.api_key else []
     checks = [Depends(refuse_unknown)]

@@ -15,10 +15,10 @@ from starlette.datastructures import UploadFile
 from warpcore import limits
 from warpcore.errors import InputError, explain_invalid, invalid_option, storage_errors, too_large
 from warpcore.imaging.decode import pixel_count
-from warpcore.imaging.files import check_size
 from warpcore.warping.options import Options
 from warpcore_api.callers import caller
 from warpcore_api.parameters import check_body, check_query, documented_fields
+from warpcore_client.sources.files import check_size
 
 # Up to these, a request's images take a core for a fraction of a second. A phone's photo has 12 million.
 _FEW_IMAGES, _FEW_PIXELS, _FEW_BYTES = 4, 13_000_000, 15 * limits.MB

@@ -1,17 +1,15 @@
 """Errors as RFC 9457 problem documents."""
 
 from http import HTTPStatus
-from typing import Annotated, Any
+from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, Field, WithJsonSchema
 from starlette.exceptions import HTTPException
 
 from warpcore import errors
-from warpcore.detection.subject import SeveralFacesError
-from warpcore.results import Rectangle, printable
+from warpcore.results import Problem, Rectangle, printable
 from warpcore_api.callers import caller
 from warpcore_api.compreface.errors import translated
 
@@ -32,25 +30,6 @@ _BY_CODE = {
     "unsupported_media_type": 415,
     "storage_full": 507,
 }
-# Spelt out, because a `$ref` inside a response's own schema would lead nowhere.
-_BOXES = {"type": "array", "items": Rectangle.model_json_schema(), "description": "With `several_faces`."}
-
-
-class Problem(BaseModel):
-    """Why a request was refused."""
-
-    type: str = "about:blank"
-    title: str
-    status: int
-    detail: str
-    code: str = Field(description="Stable, such as `no_face`, `too_large` or `unknown_gallery`.")
-    boxes: Annotated[list[Rectangle] | None, WithJsonSchema(_BOXES)] = None
-
-
-RESPONSES: dict[int | str, dict[str, Any]] = {
-    status: {"description": description, "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
-    for status, description in (("4XX", "The request cannot be used."), ("5XX", "It cannot be served now."))
-}
 
 
 def respond(status: int, code: str, detail: str, headers: Any = None, **more: Any) -> JSONResponse:
@@ -70,7 +49,11 @@ def respond(status: int, code: str, detail: str, headers: Any = None, **more: An
 def refusal(error: errors.WarpcoreError) -> JSONResponse:
     """Return the problem document for one of our errors."""
     by_class = next((status for kind, status in _BY_CLASS.items() if isinstance(error, kind)), 400)
-    boxes = [Rectangle.around(box) for box in error.boxes] if isinstance(error, SeveralFacesError) else None
+    boxes = (
+        [Rectangle.around(box) for box in error.boxes]
+        if isinstance(error, errors.SeveralFacesError)
+        else None
+    )
     return respond(_BY_CODE.get(error.code, by_class), error.code, error.message, boxes=boxes)
 
 

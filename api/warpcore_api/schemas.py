@@ -6,7 +6,7 @@ import pydantic_core
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from warpcore.gallery.public import DetectorName, Pick
-from warpcore.results import Decision, GalleryInfo, Layout, Rectangle
+from warpcore.results import Decision, Layout, Rectangle
 from warpcore_api.bodies import Archive, Body, Image
 
 
@@ -106,6 +106,7 @@ class Import(Body):
     layout: Layout | None = Field(
         None, description="Whether folders or files name the people. By default the faces decide."
     )
+    unwrap: bool = Field(True, description="Whether folders that enclose all the others are passed over.")
     hold: bool = Field(False, description="Only list whom it would enroll, until the job is started.")
 
 
@@ -122,6 +123,7 @@ class GroupPhotos(Body):
     archive: Archive
     detect: Detect = True
     recogniser: RecogniserName = None
+    without: str | None = Field(None, description="A gallery whose people are left out.")
 
 
 class VerifyPair(WithOptions):
@@ -176,14 +178,6 @@ class Explanation(BaseModel):
     regions: list[Region] = Field([], description="The strongest first.")
     summary: str | None = Field(None, description="A sentence on the parts of the face that count most.")
     highlighted: str | None = Field(None, description="`probe` with those parts in yellow, as a `data:` URL.")
-
-
-class Galleries(BaseModel):
-    galleries: list[GalleryInfo]
-
-
-class Erased(BaseModel):
-    deleted: int = Field(description="The number of faces.")
 
 
 class AlgorithmInfo(BaseModel):

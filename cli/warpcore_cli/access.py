@@ -1,15 +1,12 @@
 """`warpcore keys` and `warpcore audit`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+import warpcore
 from warpcore_cli import output
-from warpcore_cli.common import Json, Server
-
-if TYPE_CHECKING:
-    from warpcore import AuditTrail, Keys
-    from warpcore_cli.remote_access import RemoteAccess
+from warpcore_cli.common import Backend, Json, Server, connect
 
 app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
 
@@ -28,7 +25,7 @@ def create(
     Example: warpcore keys create kiosk --scope identify --gallery staff
     """
     scopes: Any = scope  # checked where the key is made
-    made = _keys(server).create(name, scopes, galleries=gallery or None, expires=expires)
+    made = _galleries(server).keys.create(name, scopes, galleries=gallery or None, expires=expires)
     if as_json:
         output.show_json(made)
     else:
@@ -42,7 +39,7 @@ def list_keys(server: Server = None, as_json: Json = False) -> None:
 
     Example: warpcore keys list
     """
-    keys = _keys(server).list()
+    keys = _galleries(server).keys.list()
     if as_json:
         output.show_json({"keys": keys})
         return
@@ -58,7 +55,7 @@ def revoke(
 
     Example: warpcore keys revoke 5f0c2a9e41d7b386
     """
-    _keys(server).revoke(key_id)
+    _galleries(server).keys.revoke(key_id)
     output.show_json({"revoked": key_id}) if as_json else output.say("Revoked.")
 
 
@@ -73,7 +70,7 @@ def audit(
 
     Example: warpcore audit --gallery staff
     """
-    page = _trail(server).events(after=after, limit=limit, gallery=gallery)
+    page = _galleries(server).trail.events(after=after, limit=limit, gallery=gallery)
     if as_json:
         output.show_json(page)
         return
@@ -95,15 +92,5 @@ def audit(
         output.say(f"There is more: add --after {page.next}", aside=True)
 
 
-def _keys(server: str | None) -> "Keys | RemoteAccess":
-    from warpcore import Keys
-    from warpcore_cli.remote_access import RemoteAccess
-
-    return RemoteAccess(server) if server else Keys.open()
-
-
-def _trail(server: str | None) -> "AuditTrail | RemoteAccess":
-    from warpcore import AuditTrail
-    from warpcore_cli.remote_access import RemoteAccess
-
-    return RemoteAccess(server) if server else AuditTrail.open()
+def _galleries(server: str | None) -> Backend:
+    return connect(server) if server else warpcore.Galleries.open()

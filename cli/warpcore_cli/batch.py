@@ -11,12 +11,13 @@ import typer
 
 from warpcore.errors import InputError
 from warpcore_cli import output
+from warpcore_cli.common import prepare_to_compute
 
 if TYPE_CHECKING:
-    from warpcore.results import SearchedFile
-    from warpcore.transfer.sources import Entry
-    from warpcore_cli.backend import Request
+    from warpcore.results import SearchedFile, TaggedFile
+    from warpcore.transfer.index import Index
     from warpcore_cli.common import Backend
+    from warpcore_client.sources.entries import Entry
 
 
 class View(NamedTuple):
@@ -43,7 +44,7 @@ def is_collection(source: str) -> bool:
 
 def is_video(sources: Sequence[str], server: str | None) -> bool:
     """Say whether the arguments name a video, and refuse one that cannot be searched."""
-    from warpcore.transfer.video import VIDEO_SUFFIXES
+    from warpcore_client.sources.files import VIDEO_SUFFIXES
 
     if not any(path.suffix.lower() in VIDEO_SUFFIXES and not path.is_dir() for path in map(Path, sources)):
         return False
@@ -52,8 +53,25 @@ def is_video(sources: Sequence[str], server: str | None) -> bool:
     return True
 
 
+def check_index(index: Path | None, sources: Sequence[str], server: str | None) -> None:
+    """Refuse an index where it cannot be used."""
+    if index and (server or len(sources) > 1 or not _holds_photos(Path(sources[0]))):
+        raise typer.BadParameter("--index goes with one folder or zip, and without --server.")
+
+
+def show_tagged(reports: Sequence["TaggedFile"], *, aside: bool) -> bool:
+    """Say what was written into sidecars. Return whether all could be."""
+    for report in reports:
+        if report.error:
+            output.say(f"{report.file}: {report.error.detail}", aside=True)
+    written = [len(report.written) for report in reports if report.written]
+    output.say(f"Wrote {sum(written)} names into {len(written)} XMP sidecars.", aside=aside)
+    return not any(report.error for report in reports)
+
+
 def show_video(gallery: str, path: str, every: float, options: dict[str, Any], view: View) -> bool:
     """Print who appears when. Return whether anyone does."""
+    prepare_to_compute()
     import warpcore
 
     opened = warpcore.Gallery.open(gallery, create=False)
@@ -79,17 +97,39 @@ def show_video(gallery: str, path: str, every: float, options: dict[str, Any], v
     return bool(found)
 
 
+class Search(NamedTuple):
+    """How to search some photos."""
+
+    detect: bool
+    options: dict[str, Any]
+    index_file: Path | None
+    xmp: bool  # whether the matches are written into sidecars
+
+
 def show_photos(
-    backend: "Backend", gallery: str, sources: Sequence[str], request: "Request", view: View
-) -> bool:
-    """Print who is in each photo. Return whether every face matched or, for given people, any photo did."""
+    backend: "Backend", gallery: str, sources: Sequence[str], search: Search, view: View
+) -> tuple[bool, bool]:
+    """Print who is in each photo.
+
+    Return whether every face matched or, for given people, any photo did; and whether no sidecar failed.
+    """
     people, kept, skipped, matched = set[str](), list["SearchedFile"](), 0, True
+    opened: Any = backend.gallery(gallery)  # only a local one takes an index
     for person in view.people:
-        if not (own := backend.faces(gallery, person, None).faces):
+        if not (own := opened.faces(identity=person, limit=1).faces):
             raise InputError("unknown_identity", f"The gallery has no face of {person}.")
         people.add(own[0].identity)
-    with _listed(sources) as entries, output.progress_bar("Searching", len(entries)) as update:
-        for found in backend.search(gallery, entries, request.detect, request.options):
+    with (
+        _listed(sources, search.index_file) as (entries, index),
+        output.progress_bar("Searching", len(entries)) as update,
+    ):
+        if not entries:
+            raise InputError("empty_source", "There are no files to search.")
+        if search.xmp and not all(entry.path for entry in entries):
+            raise typer.BadParameter("--xmp cannot write into a zip. Unpack it first.")
+        for found in opened.identify_files(
+            entries, search.detect, search.options, *([index] if index else [])
+        ):
             matches = [result.match for result in found.results]
             skipped, matched = skipped + (not matches), matched and bool(matches) and all(matches)
             if people.issubset(matches):
@@ -102,7 +142,12 @@ def show_photos(
         headers = ("File", "Box", "Decision", "Identity", "Score", "Problem")
         view.show(headers, (line for found in kept for line in _lines(found)))
         output.say(f"{len(entries) - skipped} searched, {skipped} without a usable face.", aside=True)
-    return bool(kept) if people else matched
+    written = True
+    if search.xmp:
+        from warpcore.transfer.tagging import tag_found
+
+        written = show_tagged(tag_found(entries, kept), aside=True)
+    return bool(kept) if people else matched, written
 
 
 def _holds_photos(path: Path) -> bool:
@@ -110,22 +155,21 @@ def _holds_photos(path: Path) -> bool:
 
 
 @contextlib.contextmanager
-def _listed(sources: Sequence[str]) -> Iterator[list["Entry"]]:
+def _listed(sources: Sequence[str], index: Path | None) -> Iterator[tuple[list["Entry"], "Index | None"]]:
     """List the photos. With several sources, each path begins with its source."""
-    from warpcore.imaging.files import read_file
-    from warpcore.transfer.sources import Entry, open_source, photos_only
+    from warpcore.transfer.index import open_photos
+    from warpcore_client.sources.entries import Entry
+    from warpcore_client.sources.files import read_file
 
     with contextlib.ExitStack() as stack:
-        entries = []
+        entries, opened = [], None
         for path in map(Path, sources):
             if _holds_photos(path):
-                inside = photos_only(stack.enter_context(open_source(path)))
+                inside, opened = stack.enter_context(open_photos(path, index))
                 entries += [e._replace(file=str(path / e.file)) for e in inside] if sources[1:] else inside
             else:
-                entries.append(Entry(str(path), "", functools.partial(read_file, path)))
-        if not entries:
-            raise InputError("empty_source", "There are no files to search.")
-        yield entries
+                entries.append(Entry(str(path), "", functools.partial(read_file, path), path=path))
+        yield entries, opened
 
 
 def _brief(found: "SearchedFile") -> "SearchedFile":

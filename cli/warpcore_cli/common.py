@@ -1,19 +1,24 @@
 """What the commands share. Nothing heavy is imported here, so that `--help` is quick."""
 
+import logging
 import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
-from warpcore_cli.backend import PAGE
-
 if TYPE_CHECKING:
+    from warpcore import Galleries
     from warpcore.results import IdentityInfo
-    from warpcore_cli.local import Local
-    from warpcore_cli.remote import Remote
+    from warpcore_client import Client
 
-Backend: TypeAlias = "Local | Remote"
+Backend: TypeAlias = "Galleries | Client"
+"""The local data folder, or a server. Both have the same methods."""
+
+PAGE = 1000
+FLAGS = {"reverse", "halves", "boundary", "deviation"}
+"""The algorithms' options that take no value. Looking them up would import Numba."""
 
 Server = Annotated[
     str | None,
@@ -26,6 +31,13 @@ Detect = Annotated[bool, typer.Option(help="Find the faces; with --no-detect eac
 Recogniser = Annotated[
     str | None,
     typer.Option(help="sface, codebook or a network in the model folder; by default the best installed."),
+]
+
+IndexFile = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", dir_okay=False, help="Keep the photos' signatures here, to describe none twice."
+    ),
 ]
 
 EXTRA_OPTIONS = {"allow_extra_args": True, "ignore_unknown_options": True}
@@ -43,7 +55,7 @@ def split_options(arguments: Sequence[str]) -> tuple[list[str], dict[str, str]]:
             plain.append(argument)
             continue
         name, equals, value = argument[2:].partition("=")
-        if not equals and _is_flag(name.removeprefix("no-")):
+        if not equals and name.removeprefix("no-") in FLAGS:
             said = rest.pop(0) if rest and rest[0].lower() in ("true", "false") else None
             name, value = name.removeprefix("no-"), said or str(not name.startswith("no-")).lower()
         elif not equals:
@@ -60,31 +72,59 @@ def parse_options(arguments: Sequence[str]) -> dict[str, str]:
     return options
 
 
-def _is_flag(name: str) -> bool:
-    from warpcore.gallery.public import Options
+def without_none(fields: dict[str, Any]) -> dict[str, Any]:
+    """Leave out the options that the user did not give."""
+    return {name: value for name, value in fields.items() if value is not None}
 
-    return name in Options.model_fields and Options.model_fields[name].annotation is bool
 
+def open_backend(
+    server: str | None, progress: Callable[[int, int], object] | None = None, *, workers: bool = False
+) -> Backend:
+    """Return the server at a URL, or the local data folder.
 
-def open_backend(server: str | None) -> Backend:
-    """Return the server at a URL, or the local data folder."""
+    `progress` is told what is done and the total. With `workers`, a search goes to any that are set up.
+    """
     if server:
-        from warpcore_cli.remote import Remote
+        return connect(server, progress)
+    prepare_to_compute()
+    from warpcore import Control, Galleries
 
-        return Remote(server)
-    use_own_threads()
-    announce_compiling()
-    from warpcore_cli.local import Local
+    galleries = Galleries.open(control=Control(progress=progress) if progress else None)
+    if not workers:
+        return galleries
+    from warpcore_worker.mode import choose_runner
 
-    return Local()
+    return galleries._replace(runner=choose_runner(galleries.catalog))
+
+
+def connect(server: str, progress: Callable[[int, int], object] | None = None) -> "Client":
+    """Return a client with the key of the environment."""
+    from warpcore_client import Client
+
+    key = os.environ.get("WARPCORE_API_KEY")
+    if not key and os.environ.get("WARPCORE_SECRETS_DIR"):  # the settings are slow to import
+        from warpcore.settings import Settings
+
+        key = secret.get_secret_value() if (secret := Settings().api_key) else None
+    return Client(server, key, timeout=None, progress=progress)
 
 
 def all_identities(backend: Backend, gallery: str, **query: Any) -> list["IdentityInfo"]:
     """Return the identities on every page of a list."""
-    people = list((page := backend.identities(gallery, limit=PAGE, **query)).identities)
+    opened = backend.gallery(gallery)
+    people = list((page := opened.identities(limit=PAGE, **query)).identities)
     while page.next:
-        people += (page := backend.identities(gallery, limit=PAGE, after=page.next, **query)).identities
+        people += (page := opened.identities(limit=PAGE, after=page.next, **query)).identities
     return people
+
+
+def prepare_to_compute() -> None:
+    """Call this before the library is imported. It will say when it compiles, and what runs its networks."""
+    use_own_threads()
+    announce_compiling()
+    if os.environ.get("WARPCORE_PROVIDERS") and not (log := logging.getLogger("warpcore.networks")).handlers:
+        log.setLevel(logging.INFO)
+        log.addHandler(logging.StreamHandler())
 
 
 def use_own_threads() -> None:

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from warpcore.errors import UnavailableError, invalid_option
-from warpcore_cli.backend import without_none
-from warpcore_cli.common import Recogniser, parse_options
+from warpcore_cli.common import Recogniser, parse_options, without_none
 from warpcore_cli.output import progress_bar, say, show_table
 
 if TYPE_CHECKING:

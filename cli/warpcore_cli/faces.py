@@ -1,16 +1,28 @@
 """The commands that take photos."""
 
 import collections
+import contextlib
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from warpcore.errors import InputError, WarpcoreError
+import warpcore
+from warpcore.errors import AccessError, InputError, WarpcoreError
 from warpcore_cli import batch, output
-from warpcore_cli.backend import without_none
-from warpcore_cli.common import Detect, Json, Recogniser, Server, open_backend, split_options
+from warpcore_cli.common import (
+    Detect,
+    IndexFile,
+    Json,
+    Recogniser,
+    Server,
+    connect,
+    open_backend,
+    prepare_to_compute,
+    split_options,
+    without_none,
+)
 
 if TYPE_CHECKING:
     from warpcore.results import FileReport
@@ -45,24 +57,30 @@ def enroll(
 
     The source is a folder per person, a flat folder of files named after their people, a zip of
     either, or a CSV file with the columns path and identity. Its column box picks a face, and its
-    further columns are metadata. Exits with 1 if any file failed.
+    further columns are metadata. A photo's XMP face regions name its faces, unless --layout is given.
+    Exits with 1 if any file failed.
 
     Example: warpcore enroll staff photos/
     """
-    from warpcore.transfer.sources import open_source
+    from warpcore_client.sources.entries import open_source
 
     with open_source(source) as entries:
         if not entries:
             raise InputError("empty_source", f"{source} holds no files to enroll.")
-        backend, reports = open_backend(server), []
-        if backend.create(gallery, recogniser):
+        backend, reports = open_backend(server), list["FileReport"]()
+        if backend.create(gallery, recogniser=recogniser):
             output.say(f"Created the gallery {gallery}.", aside=as_json)
-        if recogniser is None and (notice := backend.info(gallery).notice):
-            output.say(notice, aside=True)
+        with contextlib.suppress(AccessError):  # a key may enroll and not read
+            if recogniser is None and (notice := backend.gallery(gallery).info().notice):
+                output.say(notice, aside=True)
         with output.progress_bar("Enrolling", len(entries)) as update:
-            for report in backend.enroll(gallery, entries, detect, pick, layout):
+            if server:  # it reports on the files only when a whole zip of them is done
+                backend = connect(server, lambda done, _: update(completed=len(reports) + done))
+            for report in backend.gallery(gallery).enroll_files(
+                entries, detect=detect, pick=pick, layout=layout
+            ):
                 reports.append(report)
-                update(advance=1)
+                update(completed=len(reports))
     counts = collections.Counter(report.status for report in reports)
     if as_json:
         totals = {
@@ -100,10 +118,10 @@ def detect(
 
     Example: warpcore detect team.jpg
     """
-    backend = open_backend(server)
-    from warpcore.imaging.files import read_file
-
-    found = backend.detect(read_file(image), {"signatures": signatures, "recogniser": recogniser})
+    if not server:
+        prepare_to_compute()
+    find = connect(server).detect if server else warpcore.detect
+    found = find(*_read([image]), signatures=signatures, recogniser=recogniser)
     if as_json:
         output.show_json(found)
     else:
@@ -128,6 +146,10 @@ def identify(
             metavar="NAME", help="Keep only what shows this identity; repeated, all of them together."
         ),
     ] = None,
+    index: IndexFile = None,
+    xmp: Annotated[
+        bool, typer.Option("--xmp", help="Write the matches into XMP sidecars beside the photos.")
+    ] = False,
     every: Annotated[float, typer.Option(help="Seconds between the frames taken from a video.")] = 0.5,
     server: Server = None,
     as_json: Json = False,
@@ -141,33 +163,36 @@ def identify(
 
     Example: warpcore identify staff door.jpg --algorithm ctsdp --search fast --json
     """
-    backend, (plain, options) = open_backend(server), split_options(arguments)
+    plain, options = split_options(arguments)
     if len(plain) < 2:
         raise typer.BadParameter("Give a gallery and at least one image.")
     gallery, *images = plain
     chosen = {"search": search, "top_k": top_k, "false_match_rate": false_match_rate, "threshold": threshold}
     if as_json and as_csv:
         raise typer.BadParameter("Choose --json or --csv.")
-    request = _request([], detect, options | chosen | {"algorithm": algorithm, "liveness": liveness})
-    if person or as_csv or any(map(batch.is_collection, images)):
-        view = batch.View(person or [], as_json, as_csv)
-        if batch.is_video(images, server):
-            matched = batch.show_video(gallery, images[0], every, request.options, view)
+    batch.check_index(index, images, server)
+    options = without_none(options | chosen | {"algorithm": algorithm, "liveness": liveness})
+    if person or as_csv or xmp or any(map(batch.is_collection, images)):
+        view, written = batch.View(person or [], as_json, as_csv), True
+        if not batch.is_video(images, server):
+            how = batch.Search(detect, options, index, xmp)
+            matched, written = batch.show_photos(open_backend(server), gallery, images, how, view)
+        elif xmp:
+            raise typer.BadParameter("--xmp is for photos.")
         else:
-            matched = batch.show_photos(backend, gallery, images, request, view)
-        raise typer.Exit(1 if check and not matched else 0)
-    request = _request(images, detect, request.options)
+            matched = batch.show_video(gallery, images[0], every, options, view)
+        raise typer.Exit(1 if (check and not matched) or not written else 0)
+    files = _read(images)
     with output.progress_bar("Searching") as update:
+        backend = open_backend(server, lambda done, total: update(completed=done, total=total), workers=True)
         try:
-            found = backend.identify(
-                gallery, request, lambda done, total: update(completed=done, total=total)
-            )
+            found = (opened := backend.gallery(gallery)).identify(*files, detect=detect, **options)
         except WarpcoreError as error:
             error.message = re.sub(r"^Image (\d+)(?=:)", lambda index: images[int(index[1])], error.message)
             raise
     if as_json:
         output.show_json(found)
-    if algorithm == "cascade" and not server and (notice := backend.info(gallery).notice):
+    if algorithm == "cascade" and not server and (notice := opened.info().notice):
         output.say(notice, aside=True)
     for skipped in found.skipped:
         output.say(f"{images[skipped.image]}: {skipped.detail}", aside=True)
@@ -202,10 +227,10 @@ def verify(
 
     Example: warpcore verify passport.jpg selfie.heic
     """
-    backend, (images, options) = open_backend(server), _pair(arguments)
+    images, options = _pair(arguments)
     chosen = {"algorithm": algorithm, "false_match_rate": false_match_rate, "threshold": threshold}
     chosen |= {"recogniser": recogniser, "liveness": liveness}
-    verdict = backend.verify(_request(images, detect, options | chosen))
+    verdict = _comparing(server).verify(*_read(images), detect=detect, **without_none(options | chosen))
     if as_json:
         output.show_json(verdict)
     else:
@@ -230,8 +255,10 @@ def explain(
 
     Example: warpcore explain a.jpg b.jpg -o why.png --tau 0.9
     """
-    backend, (images, options) = open_backend(server), _pair(arguments)
-    out.write_bytes(backend.explain(_request(images, detect, options | {"algorithm": algorithm})))
+    images, options = _pair(arguments)
+    out.write_bytes(
+        _comparing(server).explain(*_read(images), detect=detect, **options | {"algorithm": algorithm})
+    )
     if as_json:
         output.show_json({"file": str(out)})
     else:
@@ -259,8 +286,17 @@ def _pair(arguments: list[str]) -> tuple[list[str], dict[str, str]]:
     return images, options
 
 
-def _request(images: list[str], detect: bool, options: dict[str, Any]) -> Any:
-    from warpcore.imaging.files import read_file
-    from warpcore_cli.backend import Request
+def _read(images: list[str]) -> list[bytes]:
+    from warpcore_client.sources.files import read_file
 
-    return Request([read_file(image) for image in images], detect, without_none(options))
+    return [read_file(image) for image in images]
+
+
+def _comparing(server: str | None) -> Any:
+    """Return what has `verify` and `explain`."""
+    if server:
+        return connect(server)
+    prepare_to_compute()
+    from warpcore_cli import local
+
+    return local

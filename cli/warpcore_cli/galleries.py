@@ -1,6 +1,7 @@
 """`warpcore gallery`."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -21,7 +22,7 @@ def list_galleries(server: Server = None, as_json: Json = False) -> None:
 
     Example: warpcore gallery list --server http://127.0.0.1:8000
     """
-    galleries = open_backend(server).galleries()
+    galleries = open_backend(server).list()
     output.show_json({"galleries": galleries}) if as_json else _show(galleries)
 
 
@@ -32,7 +33,7 @@ def show(gallery: str, server: Server = None, as_json: Json = False) -> None:
     Example: warpcore gallery show staff
     """
     backend = open_backend(server)
-    info, people = backend.info(gallery), all_identities(backend, gallery)
+    info, people = backend.gallery(gallery).info(), all_identities(backend, gallery)
     if as_json:
         output.show_json(info.model_dump(mode="json") | {"people": people})
         return
@@ -58,11 +59,16 @@ def delete(
     """
     if identity is not None and face is not None:
         raise typer.BadParameter("Give --identity or --face, not both.")
-    backend = open_backend(server)
-    if identity is None and face is None and not yes:
-        question = f"Erase {gallery} and its {backend.info(gallery).faces} faces? (--yes skips this question)"
-        typer.confirm(question, abort=True, err=True)
-    erased = backend.delete(gallery, face, identity)
+    opened = open_backend(server).gallery(gallery)
+    if identity is None and face is None:
+        erased = len(opened)
+        if not yes:
+            typer.confirm(
+                f"Erase {gallery} and its {erased} faces? (--yes skips this question)", abort=True, err=True
+            )
+        opened.drop()
+    else:
+        erased = opened.delete(face, identity=identity)
     output.show_json({"deleted": erased}) if as_json else output.say(f"Faces erased: {erased}.")
     raise typer.Exit(1 if identity is not None and not erased else 0)
 
@@ -83,7 +89,8 @@ def export(
     """
     first, written = out or Path(f"{gallery}.zip"), []
     with output.progress_bar("Exporting, MB") as update:
-        for number, part in enumerate(open_backend(server).export(gallery), 1):
+        parts: Iterable[Iterable[bytes]] = open_backend(server).gallery(gallery).export()
+        for number, part in enumerate(parts, 1):
             path = first.with_stem(f"{first.stem}-{number}") if number > 1 else first
             # An earlier export stays until this one is whole.
             partial = path.with_name(f".{path.name}.partial")
@@ -112,11 +119,9 @@ def rebuild(
 
     Example: warpcore models fetch && warpcore gallery rebuild staff
     """
-    backend = open_backend(server)
-    with output.progress_bar("Rebuilding", backend.info(gallery).faces) as update:
-        info = backend.rebuild(
-            gallery, {"detector": detector, "recogniser": recogniser}, lambda faces: update(advance=faces)
-        )
+    opened = open_backend(server).gallery(gallery)
+    with output.progress_bar("Rebuilding", len(opened)) as update:
+        info = opened.rebuild(detector, lambda faces: update(advance=faces), recogniser=recogniser)
     output.show_json(info) if as_json else _show([info])
 
 

@@ -49,6 +49,7 @@ app.command()(faces.detect)
 for _command in (faces.identify, faces.verify, faces.explain):
     app.command(context_settings=EXTRA_OPTIONS)(_command)
 app.command()(sorting.group)
+app.command()(sorting.write_xmp)
 app.command()(sorting.review)
 app.command(context_settings=EXTRA_OPTIONS)(watch.watch)
 app.command()(services.serve)

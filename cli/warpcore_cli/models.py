@@ -51,7 +51,7 @@ def train(
     from warpcore.recognisers.training import train as training
     from warpcore.recognisers.training.photos import load_labelled
     from warpcore.settings import Settings
-    from warpcore.transfer.sources import open_source
+    from warpcore_client.sources.entries import open_source
 
     model_dir = Settings().model_dir
     path = out or model_dir / time.strftime("model-%Y%m%d-%H%M%S.npz", time.gmtime())

@@ -8,7 +8,7 @@ import typer
 
 from warpcore.errors import InputError
 from warpcore_cli import output
-from warpcore_cli.common import Json, Server, all_identities, open_backend
+from warpcore_cli.common import PAGE, Json, Server, all_identities, connect, open_backend
 
 if TYPE_CHECKING:
     from warpcore.results import IdentityInfo, StoredFace
@@ -44,7 +44,8 @@ def add(
 
     Example: warpcore people add staff "Ada Lovelace" --metadata '{"desk": 4}'
     """
-    person = open_backend(server).add_identity(gallery, identity, _parsed(metadata))
+    opened = connect(server).gallery(gallery, create=False) if server else open_backend(None).gallery(gallery)
+    person = opened.add_identity(identity, metadata=_parsed(metadata))
     output.show_json(person) if as_json else _show_people([person])
 
 
@@ -64,8 +65,8 @@ def edit(
 
     Example: warpcore people edit staff Adda --name Ada --merge
     """
-    changes = {"name": name, "metadata": _parsed(metadata), "merge": merge}
-    person = open_backend(server).edit_identity(gallery, identity, changes)
+    opened = open_backend(server).gallery(gallery)
+    person = opened.edit_identity(identity, name=name, metadata=_parsed(metadata), merge=merge)
     output.show_json(person) if as_json else _show_people([person])
 
 
@@ -75,10 +76,10 @@ def faces(gallery: str, identity: str, server: Server = None, as_json: Json = Fa
 
     Example: warpcore people faces staff Ada
     """
-    backend = open_backend(server)
-    found = list((page := backend.faces(gallery, identity, None)).faces)
+    opened = open_backend(server).gallery(gallery)
+    found = list((page := opened.faces(identity=identity, limit=PAGE)).faces)
     while page.next:
-        found += (page := backend.faces(gallery, identity, page.next)).faces
+        found += (page := opened.faces(identity=identity, after=page.next, limit=PAGE)).faces
     output.show_json({"faces": found}) if as_json else _show_faces(found)
 
 
@@ -95,8 +96,11 @@ def edit_face(
 
     Example: warpcore people edit-face staff 00000000002a --identity Ada
     """
-    changes = {"identity": identity, "metadata": _parsed(metadata)}
-    face = open_backend(server).edit_face(gallery, face_id, changes)
+    face = (
+        open_backend(server)
+        .gallery(gallery)
+        .edit_face(face_id, identity=identity, metadata=_parsed(metadata))
+    )
     output.show_json(face) if as_json else _show_faces([face])
 
 

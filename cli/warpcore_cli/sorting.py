@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from warpcore.errors import InputError
-from warpcore_cli import output
-from warpcore_cli.common import Detect, Json, Recogniser, Server, open_backend
+from warpcore_cli import batch, output
+from warpcore_cli.common import Detect, IndexFile, Json, Recogniser, Server, open_backend, use_own_threads
 
 
 def group(
@@ -17,6 +17,10 @@ def group(
     ] = Path("groups"),
     recogniser: Recogniser = None,
     detect: Detect = True,
+    without: Annotated[
+        str | None, typer.Option(metavar="GALLERY", help="Leave out the people whom this gallery knows.")
+    ] = None,
+    index: IndexFile = None,
     server: Server = None,
     as_json: Json = False,
 ) -> None:
@@ -26,21 +30,27 @@ def group(
 
     Example: warpcore group party/ -o groups
     """
-    backend = open_backend(server)
+    use_own_threads()
     from warpcore.transfer.contact_sheet import LIST, SHEET, write_groups
-    from warpcore.transfer.sources import open_source, photos_only
+    from warpcore.transfer.index import open_photos
+    from warpcore_client import Client
 
+    batch.check_index(index, [str(source)], server)
     if not source.is_dir() and source.suffix.lower() != ".zip":
         raise typer.BadParameter("Give a folder or a zip.")
     if (out / LIST).exists():
         raise InputError(
             "file_exists", f"{out / LIST} exists, and may hold names. Delete it, or give another -o."
         )
-    with open_source(source) as listed:
-        if not (entries := photos_only(listed)):
+    with open_photos(source, index) as (entries, opened):
+        if not entries:
             raise InputError("empty_source", f"{source} holds no files to group.")
         with output.progress_bar("Grouping", len(entries)) as update:
-            found = backend.group(entries, detect, recogniser, lambda done: update(completed=done))
+            backend = open_backend(server, lambda done, _: update(completed=done))
+            if isinstance(backend, Client):
+                found = backend.group_files(entries, detect, recogniser, without)
+            else:
+                found = backend.group_files(entries, detect, recogniser, without, opened)
         write_groups(found.groups, entries, source, out)
     if as_json:
         output.show_json(found)
@@ -49,7 +59,26 @@ def group(
         output.show_table(("File", "Problem"), ((file.file, file.detail) for file in found.skipped))
     grouped = sum(len(each.faces) for each in found.groups)
     output.say(f"{grouped} of {found.faces} faces are in {found.total} groups. Look at {out / SHEET}.")
+    if without:
+        output.say(f"{found.known} faces were left out, as {without} knows those people.")
     output.say(f"Type names into {out / LIST}, then run: warpcore enroll GALLERY {out / LIST}")
+
+
+def write_xmp(
+    listed: Annotated[Path, typer.Argument(metavar="CSV", exists=True, dir_okay=False)], as_json: Json = False
+) -> None:
+    """Write the names in a grouping's CSV file into XMP sidecars, for photo managers to read.
+
+    Exits with 1 if any sidecar could not be written.
+
+    Example: warpcore write-xmp groups/groups.csv
+    """
+    import warpcore
+
+    reports = warpcore.write_xmp(listed)
+    if as_json:
+        output.show_json({"files": reports})
+    raise typer.Exit(0 if batch.show_tagged(reports, aside=as_json) else 1)
 
 
 def review(gallery: str, server: Server = None, as_json: Json = False) -> None:
@@ -58,7 +87,7 @@ def review(gallery: str, server: Server = None, as_json: Json = False) -> None:
     Example: warpcore review staff
     """
     with output.progress_bar("Reviewing"):
-        found = open_backend(server).review(gallery)
+        found = open_backend(server).gallery(gallery).review()
     if as_json:
         output.show_json(found)
         return

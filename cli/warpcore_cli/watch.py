@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from warpcore_cli import output
-from warpcore_cli.backend import without_none
-from warpcore_cli.common import announce_compiling, split_options, use_own_threads
+from warpcore_cli.common import prepare_to_compute, split_options, without_none
 from warpcore_cli.faces import Rate, Threshold
 
 if TYPE_CHECKING:
@@ -49,8 +48,7 @@ def watch(
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, ask_to_stop)
-    use_own_threads()
-    announce_compiling()
+    prepare_to_compute()
     import warpcore
     from warpcore.settings import Settings
 

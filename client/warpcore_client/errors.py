@@ -10,6 +10,9 @@ from typing import Any
 class WarpcoreError(Exception):
     """Something was refused, for the reason in the message."""
 
+    status: int | None = None  # of the reply, if a server refused it
+    retry_after: float | None = None  # seconds, if the server said when to try again
+
     def __init__(self, code: str, message: str) -> None:
         super().__init__(code, message)
         self.code, self.message = code, message
@@ -24,6 +27,18 @@ class InputError(WarpcoreError, ValueError):
 
 class TooLargeError(InputError):
     """An input is past one of the `limits`."""
+
+
+class SeveralFacesError(InputError):
+    """An image shows several faces where one is needed."""
+
+    def __init__(self, code: str, message: str, boxes: list[Any] | None = None) -> None:
+        super().__init__(code, message)
+        self.boxes = boxes or []  # with x, y, width and height in the upright image, largest first
+
+
+class AccessError(WarpcoreError):
+    """The key is missing or wrong, or does not allow this."""
 
 
 class NotFoundError(WarpcoreError, LookupError):
@@ -45,7 +60,7 @@ def too_large(what: str, limit: str) -> TooLargeError:
 
 def forbidden(message: str) -> WarpcoreError:
     """Return the error for something that the caller may not do."""
-    return WarpcoreError("forbidden", message)
+    return AccessError("forbidden", message)
 
 
 def invalid_option(message: str) -> InputError:

@@ -14,6 +14,8 @@ JobState: TypeAlias = Literal["held", "queued", "running", "done", "failed", "ca
 VisitDecision: TypeAlias = Literal["pending", "match", "no_match", "not_live"]
 Liveness: TypeAlias = Literal["off", "passive", "challenge"]
 Prompt: TypeAlias = Literal["front", "left", "right"]
+DetectorName: TypeAlias = Literal["yunet", "viola-jones"]
+Pick: TypeAlias = Literal["largest"]
 Order: TypeAlias = Literal["enrollment", "name"]
 Scope: TypeAlias = Literal["identify", "enroll", "read", "delete", "admin"]
 Outcome: TypeAlias = Literal["ok", "unauthorized", "forbidden", "failed"]
@@ -24,7 +26,7 @@ _NOTICE = "With `liveness`: that a face is a copy, or why it cannot be judged. N
 class Value(BaseModel):
     """An immutable record."""
 
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, defer_build=True, json_schema_serialization_defaults_required=True)
 
 
 class Rectangle(Value):
@@ -40,6 +42,31 @@ class Rectangle(Value):
         """Round (x, y, width, height)."""
         x, y, width, height = map(round, box)
         return cls(x=x, y=y, width=width, height=height)
+
+
+class Size(Value):
+    """The upright image in which a box lies, in pixels."""
+
+    width: int
+    height: int
+
+    @classmethod
+    def of(cls, size: tuple[int, int] | None) -> "Size | None":
+        """Name (width, height), if they are known."""
+        return size and cls(width=size[0], height=size[1])
+
+
+class Problem(BaseModel):
+    """Why a request was refused, as RFC 9457 has it."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    code: str = Field(description="Stable, such as `no_face`, `too_large` or `unknown_gallery`.")
+    boxes: list[Rectangle] | None = Field(None, description="With `several_faces`, the largest first.")
 
 
 class Failure(Value):
@@ -80,6 +107,7 @@ class Result(Value):
 
     image: int = Field(description="Which of the request's images holds the face, from 0.")
     box: Rectangle
+    image_size: Size | None = None
     decision: Decision
     match: str | None
     reason: Failure | None = Field(None, description="Why a score that passes the threshold is no match.")
@@ -127,6 +155,18 @@ class GalleryInfo(Value):
     notice: str | None = Field(None, description="What a better detector or recogniser would gain, and how.")
 
 
+class GalleryList(Value):
+    """The galleries that a key may see."""
+
+    galleries: list[GalleryInfo]
+
+
+class Erased(Value):
+    """How much was erased."""
+
+    deleted: int
+
+
 class StoredFace(Value):
     """An enrolled face."""
 
@@ -149,6 +189,7 @@ class Enrollment(StoredFace):
     """The face that an enrollment stored, or found already there."""
 
     created: bool
+    image_size: Size | None = None
     other_faces: list[Rectangle] = Field([], description="Faces in the image that were passed over.")
     resembles: list[Resemblance] = Field([], description="Other identities that it matches, best first.")
 
@@ -168,6 +209,7 @@ class Detections(Value):
     """The usable faces in an image, largest first."""
 
     faces: list[DetectedFace]
+    image_size: Size | None = None
 
 
 class IdentityInfo(Value):
@@ -303,6 +345,12 @@ class VisitPage(Value):
     next: str | None = Field(description="Pass it as `after` for the next page.")
 
 
+class CameraList(Value):
+    """The cameras that are in the log."""
+
+    cameras: list[str]
+
+
 class AttendedDay(Value):
     """When someone was first and last seen on a day."""
 
@@ -363,6 +411,7 @@ class GroupedFace(Value):
 
     file: str
     box: Rectangle
+    image_size: Size | None = None
 
 
 class Group(Value):
@@ -386,6 +435,15 @@ class Grouping(Value):
     total: int = Field(description="The number of groups.")
     groups: list[Group] = Field(description="The largest first.")
     skipped: list[SkippedFile] = []
+    known: int = Field(0, description="Faces that were left out, as the gallery `without` knows the person.")
+
+
+class TaggedFile(Value):
+    """What was written into one photo's XMP sidecar."""
+
+    file: str
+    written: list[str] = Field([], description="The names that it did not have before.")
+    error: Failure | None = None
 
 
 class Duplicate(Value):
@@ -476,6 +534,12 @@ class KeyInfo(Value):
     galleries: list[str] | None = Field(description="Null stands for all.")
     expires: datetime | None
     created_at: datetime
+
+
+class KeyList(Value):
+    """The keys that have not been revoked, oldest first."""
+
+    keys: list[KeyInfo]
 
 
 class NewKey(KeyInfo):

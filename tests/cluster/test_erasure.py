@@ -17,7 +17,7 @@ from warpcore.features.table import describe
 from warpcore.recognisers.sketch import sketches
 from warpcore.store import schema
 from warpcore.store.derived import read_crop
-from warpcore.transfer.sources import Entry, open_source
+from warpcore_client.sources.entries import Entry, open_source
 
 pytestmark = pytest.mark.slow
 

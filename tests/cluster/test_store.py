@@ -15,7 +15,7 @@ from tests.servers import free_port
 from warpcore.errors import NotFoundError, UnavailableError
 from warpcore.store import schema
 from warpcore.store.database import Database
-from warpcore.transfer.sources import Entry, zip_entries
+from warpcore_client.sources.entries import Entry, zip_entries
 
 pytestmark = pytest.mark.slow
 

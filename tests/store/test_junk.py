@@ -8,7 +8,7 @@ import sqlalchemy as sa
 import warpcore
 from tests.jobs.helpers import stage
 from tests.photos import zipped
-from warpcore.transfer.sources import zip_entries
+from warpcore_client.sources.entries import zip_entries
 
 
 def junk(gallery, count, data):

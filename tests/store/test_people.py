@@ -14,7 +14,7 @@ from tests.variety import NAMES
 from warpcore.errors import ConflictError, InputError, NotFoundError
 from warpcore.jobs import bulk, searches, staging
 from warpcore.store import name_index
-from warpcore.transfer.sources import Entry, zip_entries
+from warpcore_client.sources.entries import Entry, zip_entries
 
 
 def listed(gallery, **query):

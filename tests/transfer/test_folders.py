@@ -8,7 +8,7 @@ import pytest
 from tests.photos import zipped
 from warpcore.errors import InputError
 from warpcore.transfer.folders import settle
-from warpcore.transfer.sources import zip_entries
+from warpcore_client.sources.entries import zip_entries
 
 UNCLEAR = "?"
 ALIKE, DOUBTFUL, UNLIKE = 0.75, 0.49, 0.3

@@ -12,7 +12,7 @@ from warpcore.detection.detect import Detector
 from warpcore.errors import InputError
 from warpcore.recognisers import scores, table
 from warpcore.transfer.folders import settle
-from warpcore.transfer.sources import zip_entries
+from warpcore_client.sources.entries import zip_entries
 
 PEOPLE, PHOTOS, LAYOUTS = range(20, 40), 5, 200  # the bars were not chosen on these people
 

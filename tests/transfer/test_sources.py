@@ -4,10 +4,10 @@ import zipfile
 import pytest
 
 from tests.photos import zipped
-from warpcore import limits
 from warpcore.errors import InputError, TooLargeError
 from warpcore.transfer.archive import read_sidecar
-from warpcore.transfer.sources import open_source, zip_entries
+from warpcore_client import limits
+from warpcore_client.sources.entries import open_source, zip_entries
 
 CLUTTER = [
     ".DS_Store",

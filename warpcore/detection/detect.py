@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeAlias
 
 from warpcore import downloads
 from warpcore.detection import viola_jones_search, yunet, yunet_search
@@ -11,10 +10,9 @@ from warpcore.imaging import memory
 from warpcore.imaging.decode import Photo
 from warpcore.imaging.geometry import Box, Pixels
 from warpcore.imaging.sighting import Detection, Sighting
+from warpcore.results import DetectorName as DetectorName
 
 YUNET_FILE = downloads.YUNET.name
-
-DetectorName: TypeAlias = Literal["yunet", "viola-jones"]
 
 
 @dataclass(frozen=True)

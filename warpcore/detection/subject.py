@@ -1,26 +1,16 @@
 """Choosing the face that a photo is about."""
 
 import math
-from typing import Literal, TypeAlias
 
-from warpcore.errors import InputError
+from warpcore.errors import SeveralFacesError
 from warpcore.imaging.decode import Photo
 from warpcore.imaging.face import STORED_SIDE, box_in_original, stored_reach
 from warpcore.imaging.geometry import Box
 from warpcore.imaging.sighting import Sighting
-
-Pick: TypeAlias = Literal["largest"]
+from warpcore.results import Pick as Pick
 
 _BYSTANDER = 0.5  # a face under this share of the largest one's size is not the photo's subject
 _REFRAMED = 1.12  # detected again, 99% of stored faces seem under 1.1 times as far from the edge as they are
-
-
-class SeveralFacesError(InputError):
-    """An image shows several faces where one is needed."""
-
-    def __init__(self, code: str, message: str, boxes: list[Box] | None = None) -> None:
-        super().__init__(code, message)
-        self.boxes = boxes or []  # in the original's coordinates, largest first
 
 
 def only(photo: Photo, found: list[Sighting]) -> Sighting:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from warpcore.evaluation.samples import data_error
-from warpcore.imaging.files import IMAGE_SUFFIXES, walk
+from warpcore_client.sources.files import IMAGE_SUFFIXES, walk
 
 
 def images(folder: Path) -> list[Path]:

@@ -15,9 +15,9 @@ from warpcore.errors import InputError, naming
 from warpcore.imaging import quality
 from warpcore.imaging.decode import decode
 from warpcore.imaging.face import Face
-from warpcore.imaging.files import read_file
 from warpcore.imaging.geometry import Box, Point, resize
 from warpcore.search.method import Method
+from warpcore_client.sources.files import read_file
 
 T = TypeVar("T")
 Occlusion: TypeAlias = Literal["none", "eyes", "mouth", "block"]

@@ -1,13 +1,16 @@
 """Where the faces in an image are."""
 
+import os
+
 from warpcore.detection.detect import Detector
 from warpcore.detection.load import load_faces
 from warpcore.errors import InputError, TooLargeError
-from warpcore.imaging.decode import Source
+from warpcore.imaging.decode import Source, decode
 from warpcore.imaging.face import Face
 from warpcore.recognisers import table
-from warpcore.results import DetectedFace, Detections, Rectangle
+from warpcore.results import DetectedFace, Detections, Rectangle, Size
 from warpcore.settings import Settings
+from warpcore_client.sources.files import read_file
 
 
 def detect(
@@ -31,7 +34,7 @@ def detect(
     """
     model_dir = (settings or Settings()).model_dir
     model = table.current(model_dir, recogniser) if signatures or recogniser else None
-    faces = _faces(image, Detector.open(model_dir))
+    faces, size = _faces(image, Detector.open(model_dir))
     described = model.signatures(faces).tolist() if model and signatures and faces else [None] * len(faces)
     return Detections(
         faces=[
@@ -42,14 +45,18 @@ def detect(
                 signature=signature,
             )
             for face, signature in zip(faces, described, strict=True)
-        ]
+        ],
+        image_size=Size.of(size),
     )
 
 
-def _faces(image: Source, detector: Detector) -> list[Face]:
+def _faces(image: Source, detector: Detector) -> tuple[list[Face], tuple[int, int] | None]:
+    """Return the usable faces, and the image's size."""
+    content = read_file(image) if isinstance(image, str | os.PathLike) else image
     try:
-        return load_faces(image, detector=detector)
+        faces = load_faces(content, detector=detector)
     except InputError as error:
         if isinstance(error, TooLargeError) or error.code == "unreadable_image":
             raise
-        return []
+        return [], decode(content).size
+    return faces, faces[0].image_size

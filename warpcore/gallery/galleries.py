@@ -4,7 +4,6 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from pathlib import Path
 from typing import IO, NamedTuple
 
 from warpcore.access.audit import AuditTrail
@@ -23,9 +22,10 @@ from warpcore.results import GalleryInfo, Grouping, Identification, Job
 from warpcore.settings import Settings
 from warpcore.store import rows
 from warpcore.store.derived import Recipe
-from warpcore.transfer.sources import Entry, open_source, photos_only, zip_entries
+from warpcore.transfer.index import Index, open_photos
 from warpcore.watching import upkeep
 from warpcore.watching.notices.sender import Sender, start_senders
+from warpcore_client.sources.entries import Entry, photos_only, zip_entries
 
 
 class Galleries(NamedTuple):
@@ -66,19 +66,29 @@ class Galleries(NamedTuple):
         with self.catalog.database.connect() as connection:
             return [rows.info(row) for row in rows.every(connection) if self.by.sees(row.id)]
 
-    def group(self, entries: Sequence[Entry], detect: bool, recogniser: str | None) -> Grouping:
+    def group_files(
+        self,
+        entries: Sequence[Entry],
+        detect: bool,
+        recogniser: str | None,
+        without: str | None = None,
+        index: Index | None = None,
+    ) -> Grouping:
         """Do what `warpcore.group` does, for files that are already listed."""
-        return grouping.group_entries(
-            Executor(self.catalog, self.control or Control()), entries, detect, recogniser
-        )
+        executor = Executor(self.catalog, self.control or Control())
+        return grouping.group_entries(executor, entries, detect, recogniser, self._searched(without), index)
 
     def start_grouping(
-        self, archive: IO[bytes], detect: bool, recogniser: str | None, key: str | None = None
+        self,
+        archive: IO[bytes],
+        detect: bool,
+        recogniser: str | None,
+        key: str | None = None,
+        without: str | None = None,
     ) -> Job:
         """Queue the same for a zip."""
-        return self.jobs.get(
-            grouping.stage(self.jobs, photos_only(zip_entries(archive)), detect, recogniser, key)
-        )
+        known, entries = self._searched(without), photos_only(zip_entries(archive))
+        return self.jobs.get(grouping.stage(self.jobs, entries, detect, recogniser, key, known))
 
     def continue_as_job(
         self,
@@ -125,25 +135,35 @@ class Galleries(NamedTuple):
         if self.catalog.is_outdated(row := self.catalog.find(name)):
             rebuild.upgrade(self.jobs, row)
 
+    def _searched(self, name: str | None) -> grouping.Newest | None:
+        if name is None:
+            return None
+        self.by.require("identify", gallery=name)
+        return self.gallery(name).newest
+
 
 def group(
     source: str | os.PathLike[str],
     *,
     detect: bool = True,
     recogniser: str | None = None,
+    without: str | None = None,
+    index: str | os.PathLike[str] | None = None,
     settings: Settings | None = None,
 ) -> Grouping:
-    """Find the people who recur in the photos of a folder or a zip. Nothing is stored.
+    """Find the people who recur in the photos of a folder or a zip.
 
     Args:
         source: The folder or the zip. Its files' names say nothing about who is in them.
         detect: False takes each whole image as a ready crop.
         recogniser: By default the best one that is installed.
+        without: The name of a gallery whose people are left out.
+        index: A file that keeps the photos' signatures, so that none is described twice.
         settings: By default those of the environment.
 
     Example:
         >>> [len(found.faces) for found in warpcore.group("party/").groups]  # doctest: +SKIP
         [12, 5, 2]
     """
-    with open_source(Path(source)) as entries:
-        return Galleries.open(settings).group(photos_only(entries), detect, recogniser)
+    with open_photos(source, index) as (entries, opened):
+        return Galleries.open(settings).group_files(entries, detect, recogniser, without, opened)

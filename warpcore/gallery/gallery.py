@@ -20,6 +20,7 @@ from warpcore.gallery.watch import Watching
 from warpcore.imaging.decode import Source
 from warpcore.imaging.face import Face
 from warpcore.jobs import bulk, imports, queue, rebuild, reports, review, searches, staging
+from warpcore.jobs.indexed import search_indexed
 from warpcore.results import (
     Enrollment,
     FileReport,
@@ -30,6 +31,7 @@ from warpcore.results import (
     Resemblance,
     Review,
     SearchedFile,
+    Size,
     Verdict,
 )
 from warpcore.search.identify import identify
@@ -41,7 +43,8 @@ from warpcore.settings import Settings
 from warpcore.store import names, reading, rows, writing
 from warpcore.store.gallery_row import GalleryRow
 from warpcore.transfer.archive import ExportPart
-from warpcore.transfer.sources import Entry, open_source, photos_only, zip_entries
+from warpcore.transfer.index import Index, open_photos
+from warpcore_client.sources.entries import Entry, open_source, photos_only, zip_entries
 
 _RESEMBLING = 5  # the most identities that an enrollment names
 
@@ -119,7 +122,7 @@ class Gallery(People, Visits, Watching):
         with self._change("enroll") as change:
             stored = writing.add(change, self.catalog.matching_recipe(change.gallery), new)
         return self._shown(stored, metadata=new.columns["metadata"]).model_copy(
-            update={"resembles": resembles}
+            update={"resembles": resembles, "image_size": Size.of(face.image_size)}
         )
 
     def enroll_from(
@@ -163,21 +166,30 @@ class Gallery(People, Visits, Watching):
         return identify(executor, self.catalog.find(self.serial), self.newest, images, detect, query)
 
     def identify_from(
-        self, source: str | os.PathLike[str], *, detect: bool = True, **options: Any
+        self,
+        source: str | os.PathLike[str],
+        *,
+        detect: bool = True,
+        index: str | os.PathLike[str] | None = None,
+        **options: Any,
     ) -> Iterator[SearchedFile]:
         """Yield who is in each photo of a folder or a zip. `options` are as for `identify`.
+
+        `index` names a file that keeps the photos' signatures, so that none is described twice.
 
         Example:
             >>> [found.file for found in gallery.identify_from("party/") if found.results]  # doctest: +SKIP
             ['1.jpg', '3.jpg']
         """
-        with open_source(Path(source)) as entries:
-            yield from self.identify_files(photos_only(entries), detect, options)
+        with open_photos(source, index) as (entries, opened):
+            yield from self.identify_files(entries, detect, options, opened)
 
     def identify_files(
-        self, entries: Sequence[Entry], detect: bool, options: dict[str, Any]
+        self, entries: Sequence[Entry], detect: bool, options: dict[str, Any], index: Index | None = None
     ) -> Iterator[SearchedFile]:
         """Do the same for files that are already listed."""
+        if index:
+            return search_indexed(self._executor().here(), self.newest, entries, detect, options, index)
         return searches.search_entries(self._executor().here(), self.newest, entries, detect, options)
 
     def verify(
@@ -248,13 +260,16 @@ class Gallery(People, Visits, Watching):
         detect: bool = True,
         pick: Pick | None = None,
         layout: Layout | None = None,
+        unwrap: bool = True,
         hold: bool = False,
         key: str | None = None,
     ) -> Job:
         """Queue the import of a zip. Here and below, the same idempotency `key` gives the same job again."""
         framing = bulk.Framing(detect, pick)
         return self.jobs.get(
-            imports.stage(self.jobs, self.newest(), zip_entries(archive), framing, layout, hold, key)
+            imports.stage(
+                self.jobs, self.newest(), zip_entries(archive, unwrap=unwrap), framing, layout, hold, key
+            )
         )
 
     def start_search(

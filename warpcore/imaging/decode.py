@@ -18,9 +18,9 @@ from PIL import Image, UnidentifiedImageError
 from warpcore import limits
 from warpcore.errors import InputError, too_large
 from warpcore.imaging import headers, memory
-from warpcore.imaging.files import check_size, read_file
-from warpcore.imaging.flatten import eight_bits, flatten
+from warpcore.imaging.flatten import eight_bits, flatten, is_sideways
 from warpcore.imaging.geometry import Pixels
+from warpcore_client.sources.files import check_size, read_file
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | NDArray[Any] | Image.Image
 
@@ -48,6 +48,13 @@ class Photo(NamedTuple):
     pixels: Pixels
     scale: float = 1.0  # pixels of the original per pixel here
     finer: Callable[[], "Photo"] | None = None  # decodes a reduced photo again, for its small faces
+    exact_size: tuple[int, int] | None = None  # of the original, which a reduced photo's shape only rounds
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and height of the upright original."""
+        height, width = self.pixels.shape[:2]
+        return self.exact_size or (round(width * self.scale), round(height * self.scale))
 
     def in_detail(self) -> "Photo":
         """Return the photo at the finest resolution that is used."""
@@ -91,10 +98,17 @@ def pixel_count(data: bytes) -> int:
     return 0
 
 
+@contextlib.contextmanager
+def opened(data: bytes) -> Iterator[Image.Image]:
+    """Open a file for what its header says, or refuse it if that is not of an image within the limits."""
+    with _damage_reported(), contextlib.closing(_open(_content(data))) as image:
+        yield image
+
+
 def check_format(data: bytes) -> None:
-    """Refuse a file whose header is not that of an image within the limits."""
-    with _damage_reported():
-        _open(_content(data)).close()
+    """Refuse a file that `opened` would."""
+    with opened(data):
+        pass
 
 
 def encode_png(pixels: Pixels) -> bytes:
@@ -171,9 +185,10 @@ def _memory_needed(image: Image.Image, content: bytes | Image.Image, detail: int
 
 def _read(image: Image.Image, content: bytes | Image.Image, factor: int) -> Photo:
     """Load an opened image, reduced by at most `factor`."""
-    side = max(image.size)
+    side, (width, height) = max(image.size), image.size
     with _damage_reported():
         if image is not content:  # a caller's own image is left as it is
             image.draft(None, (max(1, image.width // factor), max(1, image.height // factor)))
         pixels = flatten(image, factor // round(side / max(image.size)))
-    return Photo(pixels, side / max(pixels.shape[:2]))
+        size = (height, width) if is_sideways(image) else (width, height)
+    return Photo(pixels, side / max(pixels.shape[:2]), exact_size=size)

@@ -23,6 +23,7 @@ class Face:
 
     pixels: Pixels = field(repr=False)  # the face and a margin, at most STORED_SIDE a side
     box: Box  # in the upright original
+    image_size: tuple[int, int] | None = field(default=None, kw_only=True)  # of that; a stored face has none
     place: Detection | None  # in `pixels`; None for a ready crop, which fills them
     confidence: float | None = None  # the detector's, from 0 to 1; None if it did not find this face
     landmarks: tuple[Point, ...] = ()  # those of `place`, in the original
@@ -31,7 +32,12 @@ class Face:
     @classmethod
     def ready(cls, photo: Photo) -> "Face":
         """Take a whole image as the face."""
-        return cls(reduced(photo.pixels, STORED_SIDE).copy(), Box.of(photo.pixels).moved(photo.scale), None)
+        return cls(
+            reduced(photo.pixels, STORED_SIDE).copy(),
+            Box.of(photo.pixels).moved(photo.scale),
+            None,
+            image_size=photo.size,
+        )
 
     @classmethod
     def cut(cls, photo: Photo, found: Detection | Sighting) -> "Face":
@@ -41,7 +47,14 @@ class Face:
         cut = _cut_turned if seen.turn else _cut_upright
         pixels, place = cut(source.pixels, seen.moved(photo.scale / source.scale))
         landmarks = seen.moved(photo.scale).landmarks
-        return cls(pixels, box_in_original(photo, seen), place, seen.confidence or None, landmarks)
+        return cls(
+            pixels,
+            box_in_original(photo, seen),
+            place,
+            seen.confidence or None,
+            landmarks,
+            image_size=photo.size,
+        )
 
     @functools.cached_property
     def crop(self) -> Pixels:

@@ -53,6 +53,11 @@ def flatten(image: Image.Image, factor: int) -> Pixels:
     return pixels
 
 
+def is_sideways(image: Image.Image) -> bool:
+    """Say whether `flatten` has swapped a loaded image's width and height."""
+    return image.getexif().get(ExifTags.Base.Orientation) in _ON_ITS_SIDE
+
+
 def eight_bits(values: NDArray[Any], peak: Any) -> Pixels:
     """Rescale from the narrowest usual range that holds `peak`: cameras save 12 bits in 16."""
     white = next((2**bits - 1 for bits in (1, 8, 10, 12, 14, 16) if peak < 2**bits), peak)

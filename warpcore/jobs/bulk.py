@@ -20,7 +20,8 @@ from warpcore.store.gallery_row import GalleryRow
 from warpcore.store.transaction import Change, transaction
 from warpcore.transfer import folders
 from warpcore.transfer.archive import Sidecar, read_sidecar
-from warpcore.transfer.sources import Entry
+from warpcore.transfer.regions import with_regions
+from warpcore_client.sources.entries import Entry
 
 T = TypeVar("T")
 
@@ -61,7 +62,7 @@ def named_by_faces(
             return None
         return scores.score(float(recogniser.similarities(a[0], b)[0]))
 
-    return folders.settle(entries, score, gallery.recogniser, layout)
+    return folders.settle(entries if layout else with_regions(entries), score, gallery.recogniser, layout)
 
 
 def prepare(
@@ -75,7 +76,7 @@ def prepare(
         for label, entry, staged in files:
             try:
                 saved = _checked_sidecar(entry)
-                framed = saved.model_dump(include={"face_at", "box", "place"})
+                framed = saved.model_dump(include={"face_at", "region", "box", "place"})
                 upload = None if saved.faceless else Upload(source=staged or entry.read(), **framed)
             except InputError as error:
                 yield (label, entry, None), Failure.of(error)

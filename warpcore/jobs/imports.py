@@ -15,7 +15,7 @@ from warpcore.store import names
 from warpcore.store.gallery_row import GalleryRow
 from warpcore.store.reading import Row
 from warpcore.store.transaction import transaction
-from warpcore.transfer.sources import Entry
+from warpcore_client.sources.entries import Entry
 
 
 def stage(

@@ -3,12 +3,14 @@
 No name and no metadata goes in or comes out.
 """
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
 from warpcore.catalog import Catalog
+from warpcore.detection.detect import Detector
 from warpcore.detection.load import load_face, load_faces
 from warpcore.detection.subject import Pick
 from warpcore.errors import InputError
@@ -17,10 +19,11 @@ from warpcore.imaging import quality
 from warpcore.imaging.decode import decode
 from warpcore.imaging.face import STORED_SIDE, Face
 from warpcore.imaging.geometry import Box
-from warpcore.results import Failure, Rectangle
-from warpcore.search.liveness import notices
+from warpcore.results import Failure, Rectangle, Result, Size
+from warpcore.search.liveness import checked_result, notices
 from warpcore.search.method import without_refused
 from warpcore.search.query import IdentifyFields, parse_query
+from warpcore.search.stored import Ranking
 from warpcore.stopping import checkpoint
 from warpcore.store import writing
 from warpcore.store.derived import read_place
@@ -46,6 +49,7 @@ class Upload(Message):
 
     source: bytes | Staged
     face_at: Box | None = None  # picks the face in a photo
+    region: tuple[Box, ...] = ()  # where XMP says that the face is; see `transfer.regions.NamedFace`
     box: Box | None = None
     place: Any = None
 
@@ -56,6 +60,11 @@ class Probe(Message):
     box: Rectangle
     stored: bytes  # what the search's `Method.from_stored` reads
     notice: Failure | None = None  # from the liveness check
+    image_size: Size | None = None
+
+    def result(self, ranking: Ranking) -> Result:
+        """Return what users see of the face's ranking."""
+        return checked_result(ranking.as_result(0, self.box, self.image_size), self.notice)
 
 
 class Derived(Message):
@@ -100,6 +109,8 @@ class EnrollWork(Work):
         def prepare(upload: Upload, data: bytes) -> Enrollable:
             if upload.box:
                 face = _restore(data, upload.box, upload.place)
+            elif upload.region:
+                face = _in_region(data, upload.region, self.detect, detector)
             else:
                 face = load_face(
                     data, detect=self.detect, box=upload.face_at, pick=self.pick, detector=detector
@@ -146,7 +157,8 @@ class ProbeWork(Work):
         def probe(face: Face, notice: Failure | None) -> Probe:
             checkpoint()
             stored = face.crop if method.column == "crop" else recogniser.signatures([face])
-            return Probe(box=Rectangle.around(face.box), stored=stored.tobytes(), notice=notice)
+            box, size = Rectangle.around(face.box), Size.of(face.image_size)
+            return Probe(box=box, stored=stored.tobytes(), notice=notice, image_size=size)
 
         def describe(_: Upload, data: bytes) -> list[Probe]:
             faces = without_refused(method, load_faces(data, detect=self.detect, detector=detector))
@@ -165,6 +177,34 @@ def _outcome(context: Context, upload: Upload, describe: Callable[[Upload, bytes
         return describe(upload, data)
     except InputError as error:
         return Failure.of(error)
+
+
+def _in_region(image: bytes, boxes: tuple[Box, ...], detect: bool, detector: Detector) -> Face:
+    """Return the face that a region marks. People also mark the backs of heads, so one must be detected."""
+    found, refusal = dict[Box, Face](), InputError("no_face", "No face was found where its XMP region lies.")
+    for box in boxes:
+        try:
+            face = load_face(image, detect=detect, box=box, detector=detector)
+        except InputError as error:
+            refusal = error
+        else:
+            if not detect or not _is_as_given(face, box):
+                found[face.box] = dataclasses.replace(face, others=())
+    if len(found) > 1:
+        raise InputError(
+            "invalid_box", "Its XMP region may mean either of two faces, as the photo is turned."
+        )
+    if not found:
+        raise refusal
+    return found.popitem()[1]
+
+
+def _is_as_given(face: Face, box: Box) -> bool:
+    """Say whether a face is the box that `load_face` takes when it detects nothing there."""
+    return (
+        face.confidence is None
+        and face.box.overlap(box.intersection(Box(0, 0, *face.image_size or (0, 0)))) > 0.99
+    )
 
 
 def _restore(image: bytes, box: Box, place: Any) -> Face:

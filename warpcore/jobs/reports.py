@@ -49,10 +49,10 @@ def _owners(connection: sa.Connection, gallery: GalleryRow, face_ids: set[str]) 
     return {names.face_id(serial): row for serial, row in found.items()}
 
 
-def _name(connection: sa.Connection, job: Row, results: list[dict[str, Any]]) -> None:
+def add_names(connection: sa.Connection, gallery: GalleryRow, results: list[dict[str, Any]]) -> None:
     """Put the names back into stored results, as they are now: erased, renamed or merged."""
     face_ids = {candidate["face_id"] for result in results for candidate in result["candidates"]}
-    owners = _owners(connection, rows.find(connection, job.gallery), face_ids)
+    owners = _owners(connection, gallery, face_ids)
     for result in results:
         best: dict[str, dict[str, Any]] = {}
         for candidate in result["candidates"]:
@@ -84,7 +84,7 @@ def _files(connection: sa.Connection, job: Row, page: slice, *columns: str) -> S
 def identification(connection: sa.Connection, job: Row, _: slice) -> Identification | None:
     if job.result is None:
         return None
-    _name(connection, job, job.result["results"])
+    add_names(connection, rows.find(connection, job.gallery), job.result["results"])
     return Identification(**job.result)
 
 
@@ -140,7 +140,11 @@ def imported(connection: sa.Connection, job: Row, page: slice) -> ImportReport |
 
 def searched(connection: sa.Connection, job: Row, page: slice) -> SearchReport:
     listed, counts = _files(connection, job, page, "file", "error", "found"), _counts(connection, job)
-    _name(connection, job, [result for row in listed for result in row.found or []])
+    add_names(
+        connection,
+        rows.find(connection, job.gallery),
+        [result for row in listed for result in row.found or []],
+    )
     files = [SearchedFile(file=row.file, results=row.found or [], error=row.error) for row in listed]
     return SearchReport(searched=counts.get("searched", 0), skipped=counts["failed"], files=files)
 

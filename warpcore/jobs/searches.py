@@ -14,13 +14,12 @@ from warpcore.jobs.rebuild import up_to_date
 from warpcore.jobs.records import POLL, Jobs
 from warpcore.jobs.spreading import each, read_all
 from warpcore.results import Failure, Identification, Result, SearchedFile
-from warpcore.search.liveness import checked_result
 from warpcore.search.method import Method
 from warpcore.search.query import IdentifyFields, parse_query
 from warpcore.search.stored import Search
 from warpcore.store.gallery_row import GalleryRow
 from warpcore.store.reading import Row
-from warpcore.transfer.sources import Entry
+from warpcore_client.sources.entries import Entry
 
 T = TypeVar("T")
 
@@ -53,9 +52,7 @@ def search_all(
         rankings = Search(scans, newest, query).rank(describe)
         if isinstance(probes, Failure):
             return probes
-        return [
-            checked_result(r.as_result(0, p.box), p.notice) for r, p in zip(rankings, probes, strict=True)
-        ]
+        return [probe.result(ranking) for ranking, probe in zip(rankings, probes, strict=True)]
 
     for (label, upload), probes in each(executor, work, (((label, photo), photo) for label, photo in photos)):
         yield label, ranked(upload, probes) if isinstance(upload, Upload) else upload

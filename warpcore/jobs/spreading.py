@@ -13,7 +13,7 @@ from warpcore.execution.executor import Executor
 from warpcore.execution.work import Work
 from warpcore.jobs.photo_tasks import Upload
 from warpcore.results import Failure, printable
-from warpcore.transfer.sources import Entry
+from warpcore_client.sources.entries import Entry
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from warpcore import limits
 from warpcore.catalog import Catalog
-from warpcore.errors import InputError, WarpcoreError
+from warpcore.errors import InputError, WarpcoreError, too_large
 from warpcore.execution.work import Control
 from warpcore.imaging.decode import check_format
 from warpcore.jobs import file_names
@@ -22,7 +22,7 @@ from warpcore.store.schema import job_files
 from warpcore.store.schema import jobs as table
 from warpcore.store.transaction import transaction
 from warpcore.transfer import archive
-from warpcore.transfer.sources import Entry
+from warpcore_client.sources.entries import Entry
 
 _STAGED_BYTES = 16 * limits.MB  # in one transaction
 _ROW_BYTES = 4096  # what a file's row takes in SQLite, besides its data
@@ -122,10 +122,15 @@ def record(connection: sa.Connection, job: str, outcomes: dict[int, dict[str, An
 def _store(
     jobs: Jobs, kind: str, gallery: int | None, job: str, entries: Sequence[Entry], hold: bool
 ) -> None:
-    batch, size, refused = list[dict[str, Any]](), 0, 0
+    batch, size, refused, whole = list[dict[str, Any]](), 0, 0, 0
     ready = "held" if hold else "queued"
     for position, entry in enumerate(entries):
         row = _pending(gallery or 0, entry, hold)
+        if (whole := whole + len(row["data"] or b"")) > limits.ARCHIVE_BYTES or len(
+            entries
+        ) > limits.ARCHIVE_FILES:
+            what = "The archive, with each photo counted once for each face that it names,"
+            raise too_large(what, f"{limits.ARCHIVE_BYTES // 10**9} GB or {limits.ARCHIVE_FILES:,} files")
         refused += row["status"] == "failed"
         if row["status"] == "pending" or refused <= _LISTED_REFUSALS:
             batch.append(row | {"job": job, "position": position})
@@ -135,7 +140,9 @@ def _store(
             with transaction(jobs.catalog.database, gallery, jobs.by.event(kind) if last else None) as change:
                 connection, state = change.connection, ready if last else "staging"
                 batch = file_names.without_retired(connection, change.gallery, job, batch)
-                if not touch(connection, job, state=state, done=refused, unlisted=unlisted):
+                if not touch(
+                    connection, job, state=state, done=refused, unlisted=unlisted, total=len(entries)
+                ):
                     return
                 if batch:
                     connection.execute(sa.insert(job_files), batch)

@@ -13,7 +13,7 @@ from warpcore.execution.executor import Executor
 from warpcore.execution.threads import compute_pool
 from warpcore.imaging.decode import Source
 from warpcore.imaging.face import Face
-from warpcore.results import Failure, Identification, Rectangle, Skipped, Stats
+from warpcore.results import Failure, Identification, Rectangle, Size, Skipped, Stats
 from warpcore.search.liveness import checked_result, notices
 from warpcore.search.method import Method, without_refused
 from warpcore.search.query import Query
@@ -63,7 +63,7 @@ def identify(
         elapsed_ms=round((time.monotonic() - control.started) * 1000, 1),
     )
     results = [
-        checked_result(ranking.as_result(image, Rectangle.around(face.box)), notice)
+        checked_result(ranking.as_result(image, Rectangle.around(face.box), Size.of(face.image_size)), notice)
         for ranking, (image, face, notice) in zip(rankings, probes, strict=True)
     ]
     return Identification(results=results, skipped=skipped, stats=stats)

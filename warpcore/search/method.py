@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from warpcore.errors import InputError
+from warpcore import limits
+from warpcore.errors import InputError, too_large
 from warpcore.imaging.face import Face
 from warpcore.results import Decision, Failure, Verdict
 from warpcore.search.ranking import Hit, Numbers
@@ -134,4 +135,6 @@ def usable(method: Method[Any], face: Face) -> Face:
 
 def without_refused(method: Method[Any], faces: list[Face]) -> list[Face]:
     """Leave out the faces that a method refuses. If that is all of them, raise its refusal of the first."""
+    if len(faces) > limits.REQUEST_FACES:  # here, so that a photo fares alike by itself and in a folder
+        raise too_large("The number of faces", f"{limits.REQUEST_FACES:,}")
     return [face for face in faces if not method.refusal(face)] or [usable(method, faces[0])]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from warpcore.errors import UnavailableError
 from warpcore.execution.executor import Executor
-from warpcore.results import Candidate, Rectangle, Result
+from warpcore.results import Candidate, Rectangle, Result, Size
 from warpcore.search.method import Judgement, Method, judge
 from warpcore.search.query import Query
 from warpcore.search.ranking import Hit
@@ -22,12 +22,13 @@ class Ranking(NamedTuple):
     warped: int = 0
     hits: Sequence[Hit] = ()
 
-    def as_result(self, image: int, box: Rectangle) -> Result:
+    def as_result(self, image: int, box: Rectangle, image_size: Size | None) -> Result:
         """Return what users see of it."""
         _, decision, threshold, reason = self.judgement
         return Result(
             image=image,
             box=box,
+            image_size=image_size,
             decision=decision,
             match=self.candidates[0].identity if decision == "match" else None,
             reason=reason,

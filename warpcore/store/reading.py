@@ -6,7 +6,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from warpcore.errors import NotFoundError
 from warpcore.imaging.decode import decode
 from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import Box
@@ -102,9 +101,7 @@ def with_digest(connection: sa.Connection, gallery: GalleryRow, digest: str) -> 
     return dict(connection.execute(_PICTURED, {"gallery": gallery.serial, "digest": digest}).all())
 
 
-def unknown_identity() -> NotFoundError:
-    """Return the error for an identity that is not in a gallery."""
-    return NotFoundError("unknown_identity", "The gallery has no such identity.")
+unknown_identity = names.unknown_identity
 
 
 def as_face(row: Row) -> Face:

@@ -12,9 +12,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from warpcore.catalog import Catalog
 from warpcore.errors import InputError
 from warpcore.imaging.face import STORED_SIDE
-from warpcore.imaging.files import is_clutter
 from warpcore.store import names, reading
-from warpcore.transfer.sources import FACELESS, SIDECAR
+from warpcore_client.sources.entries import FACELESS, SIDECAR
+from warpcore_client.sources.files import is_clutter
 
 PART_FACES = 10_000  # even the largest faces then stay within an archive's limits
 _BATCH = 100
@@ -33,6 +33,7 @@ class Sidecar(BaseModel):
     box: tuple[_Far, _Far, _Far, _Far] | None = None
     place: tuple[tuple[_Near, _Near, _Near, _Near], list[tuple[_Near, _Near]]] | None = None
     face_at: tuple[_Far, _Far, _Far, _Far] | None = None  # picks the face in a photo
+    region: list[tuple[_Far, _Far, _Far, _Far]] = Field([], max_length=2)  # likewise, from XMP
     identity_metadata: dict[str, Any] = {}
     faceless: bool = False  # there is no image, only the identity
 

@@ -15,9 +15,9 @@ from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import Box
 from warpcore.imaging.sighting import Detection
 from warpcore.results import Group, GroupedFace, printable
-from warpcore.transfer.csv_list import GROUP_COLUMN
 from warpcore.transfer.csv_text import write_rows
-from warpcore.transfer.sources import Entry
+from warpcore_client.sources.csv_list import GROUP_COLUMN
+from warpcore_client.sources.entries import Entry
 
 SHEET, LIST, PHOTOS = "groups.html", "groups.csv", "photos"
 _SIDE = 128  # of a thumbnail, in pixels

@@ -14,8 +14,8 @@ from typing import NamedTuple, NoReturn, TypeAlias, get_args
 from warpcore.errors import InputError, invalid_option
 from warpcore.results import Layout
 from warpcore.transfer import agreement
-from warpcore.transfer.file_names import is_photo, may_be_badge, names_nobody, series, stem
-from warpcore.transfer.sources import Entry
+from warpcore_client.sources.entries import Entry
+from warpcore_client.sources.file_names import is_photo, may_be_badge, names_nobody, series, stem
 
 Score: TypeAlias = Callable[[Entry, Entry], float | None]
 """Compares the faces that two files would enroll; None if either has no usable one."""

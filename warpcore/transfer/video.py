@@ -23,26 +23,6 @@ from warpcore.results import printable
 Sample: TypeAlias = tuple[float, Pixels]
 """Seconds from the start, and an RGB picture."""
 
-VIDEO_SUFFIXES = {
-    *(
-        ".mp4",
-        ".m4v",
-        ".mov",
-        ".avi",
-        ".mkv",
-        ".webm",
-        ".wmv",
-        ".asf",
-        ".3gp",
-        ".3g2",
-        ".flv",
-        ".ogv",
-        ".mxf",
-    ),
-    *(".mpg", ".mpeg", ".vob", ".mod", ".tod", ".ts", ".mts", ".m2ts", ".m2t", ".dv", ".dav"),
-    *(".h264", ".264", ".h265", ".265", ".hevc", ".m1v", ".m2v", ".mjpeg", ".mjpg", ".y4m", ".ivf"),
-}
-
 _log = logging.getLogger("warpcore")
 
 _USUAL_RATE = 25  # frames a second, for a bare stream that states none

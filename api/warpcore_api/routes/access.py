@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from warpcore.errors import UnavailableError
 from warpcore.gallery.galleries import KeyRequest
-from warpcore.results import EventPage, KeyInfo, NewKey, Outcome, Scope
+from warpcore.results import EventPage, KeyList, NewKey, Outcome, Scope
 from warpcore_api.bodies import Body, documented, reader
 from warpcore_api.callers import caller
 from warpcore_api.routes.faces import Limit
@@ -23,10 +23,6 @@ Actions = Annotated[str | None, Field(pattern="^[a-z_,]{1,1000}$")]
 
 class CreateKey(KeyRequest, Body):
     pass
-
-
-class KeyList(BaseModel):
-    keys: list[KeyInfo]
 
 
 class Rights(BaseModel):

@@ -8,6 +8,7 @@ from warpcore import limits
 from warpcore.results import (
     AddedIdentity,
     Enrollment,
+    Erased,
     FacePage,
     IdentityInfo,
     IdentityPage,
@@ -141,6 +142,6 @@ def delete_face(gallery: GalleryDep, face_id: str) -> None:
 
 
 @router.delete("/faces")
-def delete_identity(gallery: GalleryDep, identity: str) -> schemas.Erased:
+def delete_identity(gallery: GalleryDep, identity: str) -> Erased:
     """Erase a person: every face, and any files still waiting in an import."""
-    return schemas.Erased(deleted=gallery.delete(identity=identity))
+    return Erased(deleted=gallery.delete(identity=identity))

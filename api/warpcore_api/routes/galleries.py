@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
 
-from warpcore.results import GalleryInfo, Job
+from warpcore.results import GalleryInfo, GalleryList, Job
 from warpcore_api import schemas
 from warpcore_api.bodies import documented, reader
 from warpcore_api.routes.jobs import accepted, opened
@@ -18,8 +18,8 @@ After = Annotated[str | None, Query(pattern="^[0-9a-f]{12}$", description="The `
 
 
 @router.get("/v1/galleries")
-def list_galleries(galleries: GalleriesDep) -> schemas.Galleries:
-    return schemas.Galleries(galleries=galleries.list())
+def list_galleries(galleries: GalleriesDep) -> GalleryList:
+    return GalleryList(galleries=galleries.list())
 
 
 @router.put(

@@ -51,7 +51,9 @@ def group_archive(
     idempotency_key: IdempotencyKey = None,
 ) -> Job:
     """Find the people who recur in the photos of a zip."""
-    job = galleries.start_grouping(opened(body.archive), body.detect, body.recogniser, idempotency_key)
+    job = galleries.start_grouping(
+        opened(body.archive), body.detect, body.recogniser, idempotency_key, body.without
+    )
     return accepted(job, response)
 
 

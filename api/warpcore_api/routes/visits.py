@@ -6,11 +6,18 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from warpcore.gallery import visit_lists
-from warpcore.results import Attendance, Enrollment, UnknownVisitorPage, VisitDecision, VisitPage
-from warpcore_api import schemas
+from warpcore.results import (
+    Attendance,
+    CameraList,
+    Enrollment,
+    Erased,
+    UnknownVisitorPage,
+    VisitDecision,
+    VisitPage,
+)
 from warpcore_api.bodies import Body, documented, reader
 from warpcore_api.routes.faces import Cursor, Limit
 from warpcore_api.routes.galleries import After
@@ -23,10 +30,6 @@ Until = Annotated[str | None, Query(description="Like `since`. A time is left ou
 Zone = Annotated[str, Query(description="For days, times without an offset, and CSV: `Europe/Berlin`, say.")]
 Format = Annotated[Literal["json", "csv"], Query(description="CSV holds all pages.")]
 _OR_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
-
-
-class Cameras(BaseModel):
-    cameras: list[str]
 
 
 class EnrollVisitor(Body):
@@ -70,9 +73,9 @@ def list_visits(
 
 
 @router.delete("/visits")
-def delete_visits(gallery: GalleryDep, until: str, timezone: Zone = "UTC") -> schemas.Erased:
+def delete_visits(gallery: GalleryDep, until: str, timezone: Zone = "UTC") -> Erased:
     """Erase the visits up to a time or a day, with their pictures and waiting notices."""
-    return schemas.Erased(deleted=gallery.delete_visits(until=until, timezone=timezone))
+    return Erased(deleted=gallery.delete_visits(until=until, timezone=timezone))
 
 
 @router.get("/attendance", response_model=Attendance, responses=_OR_CSV)
@@ -86,9 +89,9 @@ def show_attendance(gallery: GalleryDep, filters: Filters, format: Format = "jso
 
 
 @router.get("/cameras")
-def list_cameras(gallery: GalleryDep) -> Cameras:
+def list_cameras(gallery: GalleryDep) -> CameraList:
     """The cameras that are in the log."""
-    return Cameras(cameras=gallery.cameras())
+    return CameraList(cameras=gallery.cameras())
 
 
 @router.get("/unknown-visitors")

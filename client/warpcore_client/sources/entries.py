@@ -5,21 +5,25 @@ import contextlib
 import functools
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path, PurePath, PurePosixPath
+from typing import IO, NamedTuple, TypeVar
 
-from warpcore.errors import InputError
-from warpcore.imaging.files import IMAGE_SUFFIXES, read_file, walk
-from warpcore.transfer.csv_list import Listed, read_list
-from warpcore.transfer.file_names import stem
-from warpcore.transfer.zips import Reader, unpackers
+from warpcore_client.errors import InputError
+from warpcore_client.sources.csv_list import Listed, read_list
+from warpcore_client.sources.file_names import stem
+from warpcore_client.sources.files import IMAGE_SUFFIXES, read_file, walk
+from warpcore_client.sources.zips import Reader, unpackers
+
+AnyPath = TypeVar("AnyPath", bound=PurePath)
 
 SIDECAR = ".warpcore.json"
 """Added to an exported image's name for the file with its identity, box and metadata."""
 
 FACELESS = ".warpcore-identity.json"
 """Ends the name of an export's file for an identity that has no face. It is a sidecar without an image."""
+
+XMP = ".xmp"
 
 # What photo programs write beside a photo: Lightroom, Google Takeout, Apple, RawTherapee, DxO, Picasa...
 _COMPANIONS = {".xmp", ".json", ".aae", ".acr", ".pp3", ".dop", ".on1", ".thm", ".ini"}
@@ -35,6 +39,8 @@ class Entry(NamedTuple):
     sidecar: Reader | None = None
     below: tuple[str, ...] = ()  # the path inside the folder that gave the identity, if one did
     notice: str | None = None
+    xmp: Reader | None = None  # its XMP sidecar, empty if it has none; None unless its path has named it
+    path: Path | None = None  # if it is a file of its own
 
 
 class Listing(list[Entry]):
@@ -50,9 +56,10 @@ def open_source(path: Path) -> Iterator[Listing]:
         unnamed = 0
         try:
             if path.is_dir():
-                files = {file.relative_to(path).as_posix(): file for file in walk(path)}
+                skipped = len(path.parts)
+                files = {PurePosixPath(*file.parts[skipped:]): file for file in walk(path)}
                 entries = _arrange(
-                    [(PurePosixPath(n), functools.partial(read_file, f)) for n, f in files.items()], 0
+                    [(name, functools.partial(read_file, f)) for name, f in files.items()], 0, files
                 )
             elif path.suffix.lower() == ".zip":
                 entries = zip_entries(stack.enter_context(path.open("rb")))
@@ -68,15 +75,29 @@ def open_source(path: Path) -> Iterator[Listing]:
         yield listing
 
 
-def zip_entries(file: IO[bytes]) -> list[Entry]:
+def zip_entries(file: IO[bytes], *, unwrap: bool = True) -> list[Entry]:
     """List an archive, which has to stay open. One that is unsafe or too large is refused whole."""
     files = unpackers(file)
-    return _arrange(files, _wrappers([path for path, _ in files]))
+    return _arrange(files, _wrappers([path for path, _ in files]) if unwrap else 0, {})
 
 
 def photos_only(entries: Iterable[Entry]) -> list[Entry]:
     """Return a collection's images, without what an export or a CSV file says about them."""
     return [entry._replace(sidecar=None) for entry in entries if not entry.file.endswith(FACELESS)]
+
+
+def xmp_sidecar(photo: AnyPath, exists: Callable[[AnyPath], bool]) -> AnyPath:
+    """Return where a photo's XMP sidecar is, or would be.
+
+    digiKam and Immich call it `1.jpg.xmp`. Lightroom's `1.xmp` counts only if there is no `1.png` too.
+    """
+    whole, short = (
+        [photo.with_name(name + end) for end in (XMP, XMP.upper())] for name in (photo.name, photo.stem)
+    )
+    found = next(filter(exists, whole + short), whole[0])
+    others = IMAGE_SUFFIXES - {photo.suffix.lower()} if found in short else ()
+    shared = any(exists(photo.with_suffix(end)) for suffix in others for end in (suffix, suffix.upper()))
+    return whole[0] if shared else found
 
 
 def _listed(folder: Path, row: Listed) -> Entry:
@@ -85,7 +106,9 @@ def _listed(folder: Path, row: Listed) -> Entry:
         return json.dumps({"identity": row.identity, "metadata": row.metadata, "face_at": box}).encode()
 
     read = functools.partial(read_file, folder / row.file)
-    return Entry(row.file, row.identity, read, sidecar if row.box or row.metadata else None)
+    return Entry(
+        row.file, row.identity, read, sidecar if row.box or row.metadata else None, path=folder / row.file
+    )
 
 
 def _box(text: str) -> list[float]:
@@ -103,8 +126,14 @@ def _wrappers(paths: list[PurePosixPath]) -> int:
     return next((depth for depth, names in enumerate(levels) if len(set(names)) > 1), len(levels))
 
 
-def _arrange(files: Sequence[tuple[PurePosixPath, Reader]], skipped: int) -> list[Entry]:
+def _arrange(
+    files: Sequence[tuple[PurePosixPath, Reader]], skipped: int, on_disk: Mapping[PurePosixPath, Path]
+) -> list[Entry]:
     """Name each file's identity after its top folder or, without one, after the file."""
+
+    def xmp(photo: PurePosixPath) -> bytes:
+        return numbered.get((xmp_sidecar(photo, lambda name: (name, 1) in numbered), 1), bytes)()
+
     entries = []
     stills = {path.with_suffix("") for path, _ in files if path.suffix.lower() in IMAGE_SUFFIXES}
     for (path, copy), read in (numbered := _numbered(files)).items():
@@ -115,7 +144,8 @@ def _arrange(files: Sequence[tuple[PurePosixPath, Reader]], skipped: int) -> lis
             entries.append(Entry(file, identity, bytes, read))
         elif not _accompanies(path, stills):
             sidecar = numbered.get((path.with_name(path.name + SIDECAR), copy))
-            entries.append(Entry(file, identity, read, sidecar, () if sidecar else tuple(below)))
+            inside, regions = ((), None) if sidecar else (tuple(below), functools.partial(xmp, path))
+            entries.append(Entry(file, identity, read, sidecar, inside, None, regions, on_disk.get(path)))
     return entries
 
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from warpcore.imaging.files import IMAGE_SUFFIXES
+from warpcore_client.sources.files import IMAGE_SUFFIXES
 
 # What cameras, scanners and file managers call a photo of anyone.
 _ANYONE = {

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import IO, Any, TypeAlias, cast
 
-from warpcore import limits
-from warpcore.errors import InputError, too_large
-from warpcore.imaging.files import check_size, is_clutter
-from warpcore.results import printable
+from warpcore_client import limits
+from warpcore_client.errors import InputError, too_large
+from warpcore_client.results import printable
+from warpcore_client.sources.files import check_size, is_clutter
 
 Reader: TypeAlias = Callable[[], bytes]
 

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from warpcore.errors import InputError
+from warpcore_client.errors import InputError
 
 GROUP_COLUMN = "face_group"
 """Rows with the same value here show one person, so one of them is enough to name them all."""
