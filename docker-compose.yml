@@ -1,5 +1,6 @@
 # Start:        docker compose up
 # The API key:  docker compose exec api cat /secrets/warpcore_api_key
+# A camera:     put WARPCORE_CAMERA_URL into .env, then docker compose --profile watch up
 name: warpcore
 
 x-confined: &confined
@@ -30,6 +31,15 @@ x-service: &service
     postgres: {condition: service_healthy}
     redis: {condition: service_healthy}
 
+x-visits: &visits # a setting without a value is taken from your environment or from .env, if it is there
+  WARPCORE_SECRETS_DIR: /secrets
+  WARPCORE_VISIT_DAYS:
+  WARPCORE_UNKNOWN_VISITOR_DAYS:
+  WARPCORE_WEBHOOK_URL:
+  WARPCORE_WEBHOOK_SECRET:
+  WARPCORE_MQTT_URL:
+  WARPCORE_MQTT_DISCOVERY:
+
 x-checks: &checks
   interval: 5s
   timeout: 10s
@@ -52,6 +62,7 @@ services:
   api:
     <<: *service
     command: [warpcore, serve, --host, 0.0.0.0, --port, "8000"]
+    environment: *visits
     ports:
       - 127.0.0.1:8000:8000
     healthcheck:
@@ -71,6 +82,16 @@ services:
       <<: *checks
       interval: 15s
       test: [CMD, python, -m, warpcore_worker.presence]
+
+  watch: # one for each camera
+    <<: *service
+    profiles: [watch]
+    command: [warpcore, watch, "${GALLERY:-staff}", --quiet, --camera, "${CAMERA:-door}"]
+    environment:
+      <<: *visits
+      WARPCORE_CAMERA_URL:
+    depends_on:
+      postgres: {condition: service_healthy}
 
   redis:
     <<: [*confined, *after-secrets]

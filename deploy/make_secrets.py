@@ -16,10 +16,10 @@ def write(path: Path, text: str) -> None:
     partial.replace(path)
 
 
-def secret(path: Path) -> str:
+def secret(path: Path, prefix: str = "") -> str:
     """Return the secret in a file, first making one up if there is none."""
     if not path.exists():
-        write(path, secrets.token_hex(24))
+        write(path, prefix + secrets.token_hex(24))
     return path.read_text().strip()
 
 
@@ -33,6 +33,7 @@ def main() -> None:
     os.umask(0o077)
     (folder := given.folder).mkdir(parents=True, exist_ok=True)
     secret(folder / "warpcore_api_key")
+    secret(folder / "warpcore_webhook_secret", "whsec_")  # 48 hex digits are also base64
     postgres, redis = secret(folder / "postgres_password"), secret(folder / "redis_password")
     write(folder / "warpcore_database_url", f"postgresql://warpcore:{postgres}@{given.postgres}/warpcore")
     write(folder / "warpcore_redis_url", f"redis://:{redis}@{given.redis}/0")

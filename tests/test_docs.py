@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests import servers
+from tests import clips, rest, servers
 from tests.photos import encode, portrait
 from warpcore.access.keys import PREFIX
 
@@ -52,7 +52,7 @@ def test_the_curl_examples_recognise_ada(api):
 
 
 @pytest.mark.slow
-def test_the_office_guide_leads_to_a_kiosk_that_can_only_identify():
+def test_the_office_guide_leads_to_a_log_and_to_a_kiosk_that_can_only_identify(orl, models_dir, monkeypatch):
     def run(script, **more):
         path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
         done = subprocess.run(
@@ -63,14 +63,21 @@ def test_the_office_guide_leads_to_a_kiosk_that_can_only_identify():
 
     Path("photos/Ada").mkdir()
     shutil.copy("ada.jpg", "photos/Ada/1.jpg")
-    enroll, make_key, _, kiosk = blocks("docs/office.md", "sh")
+    monkeypatch.setenv("WARPCORE_MODEL_DIR", str(models_dir))
+    enroll, watch, read, _, make_key, _, visitors = blocks("docs/office.md", "sh")
     run(enroll)
+    clips.write("door.mp4", [frame for person in (4, 12) for frame in clips.standing(orl[person, 1], 2)])
+    watch = re.sub(r"rtsp://\S+", "door.mp4 --liveness off", watch)  # these faces are photos
+    assert "Ada" in run(watch, WARPCORE_UNKNOWN_VISITOR_DAYS="14")
+    assert "no_match" in run(read.replace("today", "yesterday"))  # midnight may have passed
+    assert '"Ada"' in Path("attendance.csv").read_text()
+    assert "door" in run(visitors)
     key = re.search(rf"{PREFIX}[\w-]+", run(make_key))[0]
     with servers.Api(api_key="the administrator's") as api:
-        reply = run(kiosk.replace("http://127.0.0.1:8000", api.url), KIOSK_KEY=key)
-        assert json.loads(reply)["results"][0]["match"] == "Ada"
-        export = api.client.get("/v1/galleries/staff/export", headers={"authorization": f"Bearer {key}"})
-        assert export.status_code == 403
+        api.client.headers["authorization"] = f"Bearer {key}"
+        reply = rest.identify(api.client, "staff", Path("visitor.jpg").read_bytes(), detect=True)
+        assert reply.json()["results"][0]["match"] == "Ada"
+        assert api.client.get("/v1/galleries/staff/visits").status_code == 403
 
 
 def test_every_link_in_the_docs_leads_somewhere():

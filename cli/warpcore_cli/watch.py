@@ -30,6 +30,9 @@ def watch(
     as_json: Annotated[
         bool, typer.Option("--json", help="Print a line of JSON when a visit is decided, and when it ends.")
     ] = False,
+    quiet: Annotated[
+        bool, typer.Option("--quiet", help="Print no visits, so that a service's output holds no names.")
+    ] = False,
 ) -> None:
     """Watch a camera or a video file, and print a line for each visit.
 
@@ -62,6 +65,8 @@ def watch(
     )
     options |= {"camera": camera, "liveness": liveness, "every": every, "stop": stop, "on_prompt": _show}
     for visit in warpcore.Gallery.open(plain[0], create=False).watch(plain[1], **options):
+        if quiet:
+            continue
         if as_json:
             print(visit.model_dump_json())
         elif not visit.end:

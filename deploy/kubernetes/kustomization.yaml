@@ -1,7 +1,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: warpcore
-resources: [api.yaml, worker.yaml, redis.yaml, postgres.yaml, network.yaml]
+resources: [api.yaml, worker.yaml, redis.yaml, postgres.yaml, network.yaml] # for a camera, add watch.yaml
 images:
   - name: warpcore
     newName: registry.example.com/warpcore # where you pushed the image

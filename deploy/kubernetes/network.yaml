@@ -11,4 +11,4 @@ spec:
     - from:
         - podSelector:
             matchExpressions:
-              - {key: app, operator: In, values: [api, worker]}
+              - {key: app, operator: In, values: [api, worker, watch]}

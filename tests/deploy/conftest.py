@@ -19,7 +19,8 @@ def compose():
     """The Compose file, as docker-compose validates and resolves it."""
     if not shutil.which("docker-compose"):
         pytest.skip("needs docker-compose, which conda-forge has")
-    command = ["docker-compose", "--file", ROOT / "docker-compose.yml", "config", "--format", "json"]
+    command = ["docker-compose", "--file", ROOT / "docker-compose.yml", "--profile", "watch"]
+    command += ["config", "--format", "json"]
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
