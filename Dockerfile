@@ -9,8 +9,9 @@ RUN pip wheel --no-cache-dir --no-deps --wheel-dir /wheel /source \
 # A failed download fails the build, or the layer would be cached without them.
 ARG HF_ENDPOINT=https://huggingface.co
 ARG FETCH_MODELS=true
-RUN mkdir -p /opt/warpcore/share/warpcore/models && if [ "$FETCH_MODELS" != false ]; then \
-    WARPCORE_MODEL_DIR=/opt/warpcore/share/warpcore/models /opt/warpcore/bin/warpcore models fetch; fi \
+ARG WARPCORE_MODEL_DIR=/opt/warpcore/share/warpcore/models
+RUN mkdir -p $WARPCORE_MODEL_DIR \
+    && if [ "$FETCH_MODELS" != false ]; then /opt/warpcore/bin/warpcore models fetch --all; fi \
     && chmod -R a+rX /opt/warpcore/share
 
 FROM python:3.11-slim

@@ -13,7 +13,12 @@ from warpcore_cli.common import Detect, Json, Recogniser, announce_compiling
 _REBUILD = "To move an existing gallery, run `warpcore gallery rebuild`."
 
 
-def fetch(as_json: Json = False) -> None:
+def fetch(
+    need_all: Annotated[
+        bool, typer.Option("--all", help="Fail even if only the liveness model is missing.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
     """Download the models from Hugging Face, or from the mirror in HF_ENDPOINT, and check their hashes.
 
     Example: warpcore models fetch
@@ -25,6 +30,8 @@ def fetch(as_json: Json = False) -> None:
     try:
         paths.append(str(downloads.fetch(downloads.MINIFASNET, Settings().model_dir)))
     except UnavailableError as error:
+        if need_all:
+            raise
         output.say(f"{error.message} Until then, passive liveness notices no copies.", aside=True)
     if as_json:
         output.show_json({"file": paths[0], "files": paths})
