@@ -27,6 +27,8 @@ class Receiver(http.server.BaseHTTPRequestHandler):
         hook.attempts.append((self.path, self.headers, notice))
         if (status := hook.answer(notice)) == 204:
             hook.notices.append(notice)
+        if not status:
+            return  # as a handler that crashes
         with contextlib.suppress(OSError):  # the sender may be dead
             self.send_response(status)
             self.send_header("location", f"{hook.url}/elsewhere")

@@ -1,12 +1,12 @@
 """A gallery's log of visits, and its unknown visitors."""
 
+import contextlib
 import typing
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 
 import sqlalchemy as sa
 
-from warpcore.errors import ConflictError, invalid_option
+from warpcore.errors import ConflictError, UnavailableError, invalid_option
 from warpcore.gallery.base import GalleryBase
 from warpcore.results import Attendance, Enrollment, Resemblance, UnknownVisitorPage, VisitDecision, VisitPage
 from warpcore.search.method import Strictness
@@ -85,7 +85,7 @@ class Visits(GalleryBase):
         if not until:
             raise invalid_option("until: give the time or day up to which visits are erased.")
         period = Period.of(None, until, timezone)
-        with self._change("delete_visits") as change:
+        with self.catalog.database.spare_room(), self._change("delete_visits") as change:
             deleted = visits.delete(change, period)
             visitors.erase_unvisited(change)
             return deleted
@@ -136,7 +136,7 @@ class Visits(GalleryBase):
 
     def dismiss_visitor(self, visitor: str) -> None:
         """Erase an unknown visitor's picture. Their visits stay in the log, as those of any stranger."""
-        with self._change("dismiss_visitor") as change:
+        with self.catalog.database.spare_room(), self._change("dismiss_visitor") as change:
             visitors.erase(change, visitors.find(change.connection, change.gallery, visitor).serial)
 
     def _visitor(self, visitor: str) -> reading.Row:
@@ -157,9 +157,10 @@ class Visits(GalleryBase):
             for one, ranking in zip(found, rankings, strict=True)
         ]
 
-    def _tidied(self) -> AbstractContextManager[tuple[sa.Connection, GalleryRow]]:
+    def _tidied(self) -> contextlib.AbstractContextManager[tuple[sa.Connection, GalleryRow]]:
         """Without a service or a watcher, nothing else would do the upkeep."""
-        upkeep.tidy(self.catalog.database)
+        with contextlib.suppress(UnavailableError):  # a full disk can still be read
+            upkeep.tidy(self.catalog.database)
         return self._snapshot()
 
 

@@ -259,6 +259,6 @@ notices = sa.Table(
     _column("decision", sa.String(16)),  # the visit's at the time
     _column("due", sa.Double),
     _column("refusals", sa.Integer),
-    sa.Index("notices_in_order", "address", "serial"),
+    sa.Index("notices_in_order", "address", "refusals", "serial"),
     **_NEVER_REUSED,
 )

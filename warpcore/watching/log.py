@@ -37,29 +37,33 @@ class VisitLog:
         self._senders = start_senders(catalog, (gallery.id, camera))
         self._waiting, self._open = collections.deque[VisitEvent](), set[str]()
         self._changed, self._closed, self._trouble = threading.Condition(), False, ""
+        self._moved = 0.0  # when the first waiting event took that place
         self._thread = threading.Thread(target=self._run, name="warpcore-visits", daemon=True)
         self._thread.start()
 
     def record(self, event: VisitEvent) -> None:
-        """Log a visit that was decided or has ended. If the database is behind, that happens later."""
+        """Log a visit that was decided or has ended. If the database stalls, that happens later."""
         if sys.is_finalizing():  # no other thread runs any more; `upkeep` will end the visit
             return
         with self._changed:
-            if (behind := len(self._waiting)) >= _MOST_WAITING:
+            if len(self._waiting) >= _MOST_WAITING:
                 _log.error("A visit is lost, because too many wait for the database.")
                 return
+            if not self._waiting:
+                self._moved = time.monotonic()
             self._waiting.append(event)
             self._changed.notify_all()
-            self._changed.wait_for(lambda: not self._waiting, 0 if behind else _COMMIT_WAIT)
+            self._changed.wait_for(lambda: not self._waiting, self._moved + _COMMIT_WAIT - time.monotonic())
 
     def close(self) -> None:
-        """Log what still waits, or raise if the database stays away for `shutdown_seconds`."""
+        """Log what still waits, or raise if the database takes nothing for `shutdown_seconds`."""
         if sys.is_finalizing():
             return
         with self._changed:
-            self._changed.wait_for(
-                lambda: not self._waiting, max(self._settings.shutdown_seconds, _COMMIT_WAIT)
-            )
+            before, patience = 0, max(self._settings.shutdown_seconds, _COMMIT_WAIT)
+            while len(self._waiting) not in (0, before):
+                before = len(self._waiting)
+                self._changed.wait_for(lambda: not self._waiting, patience)
             self._closed, lost = True, {event.visit.id for event in self._waiting}
             self._changed.notify_all()
         for sender in self._senders:
@@ -105,7 +109,7 @@ class VisitLog:
         for sender in self._senders:
             sender.wake()
         with self._changed:
-            self._trouble = ""
+            self._trouble, self._moved = "", time.monotonic()
             self._waiting.popleft()
             self._changed.notify_all()
 

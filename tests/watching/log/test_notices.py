@@ -59,7 +59,7 @@ def test_notices_wait_for_an_absent_receiver_and_follow_renames_and_erasures(any
     assert other.attempts == []
 
 
-@pytest.mark.parametrize("status", [307, 500])
+@pytest.mark.parametrize("status", [307, 500, None])
 def test_a_refused_notice_is_sent_again_under_its_id_and_holds_up_no_other_visit(door, hook, status):
     hook.answer = lambda notice: status if notice["data"]["identity"] == "Ada" else 204
     door.record("Ada", "Bob", **hook.settings)

@@ -12,7 +12,7 @@ from paho.mqtt.client import Client, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from warpcore.watching.notices.notice import PATIENCE, Notice, RefusedError
+from warpcore.watching.notices.notice import PATIENCE, Notice, RefusedError, address_of
 
 
 class Mqtt:
@@ -21,8 +21,9 @@ class Mqtt:
     name = "MQTT broker"
 
     def __init__(self, url: str, discovery: str | None) -> None:
-        self.url, self._discovery = urlsplit(url), discovery
-        self._prefix = unquote(self.url.path).strip("/") or "warpcore"
+        self._url, self._discovery = urlsplit(url), discovery
+        self.address = address_of(self._url._replace(query=""))
+        self._prefix = unquote(self._url.path).strip("/") or "warpcore"
 
     def announce(self, gallery: str, camera: str) -> None:
         if self._discovery:
@@ -78,7 +79,7 @@ class Mqtt:
         # Before version 5, a broker acknowledges even the messages that it forbids.
         client, url = (
             Client(CallbackAPIVersion.VERSION2, protocol=MQTTv5, reconnect_on_failure=False),
-            self.url,
+            self._url,
         )
         client.connect_timeout = PATIENCE
         if url.username:

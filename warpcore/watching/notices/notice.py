@@ -43,7 +43,7 @@ class Channel(Protocol):
     """A way to a receiver. It raises `OSError` if the receiver cannot be reached."""
 
     name: str  # for messages
-    url: SplitResult
+    address: str  # see `address_of`
 
     def connect(self) -> contextlib.AbstractContextManager[Callable[[Notice], None]]:
         """Give a function that returns once the receiver has taken a notice."""
@@ -52,7 +52,7 @@ class Channel(Protocol):
         """Prepare the receiver for a camera's notices."""
 
 
-def address(channel: Channel) -> str:
+def address_of(url: SplitResult) -> str:
     """Return what stands for a receiver in the outbox. A new password does not change it."""
-    url = channel.url
-    return hashlib.sha256(repr((url.scheme, url.hostname, url.port, url.path)).encode()).hexdigest()[:32]
+    parts = url.scheme, url.hostname, url.port, url.path, url.query
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]

@@ -13,7 +13,7 @@ from warpcore.watching.notices.notice import PATIENCE, Notice
 from warpcore.watching.visits import NAMED, describe
 
 _LEASE = PATIENCE + 5  # seconds after which a notice whose sender died is sent again
-_LONGEST_DELAY = 300  # seconds between attempts at a notice that is refused
+_LONGEST_DELAY = 60  # seconds between attempts at a notice that is refused
 
 
 class Claim(NamedTuple):
@@ -49,7 +49,7 @@ class Outbox:
             .join(galleries, galleries.c.serial == visits.c.gallery)
             .where(notices.c.address == address, notices.c.due <= sa.bindparam("now"), in_turn)
             .where(~notices.c.of_end | visits.c.ended.is_not(None))
-            .order_by(notices.c.serial)
+            .order_by(notices.c.refusals, notices.c.serial)
             .limit(1)
         )
 
@@ -59,7 +59,7 @@ class Outbox:
             return connection.execute(self._next, {"now": time.time()}).first() is not None
 
     def claim(self) -> Claim | None:
-        """Take the oldest notice that can be sent now."""
+        """Take the oldest notice that can be sent now, of those that were refused least often."""
         with self._database.write() as connection:
             query = self._next.with_for_update(of=notices, skip_locked=True)
             if not (row := connection.execute(query, {"now": (now := time.time())}).first()):

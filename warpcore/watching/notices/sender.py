@@ -7,7 +7,7 @@ import time
 from warpcore.catalog import Catalog
 from warpcore.errors import UnavailableError
 from warpcore.settings import Settings
-from warpcore.watching.notices.notice import Channel, RefusedError, address
+from warpcore.watching.notices.notice import Channel, RefusedError
 from warpcore.watching.notices.outbox import Outbox
 from warpcore.watching.notices.webhook import Webhook
 
@@ -21,7 +21,7 @@ class Sender:
     """Delivers the notices of one receiver, also those that other processes have left."""
 
     def __init__(self, catalog: Catalog, channel: Channel, camera: tuple[str, str] | None) -> None:
-        self.address = address(channel)
+        self.address = channel.address
         self._channel, self._unannounced = channel, camera
         self._outbox, self._delivered, self._trouble = Outbox(catalog.database, self.address), 0, ""
         self._woken, self._closing = threading.Event(), threading.Event()

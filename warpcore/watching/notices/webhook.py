@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from urllib.parse import quote, unquote, urlsplit
 
-from warpcore.watching.notices.notice import PATIENCE, Notice, RefusedError
+from warpcore.watching.notices.notice import PATIENCE, Notice, RefusedError, address_of
 
 
 class Webhook:
@@ -17,7 +17,8 @@ class Webhook:
     name = "webhook"
 
     def __init__(self, url: str, key: bytes) -> None:
-        self.url, self._key = urlsplit(url), key
+        self._url, self._key = urlsplit(url), key
+        self.address = address_of(self._url)
 
     def announce(self, gallery: str, camera: str) -> None:
         pass
@@ -26,16 +27,17 @@ class Webhook:
         return contextlib.nullcontext(self._send)
 
     def _send(self, notice: Notice) -> None:
-        url, body = self.url, notice.encode()
+        url, body = self._url, notice.encode()
         kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
         target = quote((url.path or "/") + (url.query and f"?{url.query}"), safe="%/?&=:@!$'()*+,;")
         connection = kind(url.hostname or "", url.port or kind.default_port, timeout=PATIENCE)
-        try:
-            with contextlib.closing(connection):
+        with contextlib.closing(connection):
+            connection.connect()
+            try:
                 connection.request("POST", target, body, self._headers(notice, body))
                 status = connection.getresponse().status
-        except http.client.HTTPException as error:
-            raise ConnectionError("no HTTP reply came") from error
+            except (OSError, http.client.HTTPException) as error:  # this very notice may be the cause
+                raise RefusedError("it gave no answer") from error
         if not 200 <= status < 300:
             raise RefusedError(f"it answered {status}")
 
@@ -49,7 +51,7 @@ class Webhook:
             "webhook-timestamp": now,
             "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
         }
-        if self.url.username:
-            login = unquote(f"{self.url.username}:{self.url.password or ''}").encode()
+        if self._url.username:
+            login = unquote(f"{self._url.username}:{self._url.password or ''}").encode()
             headers["authorization"] = f"Basic {base64.b64encode(login).decode()}"
         return headers

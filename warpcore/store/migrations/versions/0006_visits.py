@@ -67,4 +67,4 @@ def upgrade() -> None:
         _required("refusals", sa.Integer),
         sqlite_autoincrement=True,
     )
-    op.create_index("notices_in_order", "notices", ["address", "serial"])
+    op.create_index("notices_in_order", "notices", ["address", "refusals", "serial"])
