@@ -8,7 +8,7 @@ import numpy as np
 
 from warpcore.results import VisitDecision
 from warpcore.watching.decision import Decision
-from warpcore.watching.views import Check, View
+from warpcore.watching.views import GOOD, Check, View
 
 _RECHECK = 2  # seconds after which even an unchanged face is described again
 _REACH, _SPEED = 0.75, 2.5  # how far a face may be from its last place: its sizes, and more each second
@@ -55,8 +55,9 @@ class Track:
     @property
     def is_fragment(self) -> bool:
         """Whether it is only a glimpse, or seems to be the poor views of someone who has another track."""
-        is_poor, is_brief = self.decision.quality < _TELLING, self.frames < _BRIEF
-        return (is_poor and (is_brief or self.is_split)) or (is_brief and self.is_akin)
+        if self.frames < _BRIEF:
+            return self.is_akin or self.decision.quality < GOOD
+        return self.is_split and self.decision.quality < _TELLING
 
     def take(self, view: View, *, is_checked: bool) -> None:
         """Continue the track with a view. `is_checked` says that its signature led to that."""
