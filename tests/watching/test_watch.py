@@ -3,7 +3,9 @@
 import json
 import subprocess
 import threading
+import time
 
+import psycopg
 import pytest
 
 import warpcore
@@ -87,3 +89,23 @@ def test_the_command_prints_a_line_for_each_visit(staff, clean_clip):
     ]
     ended = [visit["identity"] for visit in map(json.loads, printed("--json")) if visit["end"]]
     assert ended == ["Ada", "Bob", "Cy"]
+
+
+@pytest.mark.slow
+def test_a_camera_s_visit_is_decided_and_logged_once_the_database_is_back(
+    postgres, orl, monkeypatch, request
+):
+    monkeypatch.setenv("WARPCORE_DATABASE_URL", url := postgres.new_database())
+    staff, (server, name) = request.getfixturevalue("staff"), url.rsplit("/", 1)
+    watching = staff.start_watch("door", "off", {})
+    with psycopg.connect(f"{server}/postgres", autocommit=True) as admin:
+        admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        admin.execute(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s", [name]
+        )
+        steps = [watching.see(Frame(pixels, time.monotonic())) for pixels in standing(orl[4, 1], 1)]
+        assert {face.decision for step in steps for face in step.faces} == {"pending"}
+        admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+    assert servers.until(watching.wait)[0].visit.identity == "Ada"
+    watching.close()
+    assert [visit.identity for visit in staff.visits().visits] == ["Ada"]
