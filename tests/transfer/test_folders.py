@@ -120,6 +120,10 @@ def test_among_peoples_folders_only_clear_strangers_are_refused(people, expected
     assert names(settled(numbered("Ada", *people) | OTHERS)) == [*expected, *OTHERS.values()]
 
 
+def test_look_alikes_are_not_merged_where_other_folders_hold_several_people():
+    assert set(names(settled(numbered("Sales", "Ada", "Ada?") | numbered("Dev", "Bob", "Cy")))) == {UNCLEAR}
+
+
 def test_files_of_one_name_in_two_folders_stay_two_people():
     files = {"A/Jo.jpg": "A/Jo", "B/x/Jo.jpg": "B/x/Jo", "B/Al.jpg": "Al", "Ed.jpg": "Ed"}
     assert names(settled(files, "files")) == list(files.values())

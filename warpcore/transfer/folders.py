@@ -32,7 +32,7 @@ _SPLIT = "The faces in its folder show different people, so it is not named afte
 _REMEDY = "Set layout to `folders` if each folder is one person, or to `files` if each file names its person."
 _MIXED = f"The faces in its folder are neither clearly one person nor clearly one for each name. {_REMEDY}"
 _STRAY = f"It does not clearly show the same person as the other photos in its folder. {_REMEDY}"
-_UNSEEN = f"Too few faces in its folder could be compared to tell whether it holds one person. {_REMEDY}"
+_OPEN = f"Its folder has too few clear faces to tell whether it holds one person. {_REMEDY}"
 
 
 class _Folder(NamedTuple):
@@ -119,7 +119,8 @@ class _Collection:
         folders = [folder.entered() for folder in folders]
         alone = sum(folder.beside is None for folder in folders) == 1
         uses = collections.Counter(name for folder in folders for name in _inner_names(folder))
-        further, unseen, streak, confirmed, decided = list[_Folder](), list[_Folder](), 0, 0, 0
+        further, open_ones = list[_Folder](), list[tuple[_Folder, _Hints]]()
+        streak = confirmed = decided = 0
         for folder in (folder for folder in folders if len(folder.photos()) > 1):
             # A name that other folders use too, like `front`, is no person's.
             unique = [name for name in _inner_names(folder) if uses[name] == 1]
@@ -130,14 +131,16 @@ class _Collection:
                 continue
             found = self._judge(folder, hints, [_GLANCE] * trusted + [_SAMPLE, _THOROUGH])
             if found is None:
-                unseen += [folder] if any(hints) else []
+                open_ones.append((folder, hints))
+                streak += not any(hints)
                 continue
             further += found
             one_person = not found and not folder.paths.keys() <= self._doubts.keys()
             streak = streak + 1 if one_person else 0
             confirmed, decided = confirmed + one_person, decided + 1
-        if alone or 2 * confirmed <= decided:
-            self._doubts |= {at: _UNSEEN for folder in unseen for at in folder.paths}
+        for folder, hints in open_ones:  # the other folders tell; without any, plain paths do
+            if hints.alone or (2 * confirmed <= decided and (decided or hints.names)):
+                self._doubts |= dict.fromkeys(folder.paths, _OPEN)
         return further
 
     def unwrap(self, folder: _Folder) -> None:
@@ -161,7 +164,7 @@ class _Collection:
         ]
 
     def _judge(self, folder: _Folder, hints: _Hints, sizes: list[int]) -> list[_Folder] | None:
-        """Return a folder's parts if it is split, and None if too few faces show.
+        """Return a folder's parts if it is split, and None if its faces leave the question open.
 
         The sample grows through the sizes while there is doubt, or if the folder is alone.
         """
@@ -188,6 +191,8 @@ class _Collection:
             # Two faces that agree, beside one that does not, may be two look-alikes among three people.
             whole = hints.alone or len(faces) - len(strays) <= max(len(strays), 2 * hints.names)
             self._doubts |= dict.fromkeys(folder.paths, _MIXED) if whole else dict.fromkeys(strays, _STRAY)
+        elif least < bars.alike and agreement.strays(faces, self._score, bars, bars.alike):
+            return None
         elif not values and len(parts) > 1:  # all faces lie in one part, whose name may be the person's
             return [] if names_nobody(stem(folder.paths[faces[0]][0]), folder.name[-1]) else None
         return []
