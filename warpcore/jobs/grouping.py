@@ -11,6 +11,7 @@ from warpcore.errors import UnavailableError, invalid_option
 from warpcore.execution.executor import Executor
 from warpcore.execution.work import Control
 from warpcore.jobs import staging
+from warpcore.jobs.copies import are_copies
 from warpcore.jobs.indexed import described
 from warpcore.jobs.photo_tasks import Probe, ProbeWork
 from warpcore.jobs.rebuild import up_to_date
@@ -125,6 +126,8 @@ def _grouping(
     neighbours = find_neighbours(executor, work.gallery, signatures)
     with watched(executor.control.check):
         people = cluster(executor.catalog.recipe(work.gallery).recogniser, signatures, neighbours)
+    name = work.gallery.recogniser
+    people = [own for own in people if not are_copies([faces[at] for at in own], signatures[own], name)]
     known = _known(executor, work, signatures, people, without) if without else set()
     strangers = ([faces[place] for place in members if place not in known] for members in people)
     groups = [Group(faces=own) for own in sorted(strangers, key=len, reverse=True) if len(own) > 1]
