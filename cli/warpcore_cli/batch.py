@@ -44,9 +44,9 @@ def is_collection(source: str) -> bool:
 
 def is_video(sources: Sequence[str], server: str | None) -> bool:
     """Say whether the arguments name a video, and refuse one that cannot be searched."""
-    from warpcore_client.sources.files import VIDEO_SUFFIXES
+    from warpcore_client.sources import files
 
-    if not any(path.suffix.lower() in VIDEO_SUFFIXES and not path.is_dir() for path in map(Path, sources)):
+    if not any(files.is_video(path.name) and not path.is_dir() for path in map(Path, sources)):
         return False
     if server or len(sources) > 1:
         raise typer.BadParameter("Give a video by itself, and without --server.")

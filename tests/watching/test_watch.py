@@ -11,7 +11,7 @@ import pytest
 import warpcore
 from tests import clips, servers
 from tests.clips import STRANGER, standing
-from tests.photos import portrait
+from tests.photos import encode, portrait, zipped
 from warpcore.errors import InputError
 from warpcore.watching.frames import Frame
 
@@ -54,6 +54,26 @@ def test_a_visit_under_way_follows_a_rename_an_erasure_and_an_enrollment(staff, 
     staff.enroll(portrait(orl[4, 2]), "Augusta")
     assert shown() == ["Augusta"]
     assert [event.visit.identity for event in watching.close()] == ["Augusta"]
+
+
+def test_a_video_among_photos_is_searched_and_is_called_a_video_where_it_cannot_be_used(
+    staff, orl, clean_clip, tmp_path
+):
+    files = {"a.ts": clean_clip.read_bytes(), "b.png": encode(portrait(orl[9, 2])), "c.mp4": b"none"}
+    (folder := tmp_path / "party").mkdir()
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+    (tmp_path / "party.zip").write_bytes(zipped(files))
+    for index in None, tmp_path / "index":
+        found = list(staff.identify_from(folder, index=index))
+        assert [[result.match for result in file.results] for file in found] == [
+            ["Ada", "Bob", "Cy"],
+            ["Cy"],
+            [],
+        ]
+        assert found[2].error.code == "unreadable_video"
+    assert "is a video" in next(staff.identify_from(tmp_path / "party.zip")).error.detail
+    assert "is a video" in staff.enroll_from(folder)[0].error.detail
 
 
 def test_stopping_ends_the_open_visit(staff, clean_clip):

@@ -45,6 +45,7 @@ from warpcore.store.gallery_row import GalleryRow
 from warpcore.transfer.archive import ExportPart
 from warpcore.transfer.index import Index, open_photos
 from warpcore_client.sources.entries import Entry, open_source, photos_only, zip_entries
+from warpcore_client.sources.files import is_video
 
 _RESEMBLING = 5  # the most identities that an enrollment names
 
@@ -188,9 +189,14 @@ class Gallery(People, Visits, Watching):
         self, entries: Sequence[Entry], detect: bool, options: dict[str, Any], index: Index | None = None
     ) -> Iterator[SearchedFile]:
         """Do the same for files that are already listed."""
+        executor = self._executor().here()
         if index:
-            return search_indexed(self._executor().here(), self.newest, entries, detect, options, index)
-        return searches.search_entries(self._executor().here(), self.newest, entries, detect, options)
+            photos = search_indexed(executor, self.newest, entries, detect, options, index)
+        else:
+            photos = searches.search_entries(executor, self.newest, entries, detect, options)
+        for entry, found in zip(entries, photos, strict=True):
+            video = entry.path if detect and is_video(entry.file) else None
+            yield self._searched_video(found.file, video, options) if video else found
 
     def verify(
         self,

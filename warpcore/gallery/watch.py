@@ -9,15 +9,16 @@ from pathlib import Path
 from typing import Any, get_args
 
 from warpcore import limits
-from warpcore.errors import invalid_option
+from warpcore.errors import InputError, invalid_option
 from warpcore.gallery.base import GalleryBase
-from warpcore.results import Appearance, Liveness, Prompt, Visit
+from warpcore.results import Appearance, Failure, Liveness, Prompt, Rectangle, Result, SearchedFile, Visit
 from warpcore.search.query import IdentifyFields, parse_query
 from warpcore.watching.frames import Frame
 from warpcore.watching.liveness.levels import checks
-from warpcore.watching.tracker import Origin
+from warpcore.watching.tracker import Origin, VisitEvent
 from warpcore.watching.watch import Watch, check_camera
 
+_SEARCH_EVERY = 0.5  # seconds between the frames of a video that is searched
 _CHALLENGE_EVERY = 0.1  # seconds; a challenge has to see a head on its way
 
 
@@ -71,14 +72,11 @@ class Watching(GalleryBase):
         return self._watch(Origin.live(camera), liveness, options)
 
     def identify_video(
-        self, video: str | os.PathLike[str], *, every: float = 0.5, **options: Any
+        self, video: str | os.PathLike[str], *, every: float = _SEARCH_EVERY, **options: Any
     ) -> list[Appearance]:
         """List a video file's named visits, from one frame in `every` seconds. Nothing is logged."""
-        query = parse_query(options, IdentifyFields)
-        liveness = checks(query.liveness, self.catalog.settings.model_dir, None)
-        watch = Watch(self._executor().here(), self.newest, query, Origin.file("", every), liveness)
         found = []
-        for visit in (event.visit for event in watch.events(_frames(Path(video), every))):
+        for visit in (event.visit for event in self._visits_in(Path(video), every, options)):
             if visit.identity and visit.end:
                 start, lasted = visit.position or 0, (visit.end - visit.start).total_seconds()
                 end = round(start + lasted, 3)
@@ -86,6 +84,33 @@ class Watching(GalleryBase):
                     Appearance(identity=visit.identity, start=start, end=end, score=visit.score or 0)
                 )
         return sorted(found, key=lambda appearance: appearance.start)
+
+    def _searched_video(self, name: str, path: Path, options: dict[str, Any]) -> SearchedFile:
+        """Report a video among photos: each visit as a face, with the box of its best view."""
+        try:
+            results = [
+                Result(
+                    image=0,
+                    box=Rectangle.around(face.box),
+                    decision=visit.decision,
+                    match=visit.identity,
+                    threshold=None,
+                    candidates=candidates,
+                )
+                for visit, face, _, candidates, *_ in self._visits_in(path, _SEARCH_EVERY, options)
+                if visit.decision != "pending"
+            ]
+        except InputError as error:
+            return SearchedFile(file=name, results=[], error=Failure.of(error))
+        nobody = Failure(code="no_face", detail="No face was found in the video.")
+        return SearchedFile(file=name, results=results, error=None if results else nobody)
+
+    def _visits_in(self, path: Path, every: float, options: dict[str, Any]) -> Iterator[VisitEvent]:
+        """Yield a file's visits as they end. Nothing is logged."""
+        query = parse_query(options, IdentifyFields)
+        liveness = checks(query.liveness, self.catalog.settings.model_dir, None)
+        watch = Watch(self._executor().here(), self.newest, query, Origin.file("", every), liveness)
+        return (event for event in watch.events(_frames(path, every)) if event.visit.end)
 
     def _watch(self, origin: Origin, liveness: Liveness, options: dict[str, Any]) -> Watch:
         check_camera(origin.camera)

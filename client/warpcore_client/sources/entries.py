@@ -12,7 +12,7 @@ from typing import IO, NamedTuple, TypeVar
 from warpcore_client.errors import InputError
 from warpcore_client.sources.csv_list import Listed, read_list
 from warpcore_client.sources.file_names import stem
-from warpcore_client.sources.files import IMAGE_SUFFIXES, read_file, walk
+from warpcore_client.sources.files import IMAGE_SUFFIXES, is_video, read_file, walk
 from warpcore_client.sources.zips import Reader, unpackers
 
 AnyPath = TypeVar("AnyPath", bound=PurePath)
@@ -145,8 +145,14 @@ def _arrange(
         elif not _accompanies(path, stills):
             sidecar = numbered.get((path.with_name(path.name + SIDECAR), copy))
             inside, regions = ((), None) if sidecar else (tuple(below), functools.partial(xmp, path))
-            entries.append(Entry(file, identity, read, sidecar, inside, None, regions, on_disk.get(path)))
+            photo = _refuse_video if is_video(path.name) else read
+            entries.append(Entry(file, identity, photo, sidecar, inside, None, regions, on_disk.get(path)))
     return entries
+
+
+def _refuse_video() -> bytes:
+    message = "The file is a video. Videos are only searched, as files on the computer that has the gallery."
+    raise InputError("unreadable_image", message)
 
 
 def _accompanies(path: PurePosixPath, stills: set[PurePosixPath]) -> bool:

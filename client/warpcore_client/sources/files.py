@@ -34,6 +34,11 @@ def is_clutter(name: str) -> bool:
     return name.lower().startswith(_CLUTTER_STARTS) or name.lower() in _CLUTTER
 
 
+def is_video(name: str) -> bool:
+    """Say whether a file's name is that of a video."""
+    return Path(name).suffix.lower() in VIDEO_SUFFIXES
+
+
 def walk(root: Path) -> Iterator[Path]:
     """Yield the files at any depth, but for clutter. An unreadable folder raises `OSError`."""
 
