@@ -12,6 +12,7 @@ from warpcore.watching.log import VisitLog
 from warpcore.watching.tracker import VisitEvent
 
 PEOPLE = {"Ada": 4, "Bob": 20, "Cy": 9, "Dee": 12, "Eve": 30, "Flo": 35}
+_FACES = {}  # each is detected once
 
 
 class Door:
@@ -24,8 +25,10 @@ class Door:
             self.gallery.enroll(self.face(name, 0), name)
 
     def face(self, name, photo=1):
-        detector = self.gallery.catalog.detector()
-        return warpcore.load_face(portrait(self._orl[PEOPLE[name], photo]), detector=detector)
+        if (name, photo) not in _FACES:
+            pixels = portrait(self._orl[PEOPLE[name], photo])
+            _FACES[name, photo] = warpcore.load_face(pixels, detector=self.gallery.catalog.detector())
+        return _FACES[name, photo]
 
     def events(self, name, start=None, *, seconds=4, camera="door", photo=1, quality=0.9, **options):
         """The events of a visit's decision and of its end."""

@@ -9,7 +9,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 import warpcore
-from tests import servers
+from tests import clips, servers
+from tests.photos import encode
 from tests.rest import problem
 from warpcore_api.app import create_app
 
@@ -82,6 +83,19 @@ def test_rest_enrolls_and_dismisses_visitors_for_those_who_may(client):
     assert [client.delete(dee).status_code for _ in range(2)] == [204, 404]
     done = [e["action"] for e in client.get("/v1/audit").json()["events"] if e["outcome"] == "ok"]
     assert {"show_visitor", "enroll_visitor", "dismiss_visitor"} <= set(done)
+
+
+def test_the_websockets_visits_are_logged_and_told(door, hook, orl):
+    settings = warpcore.Settings(**dict(door.settings) | hook.settings | {"api_key": "root"})
+    client = TestClient(create_app(settings), headers={"authorization": "Bearer root"})
+    with client.websocket_connect(f"{STAFF}/watch?camera=desk&liveness=off") as socket:
+        for pixels in clips.standing(orl[4, 1], 1):
+            socket.send_bytes(encode(pixels, "JPEG"))
+            (face,) = socket.receive_json()["faces"]
+        socket.close()
+        servers.until(lambda: len(hook.notices) == 2)
+    (visit,) = door.gallery.visits(camera="desk").visits
+    assert (visit.id, visit.identity, bool(visit.end)) == (face["visit"], "Ada", True)
 
 
 @pytest.mark.slow
