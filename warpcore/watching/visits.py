@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from warpcore.results import Attendance, AttendedDay, Visit, VisitDecision, VisitPage
+from warpcore.results import Attendance, AttendedDay, Visit, VisitDecision, VisitPage, printable
 from warpcore.store import names, personal, reading
 from warpcore.store.gallery_row import GalleryRow
 from warpcore.store.rows import moment
@@ -49,7 +49,8 @@ def chosen(
     if identity is not None:
         conditions.append(visits.c.identity == (reading.identity_serial(connection, gallery, identity) or 0))
     if camera is not None:
-        conditions.append(visits.c.camera == camera if camera.isprintable() else sa.false())
+        # No camera has a NUL, which PostgreSQL would refuse, or bytes that were no text.
+        conditions.append(sa.false() if "\0" in camera else visits.c.camera == printable(camera))
     if decision is not None:
         conditions.append(visits.c.decision == decision)
     return sa.and_(*conditions)

@@ -29,7 +29,7 @@ def test_watching_logs_its_visits_and_searching_a_video_does_not(door, clean_cli
 def test_visits_are_filtered_and_paged_by_their_start(any_door):
     door, gallery = any_door, any_door.gallery
     door.record(
-        door.events("Bob", "2026-03-02T09:00Z", camera="yard"),
+        door.events("Bob", "2026-03-02T09:00Z", camera="back\u00a0yard"),
         door.events("Ada", "2026-03-01T23:30Z"),
         door.events("Dee", "2026-03-02T09:00Z"),
         door.events("Ada", "2026-03-03T00:00Z"),
@@ -42,9 +42,9 @@ def test_visits_are_filtered_and_paged_by_their_start(any_door):
         None,
     ]
     assert door.names(identity="Ada") == ["Ada", "Ada"]
-    assert (door.names(camera="yard"), door.names(decision="no_match")) == (["Bob"], [None])
+    assert (door.names(camera="back\u00a0yard"), door.names(decision="no_match")) == (["Bob"], [None])
     assert door.names(identity="Nobody") == door.names(camera="\0") == door.names(since="today") == []
-    assert gallery.cameras() == ["door", "yard"]
+    assert gallery.cameras() == ["door", "back\u00a0yard"]
     for step in (1, -1):
         pages = [gallery.visits(limit=1, newest_first=step < 0)]
         while pages[-1].next:
