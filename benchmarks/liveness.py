@@ -25,9 +25,9 @@ from warpcore.detection import copies
 from warpcore.detection.detect import Detector
 from warpcore.imaging.geometry import grey, resize
 from warpcore.recognisers.network.model import NetworkModel
-from warpcore.transfer.video import samples
 from warpcore.watching.frames import Frame
 from warpcore.watching.liveness.parallax import Head
+from warpcore_client.sources.video import samples
 
 TUNING = "--tuning" in sys.argv
 MODELS = data() / "models"

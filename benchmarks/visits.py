@@ -30,10 +30,10 @@ from warpcore.recognisers import table as recognisers
 from warpcore.search.by_signature import BySignature
 from warpcore.search.method import Strictness, identify_among
 from warpcore.search.query import IDENTIFY_RATE
-from warpcore.transfer import video
 from warpcore.watching.decision import Finding
 from warpcore.watching.frames import Frame
 from warpcore.watching.tracker import Origin, Tracker
+from warpcore_client.sources import video
 
 MEMBERS, DRAWS, RATE = 700, 20, 5  # RATE is in frames a second
 POOR = list(poor_photos.KINDS.values())

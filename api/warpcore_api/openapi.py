@@ -7,6 +7,7 @@ from fastapi import FastAPI
 
 from warpcore.results import Problem
 from warpcore_api.problems import MEDIA_TYPE
+from warpcore_client.codes import Code
 
 _HOME = "#/components/schemas/"
 _PROBLEM = {"content": {MEDIA_TYPE: {"schema": {"$ref": f"{_HOME}Problem"}}}}
@@ -45,6 +46,10 @@ def _reshape(document: dict[str, Any], results: Mapping[str, Any]) -> None:
     schemas |= schemas["Problem"].pop("$defs") | schemas
     schemas |= _jobs(schemas["Job"], results)
     schemas["JobSummary"]["properties"]["kind"]["enum"] = list(results)
+    for schema in schemas.values():
+        if "code" in schema.get("properties", {}):
+            schema["properties"]["code"] = {"$ref": f"{_HOME}ErrorCode"}
+    schemas["ErrorCode"] = {"type": "string", "enum": list(get_args(Code)), "description": "It is stable."}
     for unused in ("HTTPValidationError", "ValidationError"):
         schemas.pop(unused, None)
     for operation in (operation for path in document["paths"].values() for operation in path.values()):

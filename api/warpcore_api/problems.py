@@ -12,6 +12,7 @@ from warpcore import errors
 from warpcore.results import Problem, Rectangle, printable
 from warpcore_api.callers import caller
 from warpcore_api.compreface.errors import translated
+from warpcore_client.codes import Code
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -30,9 +31,10 @@ _BY_CODE = {
     "unsupported_media_type": 415,
     "storage_full": 507,
 }
+_FRAMEWORK: dict[int, Code] = {404: "not_found", 405: "method_not_allowed", 408: "request_timeout"}
 
 
-def respond(status: int, code: str, detail: str, headers: Any = None, **more: Any) -> JSONResponse:
+def respond(status: int, code: Code, detail: str, headers: Any = None, **more: Any) -> JSONResponse:
     """Return a problem document."""
     advice = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status, {})
     if (client := caller.get(None)) and client.compreface:
@@ -70,6 +72,5 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def framework(_: Request, error: HTTPException) -> JSONResponse:
-        return respond(
-            error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail, error.headers
-        )
+        code = _FRAMEWORK.get(error.status_code, "bad_request")
+        return respond(error.status_code, code, error.detail, error.headers)

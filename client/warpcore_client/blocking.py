@@ -128,6 +128,7 @@ class Gallery:
     visitor_image = blocking(AsyncGallery.visitor_image)
     enroll_visitor = blocking(AsyncGallery.enroll_visitor)
     dismiss_visitor = blocking(AsyncGallery.dismiss_visitor)
+    watch = iterating(AsyncGallery.watch)
     all_visits = iterating(AsyncGallery.all_visits)
     enroll_files = iterating(AsyncGallery.enroll_files)
     identify_from = iterating(AsyncGallery.identify_from)

@@ -39,7 +39,7 @@ class Connection(abc.ABC):
     """Requests to one server. A subclass says how to wait: by blocking, or on asyncio's loop."""
 
     def __init__(self, url: str, key: str | None, timeout: float | None, retries: int) -> None:
-        self._retries = retries
+        self.timeout, self._retries = timeout, retries
         try:
             address = httpx.URL(url if "://" in url else f"http://{url}")
         except httpx.InvalidURL as error:
@@ -88,7 +88,7 @@ class Connection(abc.ABC):
             except UnicodeEncodeError:
                 raise errors.invalid_option("A name or an option is not valid text.") from None
             except httpx.HTTPError as cause:
-                error = self._unreachable(str(cause) or type(cause).__name__)
+                error = self.unreachable(str(cause) or type(cause).__name__)
                 lost = isinstance(cause, httpx.NetworkError | httpx.RemoteProtocolError)
                 again = isinstance(cause, httpx.ConnectError) or (lost and repeatable)
             else:
@@ -116,7 +116,7 @@ class Connection(abc.ABC):
         try:
             return model.model_validate_json(reply.content)
         except ValidationError:
-            raise self._unreachable(f"its reply is no {model.__name__} that this client knows.") from None
+            raise self.unreachable(f"its reply is no {model.__name__} that this client knows.") from None
 
     def refusal(self, status: int, headers: Mapping[str, str], body: bytes) -> errors.WarpcoreError:
         """Return the error that a reply stands for."""
@@ -124,18 +124,18 @@ class Connection(abc.ABC):
         try:
             problem = Problem.model_validate_json(body)
         except ValidationError:  # a proxy answers, or another program
-            error = self._unreachable(f"the reply was {status} {httpx.codes.get_reason_phrase(status)}.")
+            error = self.unreachable(f"the reply was {status} {httpx.codes.get_reason_phrase(status)}.")
             if status == 413:
                 error = errors.TooLargeError("too_large", "A proxy refused the request as too large.")
         else:
-            kind = errors.UnavailableError if status >= 500 else _BY_STATUS.get(status, errors.WarpcoreError)
-            error = kind(problem.code, problem.detail)
+            error = error_class(status)(problem.code, problem.detail)
             if problem.boxes:
                 error = errors.SeveralFacesError(problem.code, problem.detail, problem.boxes)
         error.status, error.retry_after = status, _seconds(headers.get("retry-after", ""))
         return error
 
-    def _unreachable(self, reason: str) -> errors.WarpcoreError:
+    def unreachable(self, reason: str) -> errors.WarpcoreError:
+        """Return the error for a server that is absent, or is no warpcore."""
         message = f"No warpcore server answers at {self.url}: {reason.splitlines()[0]}"
         return errors.UnavailableError("unreachable", message)
 
@@ -217,6 +217,11 @@ class AsyncioConnection(Connection):
 
     async def close(self) -> None:
         await self._http.aclose()
+
+
+def error_class(status: int) -> type[errors.WarpcoreError]:
+    """Return the kind of error for an HTTP status."""
+    return errors.UnavailableError if status >= 500 else _BY_STATUS.get(status, errors.WarpcoreError)
 
 
 def once(key: str | None = None) -> dict[str, str]:

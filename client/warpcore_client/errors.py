@@ -6,6 +6,8 @@ import errno
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from warpcore_client.codes import Code
+
 
 class WarpcoreError(Exception):
     """Something was refused, for the reason in the message."""
@@ -13,7 +15,7 @@ class WarpcoreError(Exception):
     status: int | None = None  # of the reply, if a server refused it
     retry_after: float | None = None  # seconds, if the server said when to try again
 
-    def __init__(self, code: str, message: str) -> None:
+    def __init__(self, code: Code, message: str) -> None:
         super().__init__(code, message)
         self.code, self.message = code, message
 
@@ -32,7 +34,7 @@ class TooLargeError(InputError):
 class SeveralFacesError(InputError):
     """An image shows several faces where one is needed."""
 
-    def __init__(self, code: str, message: str, boxes: list[Any] | None = None) -> None:
+    def __init__(self, code: Code, message: str, boxes: list[Any] | None = None) -> None:
         super().__init__(code, message)
         self.boxes = boxes or []  # with x, y, width and height in the upright image, largest first
 

@@ -35,6 +35,7 @@ from warpcore_client.results import (
 )
 from warpcore_client.sources.entries import Entry, photos_only
 from warpcore_client.visits import Visits
+from warpcore_client.watching import Watching
 
 _NO_IMAGE = Failure(code="unreadable_image", detail="The file is not an image.")
 _WAIT = 1  # seconds after which work goes on as a job, which a lost connection does not end
@@ -53,7 +54,7 @@ class ExportPart:
             yield chunk
 
 
-class AsyncGallery(People, Visits):
+class AsyncGallery(People, Visits, Watching):
     """Enrolled faces on a server. An image is a path, bytes, a file, a Pillow image or an array."""
 
     async def info(self) -> GalleryInfo:

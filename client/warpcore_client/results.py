@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from datetime import date, datetime
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 
+from warpcore_client.codes import Code
 from warpcore_client.errors import WarpcoreError
 
 Layout: TypeAlias = Literal["folders", "files"]
+AnyCode: TypeAlias = Annotated[Code, SkipValidation]  # a newer server may have more
 Decision: TypeAlias = Literal["match", "no_match", "uncalibrated", "not_live"]
 JobState: TypeAlias = Literal["held", "queued", "running", "done", "failed", "cancelled"]
 VisitDecision: TypeAlias = Literal["pending", "match", "no_match", "not_live"]
@@ -65,14 +67,14 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str
-    code: str = Field(description="Stable, such as `no_face`, `too_large` or `unknown_gallery`.")
+    code: AnyCode = Field(description="Stable, such as `no_face`, `too_large` or `unknown_gallery`.")
     boxes: list[Rectangle] | None = Field(None, description="With `several_faces`, the largest first.")
 
 
 class Failure(Value):
     """Why something was refused."""
 
-    code: str
+    code: AnyCode
     detail: str
 
     @classmethod
@@ -120,7 +122,7 @@ class Skipped(Value):
     """An image without a usable face."""
 
     image: int
-    code: str
+    code: AnyCode
     detail: str
 
 
@@ -404,6 +406,9 @@ class WatchedFrame(Value):
 
     faces: list[WatchedFace] = Field(description="The largest first.")
     error: Failure | None = Field(None, description="Why the frame could not be read.")
+    visits: list[Visit] | None = Field(
+        None, description="If asked for: those decided or ended since the last reply."
+    )
 
 
 class GroupedFace(Value):
@@ -424,7 +429,7 @@ class SkippedFile(Value):
     """A file without a usable face."""
 
     file: str
-    code: str
+    code: AnyCode
     detail: str
 
 

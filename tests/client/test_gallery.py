@@ -38,7 +38,6 @@ def test_the_clients_have_the_librarys_methods_with_the_same_arguments():
         "face",
         "identify_video",
         "identify_files",
-        "watch",
         "start_watch",
     }
     for name, method in inspect.getmembers(warpcore.Gallery, callable):

@@ -16,7 +16,7 @@ from tests import clips, servers
 from tests.photos import encode
 from tests.servers import until
 from warpcore.errors import InputError
-from warpcore.watching.cameras import Camera
+from warpcore_client.sources.cameras import Camera
 
 
 @pytest.fixture
@@ -131,7 +131,7 @@ def test_mjpeg_is_watched_across_broken_connections(staff, orl, caplog):
 def test_a_slow_reader_gets_the_newest_frame_and_no_backlog():
     wall = clips.frame(size=(64, 48))
     with http_camera(mjpeg(lambda: itertools.repeat(wall))) as url:
-        frames = Camera.at(url).frames(0.01)
+        frames = Camera.at(url).samples(0.01)
         next(filter(None, frames))
         time.sleep(1)  # twenty frames' time
         resumed = time.monotonic()
@@ -152,7 +152,7 @@ def test_a_camera_cannot_send_its_watcher_to_another_address(status, caplog):
             handler.end_headers()
             handler.wfile.write(f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{other}.ts\n".encode())
 
-        with http_camera(respond) as url, contextlib.closing(Camera.at(url).frames(0.2)) as frames:
+        with http_camera(respond) as url, contextlib.closing(Camera.at(url).samples(0.2)) as frames:
             until(lambda: next(frames) or "No picture" in caplog.text)
     assert not asked
 

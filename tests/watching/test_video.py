@@ -6,7 +6,7 @@ import pytest
 
 from tests import clips
 from warpcore.errors import InputError
-from warpcore.transfer import video
+from warpcore_client.sources import video
 
 
 def test_an_odd_file_gives_the_clean_one_s_pictures_and_says_what_is_lost(clean_clip, odd_clip, caplog):

@@ -8,7 +8,6 @@ from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import Any, get_args
 
-from warpcore import limits
 from warpcore.errors import InputError, invalid_option
 from warpcore.gallery.base import GalleryBase
 from warpcore.results import Appearance, Failure, Liveness, Prompt, Rectangle, Result, SearchedFile, Visit
@@ -19,7 +18,6 @@ from warpcore.watching.tracker import Origin, VisitEvent
 from warpcore.watching.watch import Watch, check_camera
 
 _SEARCH_EVERY = 0.5  # seconds between the frames of a video that is searched
-_CHALLENGE_EVERY = 0.1  # seconds; a challenge has to see a head on its way
 
 
 class Watching(GalleryBase):
@@ -52,15 +50,19 @@ class Watching(GalleryBase):
             ...     if visit.identity and not visit.end:
             ...         print("Hello,", visit.identity)
         """
-        from warpcore.watching.cameras import Camera  # FFmpeg is slow to load
+        from warpcore_client.sources.cameras import Camera, sampling, shown  # FFmpeg is slow to load
 
-        every = min(every, _CHALLENGE_EVERY) if liveness == "challenge" else every
+        every = sampling(every, liveness)
         frames: Generator[Frame | None, None, None]
         if live := Camera.at(source):
-            origin, frames = Origin.live(_named(camera, live.name), every), live.frames(every)
+            origin = Origin.live(shown(live.name) if camera is None else camera, every)
+            frames = (sample and Frame(sample[1], sample[0]) for sample in live.samples(every))
         else:
             path = Path(str(source) if isinstance(source, int) else source)
-            origin, frames = Origin.file(_named(camera, path.name), every), _frames(path, every)
+            origin, frames = (
+                Origin.file(shown(path.name) if camera is None else camera, every),
+                _frames(path, every),
+            )
         watch = self._watch(origin, liveness, options)
         wanted = itertools.takewhile(lambda _: not (stop and stop.is_set()), frames)
         with contextlib.closing(frames), contextlib.closing(watch.events(wanted, on_prompt)) as events:
@@ -122,12 +124,7 @@ class Watching(GalleryBase):
         return Watch(self._executor().here(), self.newest, query, origin, check)
 
 
-def _named(given: str | None, default: str) -> str:
-    shown = "".join(c if c.isprintable() else "?" for c in default[: limits.CAMERA_CHARACTERS])
-    return (shown or "camera") if given is None else given
-
-
 def _frames(path: Path, every: float) -> Generator[Frame, None, None]:
-    from warpcore.transfer import video
+    from warpcore_client.sources import video
 
     return (Frame(pixels, seconds) for seconds, pixels in video.samples(path, every))

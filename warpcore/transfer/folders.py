@@ -14,6 +14,7 @@ from typing import NamedTuple, NoReturn, TypeAlias, get_args
 from warpcore.errors import InputError, invalid_option
 from warpcore.results import Layout
 from warpcore.transfer import agreement
+from warpcore_client.codes import Code
 from warpcore_client.sources.entries import Entry
 from warpcore_client.sources.file_names import is_photo, may_be_badge, names_nobody, series, stem
 
@@ -22,7 +23,7 @@ Score: TypeAlias = Callable[[Entry, Entry], float | None]
 
 Name: TypeAlias = tuple[str, ...]  # the folders that lead to a name, and the name
 
-UNCLEAR = "unclear_layout"
+UNCLEAR: Code = "unclear_layout"
 
 _GLANCE, _SAMPLE, _THOROUGH = 2, 8, 200  # faces of one folder that are compared
 _TRIED = 400  # files of one folder that are searched for those faces

@@ -13,6 +13,7 @@ from warpcore.imaging.geometry import Box
 from warpcore.imaging.metadata import Frame, stored_frame, xmp_packets
 from warpcore.store import names
 from warpcore.transfer.xmp import Area, Packet, may_hold_regions
+from warpcore_client.codes import Code
 from warpcore_client.sources.entries import Entry
 
 _NOBODY = ("", "unknown", "ignored", "unconfirmed")  # what photo managers call a face without a name
@@ -122,7 +123,7 @@ def _refused(entry: Entry, error: InputError) -> Entry:
     )
 
 
-def _raise(code: str, message: str, kind: type[InputError]) -> bytes:
+def _raise(code: Code, message: str, kind: type[InputError]) -> bytes:
     raise kind(code, message)
 
 

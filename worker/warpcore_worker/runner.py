@@ -59,13 +59,15 @@ class CeleryRunner:
                         raise kind(outcome.code, outcome.detail)
                     result = codec(work.task, "return").validate_json(outcome)
                     yield Finished(delivery.shard, result, delivery.worker)
-                problem = ("no_workers", "No worker is running. Start one with `warpcore worker`.")
+                problem = UnavailableError(
+                    "no_workers", "No worker is running. Start one with `warpcore worker`."
+                )
             except _OUTAGE:
-                problem = ("redis_unavailable", "Redis cannot be reached.")
+                problem = UnavailableError("redis_unavailable", "Redis cannot be reached.")
             if waiting:
                 control.check()
                 if time.monotonic() > give_up:
-                    raise UnavailableError(*problem)
+                    raise problem
                 time.sleep(0.1)
 
     def _post(

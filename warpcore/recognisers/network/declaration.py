@@ -17,6 +17,7 @@ from warpcore.imaging.geometry import Pixels
 from warpcore.inference import Network, load_network
 from warpcore.kernels.floats import Floats
 from warpcore.recognisers.network.sface import load_sface
+from warpcore_client.codes import Code
 
 SUFFIX = ".network.json"
 """Added to a recogniser's name for the file in the model folder that declares its network."""
@@ -153,5 +154,5 @@ def _hash(content: bytes, weights: dict[str, bytes]) -> str:
     return digest.hexdigest()
 
 
-def _unusable(path: Path, reason: str, code: str = "invalid_model") -> UnavailableError:
+def _unusable(path: Path, reason: str, code: Code = "invalid_model") -> UnavailableError:
     return UnavailableError(code, f"The model file {path} {reason}")

@@ -11,15 +11,17 @@ from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import av
+import cv2
 import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
 
-from warpcore import limits
-from warpcore.errors import InputError, invalid_option, too_large
-from warpcore.imaging.geometry import Pixels, resize
-from warpcore.results import printable
+from warpcore_client import limits
+from warpcore_client.errors import InputError, invalid_option, too_large
+from warpcore_client.results import printable
 
+Pixels: TypeAlias = NDArray[np.uint8]
 Sample: TypeAlias = tuple[float, Pixels]
 """Seconds from the start, and an RGB picture."""
 
@@ -217,7 +219,7 @@ class Sampler:
         if frame.interlaced_frame:  # its two fields show different moments
             pixels = pixels[::2]
         if size != pixels.shape[1::-1]:
-            pixels = resize(pixels, *size)
+            pixels = np.asarray(cv2.resize(pixels, size), np.uint8)
         return np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
 
 

@@ -17,9 +17,10 @@ from pathlib import Path
 
 import av
 
-from warpcore.errors import InputError, WarpcoreError
-from warpcore.transfer.video import Sampler, check_every
-from warpcore.watching.frames import Frame
+from warpcore_client import limits
+from warpcore_client.errors import InputError, WarpcoreError
+from warpcore_client.results import Liveness
+from warpcore_client.sources.video import Sample, Sampler, check_every
 
 _log = logging.getLogger("warpcore.cameras")
 
@@ -41,6 +42,17 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 4  # before connecting again
 _TICK = 0.5  # without a frame, after which the reader is told the time
 _BEHIND = 3  # by which decoding may lag before the backlog is dropped with the connection
 _DRIFT = 0.1  # the share by which a camera's clock may be slow
+_CHALLENGE_EVERY = 0.1  # a challenge has to see a head on its way
+
+
+def sampling(every: float, liveness: Liveness) -> float:
+    """Return the seconds between the frames to look at."""
+    return min(every, _CHALLENGE_EVERY) if liveness == "challenge" else every
+
+
+def shown(name: str) -> str:
+    """Return a file's or a host's name as a camera's."""
+    return "".join(c if c.isprintable() else "?" for c in name[: limits.CAMERA_CHARACTERS]) or "camera"
 
 
 @dataclass(frozen=True)
@@ -74,7 +86,7 @@ class Camera:
             )
         return None
 
-    def frames(self, every: float) -> Generator[Frame | None, None, None]:
+    def samples(self, every: float) -> Generator[Sample | None, None, None]:
         """Yield a frame each `every` seconds for ever, and None now and then while there is none.
 
         A frame's seconds are those of `time.monotonic`. While the caller is busy, frames are dropped.
@@ -92,13 +104,13 @@ class _Reader:
     def __init__(self, camera: Camera, every: float) -> None:
         self._camera, self._every = camera, every
         self._arrived, self._stopped = threading.Condition(), threading.Event()
-        self._newest: Frame | Exception | None = None
+        self._newest: Sample | Exception | None = None
         self._heard = 0.0  # when the last frame came
         self._trouble, self._pause = "", _FIRST_PAUSE
         self._thread = threading.Thread(target=self._run, name="warpcore-camera", daemon=True)
         self._thread.start()
 
-    def newest(self) -> Frame | None:
+    def newest(self) -> Sample | None:
         with self._arrived:
             self._arrived.wait_for(lambda: self._newest is not None, _TICK)
             newest, self._newest = self._newest, None
@@ -110,7 +122,7 @@ class _Reader:
         self._stopped.set()
         self._thread.join(_TICK + min(self._every, 1))
 
-    def _hand_over(self, newest: Frame | Exception) -> None:
+    def _hand_over(self, newest: Sample | Exception) -> None:
         with self._arrived:
             self._newest = newest
             self._arrived.notify()
@@ -161,5 +173,5 @@ class _Reader:
                 if self._trouble:
                     _log.warning("The picture from %s is back.", camera.name)
                 self._heard, self._trouble, self._pause = now, "", _FIRST_PAUSE
-                self._hand_over(Frame(pixels, now))
+                self._hand_over((now, pixels))
         return "The stream ended"
