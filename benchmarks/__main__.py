@@ -7,7 +7,7 @@ from warpcore.kernels.llvm import target_has
 
 BESIDE_PEERS = ("opencv", "million", "kernels", "search")
 
-runs = [[name] for name in (*BESIDE_PEERS, "people", "access", "interfaces", "faults")]
+runs = [[name] for name in (*BESIDE_PEERS, "people", "access", "interfaces", "integration", "faults")]
 if target_has("avx512f"):
     runs += [["avx2", name] for name in BESIDE_PEERS]
 for name, *arguments in runs:

@@ -50,6 +50,7 @@ def _reshape(document: dict[str, Any], results: Mapping[str, Any]) -> None:
         if "code" in schema.get("properties", {}):
             schema["properties"]["code"] = {"$ref": f"{_HOME}ErrorCode"}
     schemas["ErrorCode"] = {"type": "string", "enum": list(get_args(Code)), "description": "It is stable."}
+    _untuple(schemas)
     for unused in ("HTTPValidationError", "ValidationError"):
         schemas.pop(unused, None)
     for operation in (operation for path in document["paths"].values() for operation in path.values()):
@@ -75,6 +76,16 @@ def _jobs(job: dict[str, Any], results: Mapping[str, Any]) -> dict[str, Any]:
         "discriminator": {"propertyName": "kind", "mapping": mapping},
     }
     return schemas | {"Job": union}
+
+
+def _untuple(node: Any) -> None:
+    """Write each tuple of one type as an array of fixed length, since openapi-fetch loses tuples."""
+    if isinstance(node, dict):
+        if (items := node.get("prefixItems")) and all(item == items[0] for item in items):
+            node["items"] = node.pop("prefixItems")[0]
+        node = list(node.values())
+    for inner in node if isinstance(node, list) else ():
+        _untuple(inner)
 
 
 def _schema_of(kind: type) -> dict[str, Any]:

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from warpcore_cli import output
-from warpcore_cli.common import Json
+from warpcore_cli.common import Json, Server, open_backend
 
 if TYPE_CHECKING:
-    from warpcore import Gallery
     from warpcore.results import UnknownVisitor
 
 app = typer.Typer(help="See, enroll and dismiss unknown visitors.", no_args_is_help=True)
@@ -34,6 +33,7 @@ def visits(
         str | None, typer.Option(help="Such as Europe/Berlin; by default this machine's.")
     ] = None,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV instead of a table.")] = False,
+    server: Server = None,
     as_json: Json = False,
 ) -> None:
     """List who came to a gallery's cameras, and when.
@@ -46,7 +46,7 @@ def visits(
         raise typer.BadParameter("Choose either --csv or --json.")
     if daily and decision:
         raise typer.BadParameter("--daily counts only matches, so it takes no --decision.")
-    opened, zone = _open(gallery), visit_lists.zone_named(timezone)
+    opened, zone = open_backend(server).gallery(gallery), visit_lists.zone_named(timezone)
     which: dict[str, Any] = {"since": since, "until": until, "identity": identity, "camera": camera}
     which["timezone"] = timezone
     if daily:
@@ -71,23 +71,24 @@ def delete_visits(
     gallery: str,
     until: Annotated[str, typer.Option(metavar="WHEN", help="A time, or the last day to erase.")],
     timezone: Annotated[str | None, typer.Option(help="By default this machine's.")] = None,
+    server: Server = None,
     as_json: Json = False,
 ) -> None:
     """Erase the visits up to a day, with their pictures and waiting notices.
 
     Example: warpcore gallery delete-visits staff --until 2026-02-28
     """
-    deleted = _open(gallery).delete_visits(until=until, timezone=timezone)
+    deleted = open_backend(server).gallery(gallery).delete_visits(until=until, timezone=timezone)
     output.show_json({"deleted": deleted}) if as_json else output.say(f"Visits erased: {deleted}.")
 
 
 @app.command("list")
-def list_visitors(gallery: str, as_json: Json = False) -> None:
+def list_visitors(gallery: str, server: Server = None, as_json: Json = False) -> None:
     """List the unknown visitors, the newest first, and the members whom they resemble.
 
     Example: warpcore visitors list staff
     """
-    opened = _open(gallery)
+    opened = open_backend(server).gallery(gallery)
     found = list((page := opened.unknown_visitors(limit=1000)).visitors)
     while page.next:
         found += (page := opened.unknown_visitors(limit=1000, after=page.next)).visitors
@@ -104,12 +105,13 @@ def image(
     gallery: str,
     visitor: Visitor,
     out: Annotated[Path, typer.Option("-o", "--output", dir_okay=False, help="The PNG file to write.")],
+    server: Server = None,
 ) -> None:
     """Save a visitor's best picture.
 
     Example: warpcore visitors image staff 00000000002a -o who.png
     """
-    picture = _open(gallery).visitor_image(visitor)
+    picture = open_backend(server).gallery(gallery).visitor_image(visitor)
     out.touch(0o600)
     out.write_bytes(picture)
 
@@ -122,31 +124,26 @@ def enroll(
     confirm: Annotated[
         bool, typer.Option("--confirm", help="They are none of the members whom they resemble.")
     ] = False,
+    server: Server = None,
     as_json: Json = False,
 ) -> None:
     """Enroll a visitor's picture under a new name or a member's. Their visits get that name.
 
     Example: warpcore visitors enroll staff 00000000002a "Ada Lovelace"
     """
-    face = _open(gallery).enroll_visitor(visitor, identity, confirm=confirm)
+    face = open_backend(server).gallery(gallery).enroll_visitor(visitor, identity, confirm=confirm)
     output.show_json(face) if as_json else output.say(
         f"Enrolled as {face.identity}, with the face {face.face_id}."
     )
 
 
 @app.command()
-def dismiss(gallery: str, visitor: Visitor) -> None:
+def dismiss(gallery: str, visitor: Visitor, server: Server = None) -> None:
     """Erase a visitor's picture.
 
     Example: warpcore visitors dismiss staff 00000000002a
     """
-    _open(gallery).dismiss_visitor(visitor)
-
-
-def _open(gallery: str) -> "Gallery":
-    import warpcore
-
-    return warpcore.Gallery.open(gallery, create=False)
+    open_backend(server).gallery(gallery).dismiss_visitor(visitor)
 
 
 def _row(visitor: "UnknownVisitor") -> tuple[object, ...]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from warpcore_cli import output
-from warpcore_cli.common import prepare_to_compute, split_options, without_none
+from warpcore_cli.common import Server, open_backend, split_options, without_none
 from warpcore_cli.faces import Rate, Threshold
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ def watch(
     every: Annotated[float, typer.Option(help="Seconds between the frames that are looked at.")] = 0.2,
     false_match_rate: Rate = None,
     threshold: Threshold = None,
+    server: Server = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print a line of JSON when a visit is decided, and when it ends.")
     ] = False,
@@ -51,8 +52,7 @@ def watch(
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, ask_to_stop)
-    prepare_to_compute()
-    import warpcore
+    backend = open_backend(server)
     from warpcore.settings import Settings
 
     plain, extra = split_options(arguments)
@@ -64,7 +64,7 @@ def watch(
         {"false_match_rate": false_match_rate, "threshold": threshold}
     )
     options |= {"camera": camera, "liveness": liveness, "every": every, "stop": stop, "on_prompt": _show}
-    for visit in warpcore.Gallery.open(plain[0], create=False).watch(plain[1], **options):
+    for visit in backend.gallery(plain[0]).watch(plain[1], **options):
         if quiet:
             continue
         if as_json:

@@ -3,12 +3,14 @@
 import inspect
 import io
 import zipfile
+from datetime import date, timedelta
 
 import pytest
 from PIL import Image
 
 import warpcore
 import warpcore_client
+from tests import clips
 from tests.photos import encode, group, people_zip, portrait
 from warpcore import errors
 from warpcore.results import Identification, ImportReport, Size
@@ -187,3 +189,26 @@ def test_a_job_is_started_once_held_and_awaited(gallery, orl):
     gallery.jobs.cancel(job := gallery.start_import(io.BytesIO(archive), hold=True).id)
     with pytest.raises(errors.ConflictError, match="cancelled"):
         gallery.wait(job)
+
+
+def test_a_video_is_watched_and_its_visit_is_logged(gallery, orl, tmp_path):
+    gallery.enroll(portrait(orl[4, 0]), "Ada")
+    clip = clips.write(tmp_path / "door.mp4", clips.standing(orl[4, 0], 1))
+    decided, ended = gallery.watch(clip, liveness="off")
+    assert (decided.id, decided.end, ended.camera, ended.identity) == (ended.id, None, "door.mp4", "Ada")
+    (logged,) = gallery.visits(since=ended.start - timedelta(1), identity="Ada").visits
+    assert (logged.id, logged.score, gallery.cameras()) == (ended.id, ended.score, ["door.mp4"])
+    assert [day.identity for day in gallery.attendance(timezone="Asia/Tokyo").days] == ["Ada"]
+    assert (gallery.delete_visits(until=date.today() + timedelta(2)), gallery.unknown_visitors().total) == (
+        1,
+        0,
+    )
+    for call, code in (
+        (lambda: list(gallery.watch(clip, liveness="strict")), "invalid_option"),
+        (lambda: list(gallery.watch(tmp_path / "absent.mp4")), "unreadable_video"),
+        (lambda: gallery.dismiss_visitor(".."), "unknown_visitor"),
+        (lambda: gallery.enroll_visitor("00000000002a", "Bob"), "unknown_visitor"),
+    ):
+        with pytest.raises(warpcore.WarpcoreError) as caught:
+            call()
+        assert caught.value.code == code

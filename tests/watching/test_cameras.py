@@ -135,7 +135,7 @@ def test_a_slow_reader_gets_the_newest_frame_and_no_backlog():
         next(filter(None, frames))
         time.sleep(1)  # twenty frames' time
         resumed = time.monotonic()
-        later = [frame.seconds for frame in itertools.islice(filter(None, frames), 3)]
+        later = [seconds for seconds, _ in itertools.islice(filter(None, frames), 3)]
         frames.close()
     assert later[-1] > resumed
 
