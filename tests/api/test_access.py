@@ -145,7 +145,6 @@ def test_every_route_needs_its_scope_its_gallery_and_a_living_key(api, client, g
 # What a key that may not read may learn about somebody whom its request does not name.
 OWNER, ABOUT, NOTE = "Hatshepsut", "Thebes", "Karnak"
 MAY_REVEAL = {"identify": {OWNER, ABOUT}, "recognize": {OWNER}, "delete_example": {OWNER}}
-MAY_REVEAL["verify_example"] = {OWNER}
 
 
 @pytest.mark.parametrize("scope", [scope for scope in SCOPES if scope != "read"])
