@@ -248,7 +248,7 @@ class Cache:
                     files[name].write(column.data)
                 length += len(batch)
             for name, file in files.items():
-                _end_with_zeros(file, (capacity(length) - length) * self._kinds[name].itemsize)
+                file.truncate(capacity(length) * self._kinds[name].itemsize)
                 make_durable(file)
         erased = state.erased + list(owners.values()).count(change_log.ERASED)
         written = [(self._folder / name).stat().st_mtime_ns for name in self._kinds]
@@ -277,14 +277,6 @@ class Cache:
                 erased.append(row)
         for kept in self._coarse(token).values():
             kept.erase(erased)
-
-
-def _end_with_zeros(file: IO[bytes], count: int) -> None:
-    """Let nothing but some zeros follow the present place, whatever a crash has left there."""
-    at = file.tell()
-    if file.read(count + 1) != bytes(count):
-        file.seek(at)
-        file.truncate(at + file.write(bytes(count)))
 
 
 def remove(folder: Path) -> None:

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpcore.detection.detect import Detector
-from warpcore.detection.load import load_face
+from warpcore.detection.load import load_face, load_subject
 from warpcore.errors import InputError, naming
-from warpcore.imaging import quality
 from warpcore.imaging.decode import decode
 from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import Box, Point, resize
@@ -51,11 +50,18 @@ def load(sample: Sample, detector: Detector | None) -> Face | None:
     """
     with naming(str(sample.path)):
         source = _ar_raw(sample.path) if sample.path.suffix.lower() == ".raw" else sample.path
-        if sample.box or sample.eyes:
-            face = _at_given_place(source, sample, detector)
-        else:
-            face = _most_central(source, detector) if detector else Face.ready(decode(source))
-    return face and occlude(face, sample.occlusion)
+        try:
+            if sample.box or sample.eyes:
+                face = load_face(
+                    source, detect=bool(detector), box=sample.box, eyes=sample.eyes, detector=detector
+                )
+            else:
+                face = load_subject(source, detector) if detector else Face.ready(decode(source))
+        except InputError as error:
+            if error.code == "no_face" or error.code.startswith("face_too_"):
+                return None
+            raise
+    return occlude(face, sample.occlusion)
 
 
 def load_template(sample: Sample, method: Method[T], detector: Detector | None) -> T | None:
@@ -83,23 +89,3 @@ def _ar_raw(path: Path) -> NDArray[np.uint8]:
     if len(data := read_file(path)) != math.prod(_AR_RAW):
         raise data_error("A .raw image of AR Face holds three planes of 768 x 576 bytes.")
     return np.dstack(list(np.frombuffer(data, np.uint8).reshape(_AR_RAW)))
-
-
-def _most_central(source: Path | NDArray[np.uint8], detector: Detector) -> Face | None:
-    photo = decode(source)
-    if not (detections := detector(photo.pixels)):
-        return None
-    middle = Box.of(photo.pixels).centre
-    face = Face.cut(photo, min(detections, key=lambda found: math.dist(found.box.centre, middle)))
-    return None if quality.problem(face) else face
-
-
-def _at_given_place(
-    source: Path | NDArray[np.uint8], sample: Sample, detector: Detector | None
-) -> Face | None:
-    try:
-        return load_face(source, detect=bool(detector), box=sample.box, eyes=sample.eyes, detector=detector)
-    except InputError as error:
-        if error.code == "no_face" or error.code.startswith("face_too_"):
-            return None
-        raise
