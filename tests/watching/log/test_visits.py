@@ -44,7 +44,7 @@ def test_visits_are_filtered_and_paged_by_their_start(any_door):
     assert door.names(identity="Ada") == ["Ada", "Ada"]
     assert (door.names(camera="back\u00a0yard"), door.names(decision="no_match")) == (["Bob"], [None])
     assert door.names(identity="Nobody") == door.names(camera="\0") == door.names(since="today") == []
-    assert gallery.cameras() == ["door", "back\u00a0yard"]
+    assert gallery.cameras() == ["back\u00a0yard", "door"]
     for step in (1, -1):
         pages = [gallery.visits(limit=1, newest_first=step < 0)]
         while pages[-1].next:
