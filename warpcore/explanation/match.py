@@ -28,7 +28,7 @@ from warpcore.settings import Settings
 # The view is covered one cell at a time. These name what lies in each cell of a face that looks ahead.
 _PARTS = (
     ("temples", "forehead", "forehead", "forehead", "temples"),
-    ("temples", "eyes", "bridge of the nose", "eyes", "temples"),
+    ("temples", "eyes", "nose", "eyes", "temples"),
     ("cheeks", "cheeks", "nose", "cheeks", "cheeks"),
     ("cheeks", "cheeks", "nose", "cheeks", "cheeks"),
     ("jaw", "mouth", "mouth", "mouth", "jaw"),
