@@ -5,20 +5,23 @@ import uuid
 import cv2
 import pytest
 
-from tests.console.browser import DESKTOP, PATIENCE_MS, chromium
+from tests.console.browser import DESKTOP, PATIENCE_MS, chromium, fake_camera, write_film
 from tests.photos import encode, portrait
 
 
+@pytest.fixture(scope="module")
+def film(orl, tmp_path_factory):
+    """The file that the webcam plays. It shows person 1, unless a module writes another."""
+    path = tmp_path_factory.mktemp("webcam") / "film.y4m"
+    write_film(path, [cv2.resize(portrait(orl[1, 0]), (480, 496))])
+    return path
+
+
 @pytest.fixture(scope="module")  # not longer: Playwright's event loop would meet other tests' loops
-def browser(orl, tmp_path_factory):
-    """Chromium, whose webcam shows person 1."""
+def browser(film):
     if not shutil.which("chromium"):
         pytest.skip("needs Chromium: `sudo apt-get install chromium`")
-    film = tmp_path_factory.mktemp("webcam") / "film.y4m"
-    frame = cv2.cvtColor(cv2.resize(portrait(orl[1, 0]), (480, 496)), cv2.COLOR_RGB2YUV_I420)
-    film.write_bytes(b"YUV4MPEG2 W480 H496 F5:1 Ip A1:1 C420jpeg\nFRAME\n" + frame.tobytes())
-    camera = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
-    with chromium(*camera, f"--use-file-for-fake-video-capture={film}") as browser:
+    with chromium(*fake_camera(film)) as browser:
         yield browser
 
 
@@ -30,6 +33,7 @@ def visit(browser):
     def logged(message):
         # Chromium logs each refusal by the API and each request made offline, and tests ask for some.
         refused = "status of 4" in message.text and "/v1/" in message.location["url"]
+        refused |= message.text.startswith("WebSocket connection")
         if message.type == "error" and not refused and "ERR_INTERNET_DISCONNECTED" not in message.text:
             faults.append(message.text)
 

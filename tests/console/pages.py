@@ -1,6 +1,7 @@
 """What the console's tests do again and again."""
 
 import contextlib
+import csv
 import re
 
 import numpy as np
@@ -17,6 +18,25 @@ def photo(orl, *people, shot=0, name="photo.png"):
 def enrolled(api, gallery):
     page = api.client.get(f"/v1/galleries/{gallery}/identities", params={"limit": 1000}).json()
     return {row["identity"]: row["faces"] for row in page["identities"]}
+
+
+def shots(orl, person, count, name="{}.png"):
+    """Slightly different copies of a person's first photo."""
+    return [upload(name.format(n), encode(portrait(orl[person, 0])[n:, 2 * n :])) for n in range(count)]
+
+
+def table(control):
+    """Click a button, and return the rows of the CSV file that it downloads."""
+    with control.page.expect_download() as download:
+        control.click()
+    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def unlocked(page, key):
+    page.get_by_label("API key", exact=True).fill(key)
+    button(page, "Unlock").click()
+    return page
 
 
 def dialog(page):

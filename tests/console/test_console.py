@@ -46,7 +46,7 @@ def test_a_name_with_markup_stays_text_from_enrollment_to_deletion(visit, api, o
     expect(best(page)).to_have_text([MARKUP])
     page.locator(".candidate").click()
     expect(dialog(page).get_by_role("heading")).to_have_text(MARKUP)
-    expect(dialog(page).locator(".picture img").first).to_be_visible()
+    expect(dialog(page).locator(".duo img").first).to_be_visible()
     expect(page.locator("img[src=x], b:has-text('Zoë')")).to_have_count(0)
 
     button(page, "Close").click()
@@ -118,9 +118,10 @@ def test_photos_are_named_after_their_folder_or_file(visit, api, gallery, orl, t
     assert enrolled(api, gallery) == {"A": 2, "B": 1, "C. D": 1}
 
 
-def test_the_chosen_face_of_a_group_is_enrolled(visit, api, gallery, orl):
+def test_the_chosen_face_of_a_group_in_a_zip_is_enrolled(visit, api, gallery, orl):
     page = visit(api, f"/#/galleries/{gallery}")
-    choose(button(page, "Choose photos or zip"), photo(orl, 0, 1))
+    archive = zipped({"team/Zoë.png": photo(orl, 0, 1)["buffer"]})
+    choose(button(page, "Choose photos or zip"), upload("team.zip", archive))
     approve(page)
     button(page, "Choose a face").click()
     expect(boxes := dialog(page).locator(".box")).to_have_count(2)
@@ -223,8 +224,28 @@ def test_a_candidate_is_explained_by_its_own_score_and_verdict(visit, api, galle
         candidate.click()
         expect(dialog(page).locator(".verdict strong")).to_have_text(score)
         expect(dialog(page).locator(".badge")).to_have_text(verdict)
-        expect(dialog(page).locator(".picture img").first).to_be_visible()
+        expect(dialog(page).locator(".lead")).to_be_visible()
         button(page, "Close").click()
+
+
+def test_on_a_tie_the_explanation_says_what_the_list_says_and_leads_with_what_counts(visit, api, people, orl):
+    rest.enroll(api.client, people, portrait(orl[1, 0]), "twin", detect=True).raise_for_status()
+    page = visit(api, f"/#/identify/{people}")
+    choose(button(page, "Choose photo"), photo(orl, 1))
+    expect(page.locator(".result .badge")).to_have_text("No match")
+    expect(page.locator(".score.match")).to_have_count(0)
+    page.locator(".candidate").first.click()
+    expect(dialog(page).locator(".badge")).to_have_text("No match")
+    expect(dialog(page)).to_contain_text("match about equally well")
+    expect(dialog(page).locator(".lead")).to_contain_text("The score rests most on the")
+    expect(dialog(page)).to_contain_text("Yellow marks the parts that count most")
+    expect(dialog(page).locator("figcaption")).to_have_text(["Your photo", "Enrolled photo"])
+    page.get_by_text("How the two faces line up").click()
+    expect(dialog(page).locator("canvas")).to_be_visible()
+    assert not re.search("probe|reference|deformation", dialog(page).inner_text(), re.IGNORECASE)
+    with page.expect_download() as download:
+        button(page, "Save picture").click()
+    assert download.value.path().read_bytes().startswith(b"\x89PNG")
 
 
 def test_a_gallery_says_that_it_is_on_the_weaker_recogniser(visit, api, gallery):
@@ -257,7 +278,7 @@ def test_compare_shows_each_algorithm_with_its_options(visit, api, orl):
     shows("ctsdp", features="sobel")
     column.get_by_label("reverse").select_option("yes")
     button(column, "Explain").click()
-    expect(dialog(page).get_by_text("Warped probe")).to_be_visible()
+    expect(dialog(page).get_by_text("First photo, bent to fit")).to_be_visible()
     button(page, "Close").click()
 
     choose(button(page, "Choose photo").last, photo(orl, 0, 1))
@@ -332,11 +353,19 @@ def test_no_view_scrolls_sideways_on_a_phone(visit, api, people, orl):
     choose(button(page, "Choose photo"), photo(orl, 4))
     fits(".candidate")
     page.locator(".candidate").first.tap()
-    fits(".picture")
+    fits(".duo")
     button(page, "Close").tap()
     page.get_by_role("link", name="Compare").tap()
     page.get_by_role("region", name="ctsdp").get_by_text("Options").tap()
     fits("details[open]")
+    for view, selector in (
+        ("Many photos", ".drop"),
+        ("Kiosk", ".filters"),
+        ("Visits", ".halves"),
+        ("Access", ".line"),
+    ):
+        page.get_by_role("link", name=view).tap()
+        fits(selector)
 
 
 def test_the_api_docs_enroll_and_identify(visit, api, gallery, orl):

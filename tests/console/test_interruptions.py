@@ -5,11 +5,11 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from tests import servers
+from tests import rest, servers
 from tests.cluster.rig import Cluster
 from tests.console.browser import button, choose, upload
-from tests.console.pages import approve, best, crowd, enrolled, offline, photo, searches_become_jobs
-from tests.photos import encode, people_zip, portrait
+from tests.console.pages import approve, best, crowd, enrolled, offline, photo, searches_become_jobs, shots
+from tests.photos import encode, people_zip, portrait, zipped
 
 pytestmark = pytest.mark.slow
 
@@ -20,7 +20,7 @@ def reload_during_the_job(page, begin):
         """() => {
             const original = fetch;
             window.fetch = (url, request) =>
-                url.includes("v1/jobs/") ? (window.polled = new Promise(() => {})) : original(url, request);
+                url.includes("?limit=0") ? (window.polled = new Promise(() => {})) : original(url, request);
         }"""
     )
     begin()
@@ -47,26 +47,72 @@ def test_an_import_is_followed_through_a_reload_and_a_lost_connection(visit, api
     expect(page.get_by_text(f"{sum(enrolled(api, gallery).values())} enrolled")).to_be_visible()
 
 
-def test_a_search_is_followed_through_a_reload(visit, api, people, orl):
+def test_an_import_that_ends_unseen_shows_its_failures_until_they_are_dismissed(visit, api, gallery, orl):
+    for files in ({"Ada/1.png": encode(portrait(orl[0, 0]))}, {"Bob/wall.png": encode(0 * orl[0, 0])}):
+        job = api.client.post(f"/v1/galleries/{gallery}/imports", files={"archive": zipped(files)})
+        assert rest.finished(api.client, job)["state"] == "done"
+    page = visit(api, f"/#/galleries/{gallery}")
+    expect(page.locator(".failures li")).to_contain_text(["Bob/wall.png"])
+    expect(page.locator(".batch")).to_contain_text(["0 enrolled, 0 already there, 1 failed"])
+    button(page, "Dismiss").click()
+    choose(button(page, "Choose photos or zip"), photo(orl, 2))
+    expect(page.locator(".plan")).to_be_visible()
+    page.reload()
+    expect(page.locator(".batch header .badge")).to_have_text(["Waiting"])
+    button(page, "Cancel").click()
+    expect(page.locator(".batch header .badge")).to_have_text(["Cancelled"])
+
+
+def test_an_import_whose_report_was_forgotten_unseen_says_so(visit, api, gallery, orl):
+    page = visit(api, f"/#/galleries/{gallery}")
+    choose(button(page, "Choose photos or zip"), photo(orl, 0))
+    expect(page.locator(".plan")).to_be_visible()
+    page.route("**/v1/jobs?*", lambda route: route.fulfill(json={"jobs": []}))  # as it is an hour later
+    reload_during_the_job(page, lambda: approve(page))
+    expect(page.get_by_role("alert")).to_contain_text("has since forgotten its report")
+
+
+def test_a_search_is_followed_through_a_reload_and_shown_only_under_its_own_settings(visit, api, people, orl):
     page = visit(api, f"/#/identify/{people}")
     searches_become_jobs(page)
     page.get_by_label("Algorithm").select_option("ctsdp")
+    page.get_by_text("Options", exact=True).click()
+    page.get_by_label("Threshold", exact=True).fill("0.25")
     reload_during_the_job(page, lambda: choose(button(page, "Choose photo"), photo(orl, 2)))
     expect(best(page)).to_have_text(["person 2"])
     expect(page.get_by_label("Algorithm")).to_have_value("ctsdp")
-    page.reload()
-    expect(page.get_by_text("No probe yet")).to_be_visible()
+    expect(page.get_by_label("Threshold", exact=True)).to_have_value("0.25")
+    page.get_by_label("Gallery").dispatch_event("input")
+    expect(page.get_by_text("No photo yet")).to_be_visible()
 
 
-@pytest.mark.parametrize(
-    ("action", "outcome"), [("Who is in each?", "2 photos searched"), ("Group by person", "2 faces")]
-)
-def test_a_job_on_many_photos_is_followed_through_a_reload(visit, api, people, orl, action, outcome):
+def test_a_job_on_many_photos_is_followed_through_a_reload(visit, api, people, orl):
     page = visit(api, f"/#/photos/{people}")
-    files = [upload("same name.png", encode(portrait(orl[1, 0])[3 * n :, 3 * n :])) for n in range(2)]
-    choose(button(page, "Choose photos"), files)
-    reload_during_the_job(page, button(page, action).click)
-    expect(page.get_by_role("heading", name=outcome)).to_be_visible()
+    choose(button(page, "Choose photos or zip"), shots(orl, 1, 2, "same name.png"))
+    reload_during_the_job(page, button(page, "Who is in each?").click)
+    expect(page.get_by_role("heading", name="2 photos searched")).to_be_visible()
+    choose(button(page, "Choose photos or zip"), shots(orl, 1, 2, "same name.png"))
+    expect(page.locator(".line canvas")).to_have_count(2)
+
+
+def test_a_lost_reply_starts_no_second_job(visit, api, gallery, orl):
+    page = visit(api, f"/#/galleries/{gallery}")
+    page.evaluate(
+        """() => {
+            const original = fetch;
+            window.lost = 0;
+            window.fetch = async (url, request) => {
+                const reply = await original(url, request);
+                if (url.endsWith("/imports") && !lost++) throw new TypeError();
+                return reply;
+            };
+        }"""
+    )
+    choose(button(page, "Choose photos or zip"), photo(orl, 0))
+    approve(page)
+    expect(page.locator(".batch .badge")).to_have_text("Finished")
+    assert page.evaluate("lost") == 2
+    assert len(api.client.get("/v1/jobs", params={"gallery": gallery}).json()["jobs"]) == 1
 
 
 def test_a_search_waits_out_a_lost_connection(visit, api, people, orl):

@@ -1,6 +1,7 @@
 """In Chromium: who photos are filed under, and correcting that."""
 
 import io
+import re
 import zipfile
 
 import pytest
@@ -8,8 +9,8 @@ from playwright.sync_api import expect
 
 from tests import rest
 from tests.console.browser import button, choose, upload
-from tests.console.pages import approve, dialog, enrolled, photo
-from tests.photos import encode, people_zip, portrait
+from tests.console.pages import approve, delete, dialog, enrolled, photo
+from tests.photos import encode, people_zip, portrait, zipped
 
 pytestmark = pytest.mark.slow
 
@@ -59,10 +60,38 @@ def test_a_typed_name_outlasts_a_refused_photo(visit, api, people, orl):
     name.fill("Ada")
     choose(button(page, "Choose photos or zip"), upload("IMG_1.png", b"text"))
     expect(page.locator(".batch .badge")).to_have_text("Finished")
+    expect(name).to_have_value("Ada")
     choose(button(page, "Choose photos or zip"), photo(orl, 1, name="IMG_2.png"))
-    expect(page.get_by_text("Added to Ada")).to_be_visible()
+    expect(page.get_by_text(f"Added to Ada in the gallery {people}")).to_be_visible()
     expect(page.locator(".batch").get_by_role("note")).to_contain_text("Ada resembles person 1")
     expect(name).to_have_value("")
+
+
+def test_a_typed_name_does_not_outlast_the_choice_of_a_face(visit, api, gallery, orl):
+    page = visit(api, f"/#/galleries/{gallery}")
+    (name := page.get_by_label("Name", exact=True)).fill("Ada")
+    choose(button(page, "Choose photos or zip"), photo(orl, 0, 1))
+    button(page, "Choose a face").click()
+    expect(dialog(page)).to_contain_text(f"enrolled as Ada in the gallery {gallery}")
+    button(page, "Face 1").click()
+    expect(page.locator(".tile .name")).to_have_text(["Ada"])
+    expect(name).to_have_value("")
+
+
+def test_the_layout_of_an_upload_is_corrected_in_its_preview(visit, api, gallery, orl):
+    names = {"Team/Ann.png": 0, "Team/Bob.png": 3, "Other/Cy.png": 6}
+    archive = zipped({name: encode(portrait(orl[person, 0])) for name, person in names.items()})
+    page = visit(api, f"/#/galleries/{gallery}")
+    choose(button(page, "Choose photos or zip"), upload("all.zip", archive))
+    page.get_by_label("Layout").select_option("Each folder is a person")
+    expect(page.locator(".plan .name")).to_have_text(["Team", "Other"])
+    page.get_by_label("Layout").select_option("Each file is a person")
+    expect(page.locator(".plan .name")).to_have_text(["Ann", "Bob", "Cy"])
+    approve(page)
+    expect(page.locator(".batch .badge")).to_have_text(["Finished"])
+    assert enrolled(api, gallery) == {"Ann": 1, "Bob": 1, "Cy": 1}
+    jobs = api.client.get("/v1/jobs", params={"gallery": gallery}).json()["jobs"]
+    assert [job["state"] for job in jobs] == ["done", "cancelled", "cancelled"]
 
 
 def test_people_are_renamed_merged_and_given_faces(visit, api, people):
@@ -76,7 +105,7 @@ def test_people_are_renamed_merged_and_given_faces(visit, api, people):
     ask("person 0", "Rename or merge", "Ada", "Rename")
     expect(page.locator(".tile .name")).to_have_text(["Ada", "person 1", "person 2"])
     ask("person 1", "Rename or merge", "Ada", "Rename")
-    expect(button(page, "Merge")).to_be_visible()
+    expect(dialog(page).locator(".side img")).to_have_count(2)
     assert len(enrolled(api, people)) == 3
     button(page, "Merge").click()
     expect(page.locator(".tile .name")).to_have_text(["Ada", "person 2"])
@@ -85,14 +114,53 @@ def test_people_are_renamed_merged_and_given_faces(visit, api, people):
     assert enrolled(api, people) == {"Ada": 1, "person 2": 2}
 
 
-def test_a_finding_of_the_review_is_settled_with_one_click(visit, api, people, orl):
-    rest.enroll(api.client, people, portrait(orl[1, 0])[4:, 4:], "twin", detect=True).raise_for_status()
+def test_a_double_click_in_a_review_settles_at_most_one_finding_and_only_after_a_look(
+    visit, api, people, orl
+):
+    for person in range(3):
+        rest.enroll(api.client, people, portrait(orl[person, 0])[4:, 4:], f"twin {person}", detect=True)
     page = visit(api, f"/#/galleries/{people}")
     button(page, "Review").click()
+    expect(findings := page.locator(".finding")).to_have_count(3)
     button(page, "Merge into person 1").click()
+    expect(dialog(page).locator(".side .name")).to_have_text(["twin 1", "person 1"])
+    expect(dialog(page).locator(".side img")).to_have_count(2)
+    expect(confirm := button(page, "Merge")).to_be_enabled()
+    confirm.dispatch_event("click", {"detail": 2})  # the second half of a slow double click
+    expect(confirm).to_be_enabled()
+    assert len(enrolled(api, people)) == 6
+    confirm.dblclick()
+    expect(findings).to_have_count(2)
+    assert len(enrolled(api, people)) == 5
+
+    button(findings.filter(has_text="twin 0"), "Not the same person").click()
+    button(page, "They are different").click()
+    expect(findings).to_have_count(1)
+    button(findings.locator(".tile", has_text="twin 2"), "Remove this photo").click()
+    button(dialog(page), "Delete").click()
     expect(page.get_by_text("Nothing looks wrong")).to_be_visible()
-    assert enrolled(api, people) == {"person 0": 1, "person 1": 2, "person 2": 1}
-    expect(page.locator("main .tile")).to_have_count(3)
+    assert enrolled(api, people) == {"person 0": 1, "person 1": 2, "person 2": 1, "twin 0": 1}
+    expect(page.locator("main .tile")).to_have_count(4)
+    button(page, "Close").click()
+    button(page, "Review").click()
+    expect(page.get_by_text("Nothing looks wrong")).to_be_visible()
+
+
+def test_a_person_whom_a_colleague_has_renamed_is_neither_deleted_nor_brought_back(visit, api, people, orl):
+    page = visit(api, f"/#/galleries/{people}")
+    page.locator(".tile").first.click()
+    expect(button(page, "Move face")).to_be_visible()
+    renaming = {"identity": "person 0", "name": "Ada"}
+    api.client.patch(f"/v1/galleries/{people}/identities", json=renaming).raise_for_status()
+    delete(page, "Delete person")
+    expect(dialog(page).get_by_role("alert")).to_contain_text("Look for them as Ada")
+    button(page, "Cancel").click()
+    expect(page.locator("dialog")).to_have_count(1)
+    choose(button(page, "Add photos"), photo(orl, 0, shot=2))
+    expect(dialog(page).get_by_role("alert").last).to_contain_text("Look for them as Ada")
+    button(page, "Close").click()
+    expect(page.locator(".tile .name")).to_have_text(["Ada", "person 1", "person 2"])
+    assert enrolled(api, people) == {"Ada": 1, "person 1": 1, "person 2": 1}
 
 
 def test_a_deletion_needs_a_second_look_and_cannot_seem_cancelled(visit, api, people):
@@ -101,8 +169,9 @@ def test_a_deletion_needs_a_second_look_and_cannot_seem_cancelled(visit, api, pe
     assert button(page, "Delete person").evaluate(
         "control => (control.click(), document.querySelector('.destroy').disabled)"
     )
-    page.route("**/faces?identity=*", lambda route: held.append(route))
-    with page.expect_request("**/faces?identity=*"):
+    deletion = re.compile(r"/faces\?identity=[^&]*$")
+    page.route(deletion, lambda route: held.append(route))
+    with page.expect_request(deletion):
         button(dialog(page), "Delete").click()
     expect(button(page, "Cancel")).to_be_disabled()
     page.keyboard.press("Escape")
@@ -156,15 +225,50 @@ def test_two_photos_with_one_file_name_are_both_enrolled(visit, api, gallery, or
     assert enrolled(api, gallery) == {"Ada": 2}
 
 
+def test_editing_details_keeps_a_colleagues_changes_and_long_numbers(visit, api, people):
+    def colleague_sets(**details):
+        fields = {"identity": "person 0", "metadata": details}
+        api.client.patch(f"/v1/galleries/{people}/identities", json=fields).raise_for_status()
+
+    def stored():
+        return api.client.get(f"/v1/galleries/{people}/identities").json()["identities"][0]["metadata"]
+
+    page, badge = visit(api, f"/#/galleries/{people}"), 12345678901234567
+    expect(tile := page.locator(".tile").first).to_be_visible()
+    colleague_sets(desk=4, badge=badge, tags=["a"])
+    tile.click()
+    expect(dialog(page)).to_contain_text(f"badge {badge}")
+    button(page, "Edit details").click()
+    (values := page.get_by_label("Value")).first.fill("5")
+    button(page, "Add a detail").click()
+    page.keyboard.type("phone")
+    values.last.fill("007")
+    colleague_sets(desk=4, badge=badge, tags=["a"], team="<i>red</i>")
+    button(page, "Save").click()
+    expect(dialog(page)).to_contain_text("team <i>red</i>")
+    assert stored() == {"desk": 5, "badge": badge, "tags": ["a"], "team": "<i>red</i>", "phone": "007"}
+
+    button(page, "Edit details").click()
+    values.first.fill("6")
+    values.nth(1).fill(str(badge + 2))
+    colleague_sets(desk=7, badge=badge)
+    button(page, "Save").click()
+    expect(page.get_by_role("alert")).to_contain_text("someone else has set desk to 7")
+    assert stored() == {"desk": 7, "badge": badge}
+    button(page, "Save").click()
+    expect(dialog(page)).to_contain_text("desk 6")
+    assert stored() == {"desk": 6, "badge": badge + 2}
+
+
 def test_a_face_gets_details(visit, api, people):
     page = visit(api, f"/#/galleries/{people}")
     page.locator(".tile").first.click()
     button(page, "Face details").click()
-    page.get_by_label("As JSON").fill("desk 4")
+    page.get_by_label("Value").fill("<i>door</i>")
     button(page, "Save").click()
-    expect(page.get_by_role("alert")).to_have_text('Write the details as JSON, such as {"desk": 4}.')
+    expect(page.get_by_role("alert")).to_have_text("Each value needs a name beside it.")
     expect(button(page, "Save")).to_be_focused()
-    page.get_by_label("As JSON").fill('{"camera": "<i>door</i>"}')
+    page.get_by_label("Detail", exact=True).fill("camera")
     button(page, "Save").click()
     expect(dialog(page).locator(".details")).to_have_text("camera <i>door</i>")
     faces = api.client.get(f"/v1/galleries/{people}/faces").json()["faces"]

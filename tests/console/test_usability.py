@@ -72,7 +72,7 @@ def test_a_near_miss_is_told_from_a_stranger(visit, api, people, orl):
     page.get_by_text("Options", exact=True).click()
     choose(button(page, "Choose photo"), probe)
     for gap, hints in ((0.01, 1), (0.1, 0)):
-        page.get_by_label("Threshold").fill(threshold := f"{score + gap:.3f}")
+        page.get_by_label("Threshold", exact=True).fill(threshold := f"{score + gap:.3f}")
         expect(page.get_by_text(f"A match needs a score of {threshold}")).to_be_visible()
         expect(page.locator(".result .badge")).to_have_text("No match")
         expect(page.get_by_text("A near miss")).to_have_count(hints)
@@ -129,7 +129,48 @@ def test_a_long_name_is_shown_whole(visit, api, gallery, orl):
     page.get_by_role("link", name="Identify a photo").tap()
     choose(button(page, "Choose photo"), photo(orl, 0, 4, 5, 6))
     whole(".result:first-child .name")
-    whole(".box:first-child > span")
+
+
+def test_names_break_only_between_words_and_an_edit_keeps_the_place_in_the_list(visit, api, gallery):
+    names = [*(f"A {n:02}" for n in range(58)), "Arnold_Schwarzenegger", "Zoë Papadimitropoulos"]
+    for name in names:
+        api.client.post(f"/v1/galleries/{gallery}/identities", json={"identity": name}).raise_for_status()
+    page = visit(api, f"/#/galleries/{gallery}", **ON_A_PHONE)
+    button(page, "Show more").tap()
+    expect(labels := page.locator(".tile .name")).to_have_text(names)
+    lines_of_each_word = """label => [...label.childNodes].flatMap((node) =>
+        [...node.textContent.matchAll(/\\S+/g)].map(({0: word, index}) => {
+            const range = new Range();
+            range.setStart(node, index);
+            range.setEnd(node, index + word.length);
+            return range.getClientRects().length;
+        }))"""
+    assert [labels.nth(n).evaluate(lines_of_each_word) for n in (58, 59)] == [[1, 1], [1, 1]]
+    labels.nth(55).tap()
+    place = page.evaluate("scrollY")
+    button(page, "Rename or merge").tap()
+    page.get_by_label("New name").fill("A 55b")
+    button(page, "Rename").tap()
+    expect(labels.nth(55)).to_have_text("A 55b")
+    assert page.evaluate("scrollY") == place > PHONE["height"]
+
+
+@pytest.mark.parametrize("screen", [{}, ON_A_PHONE])
+def test_no_label_covers_a_face_in_a_crowd(visit, api, gallery, orl, screen):
+    for person in range(4):
+        name = f"Person number {person} of the crowd"
+        rest.enroll(api.client, gallery, portrait(orl[person, 0]), name, detect=True).raise_for_status()
+    page = visit(api, f"/#/identify/{gallery}", **screen)
+    choose(button(page, "Choose photo"), crowd(orl, range(8)))
+    expect(page.locator(".box.match")).not_to_have_count(0)
+    covering = """boxes => boxes.filter((box) => {
+        const a = box.firstChild.getBoundingClientRect();
+        return boxes.some((other) => {
+            const b = other.getBoundingClientRect();
+            return a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+        });
+    }).length"""
+    assert page.locator(".box").evaluate_all(covering) == 0
 
 
 def test_a_phone_scrolls_to_the_verdict_or_the_error(visit, api, people, orl):
@@ -139,7 +180,8 @@ def test_a_phone_scrolls_to_the_verdict_or_the_error(visit, api, people, orl):
     choose(button(page, "Choose photo"), photo(orl, 1))
     expect(best(page)).to_have_text(["person 1"])
     expect(page.locator(".result .badge")).to_be_in_viewport(ratio=0.99)
-    page.locator(".candidate").first.tap()
+    page.get_by_label("Algorithm").select_option("rigid")
+    page.locator(".candidate", has_text="energy").first.tap()
     expect(page.locator(".picture img").first).to_be_visible()
     frame = page.locator(".picture").bounding_box()
     rows = [image.bounding_box() for image in page.locator(".picture img").all()]

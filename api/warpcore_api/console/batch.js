@@ -2,8 +2,9 @@
 
 import { detect, galleryPath, send } from "./api.js";
 import { patiently } from "./connection.js";
-import { Outlet, busy, button, count, fill, h, problem, replace, reveal } from "./dom.js";
-import { boxField, pickFace } from "./photos.js";
+import { Outlet, busy, button, count, fill, h, joined, problem, replace, reveal } from "./dom.js";
+import { boxField } from "./boxes.js";
+import { pickFace } from "./photos.js";
 import { worded } from "./wording.js";
 
 const FILE_REFUSALS = [413, 422]; // any other status would meet the next file too
@@ -16,8 +17,12 @@ export const changes = new EventTarget();
 export class Batch {
   tally = { enrolled: 0, duplicates: 0, failed: 0 };
   detect = detect();
+  /** Whether a photo waits for the user to choose a face in it. */
+  choiceOffered = false;
+  ondismiss = () => {};
   #stop = new AbortController();
   signal = this.#stop.signal;
+  #ended = false;
   #people = new Set();
   #notices = new Set();
   #state = h("span.badge", "Uploading");
@@ -36,8 +41,9 @@ export class Batch {
   }
 
   #act() {
-    if (this.#bar.isConnected) this.#stop.abort();
-    else replace(this.element);
+    if (!this.#ended) return this.#stop.abort();
+    replace(this.element);
+    this.ondismiss();
   }
 
   async run(work) {
@@ -51,6 +57,7 @@ export class Batch {
     this.#state.textContent = this.signal.aborted ? "Cancelled" : state;
     this.#action.textContent = "Dismiss";
     this.#bar.remove();
+    this.#ended = true;
     this.#announce();
   }
 
@@ -65,28 +72,31 @@ export class Batch {
     }
   }
 
-  /** Show what `question(yes)` resolves to, if anything, until the user calls `yes` or cancels. */
+  /** Show what `question(answer)` resolves to, if anything, until the user calls `answer` or cancels. Returns the answer. */
   async ask(question) {
     const { promise, resolve } = Promise.withResolvers();
-    this.signal.addEventListener("abort", resolve);
+    this.signal.addEventListener("abort", () => resolve());
     const element = await question(resolve);
     if (!element || this.signal.aborted) return;
     this.#state.textContent = "Waiting";
     this.#bar.hidden = true;
     this.#bar.after(element);
     reveal(this.element);
-    await promise;
+    const answer = await promise;
+    this.#state.textContent = "Working";
     this.#bar.hidden = false;
     replace(element);
+    return answer;
   }
 
   #announce() {
     const { enrolled, duplicates, failed } = this.tally;
     this.#summary.textContent = `${enrolled} enrolled, ${duplicates} already there, ${failed} failed`;
-    const names = [...this.#people].slice(0, LISTED_PEOPLE).map((name, n) => [n > 0 && ", ", h("bdi", name)]);
+    const names = [...this.#people].slice(0, LISTED_PEOPLE).map((name) => h("bdi", name));
     const more = this.#people.size - names.length;
-    fill(this.#added, names.length > 0 && ["Added to ", names, more > 0 && ` and ${count(more, "other")}`]);
-    if (!this.#bar.isConnected) changes.dispatchEvent(new Event(this.gallery));
+    const whom = [joined(names, ", "), more > 0 && ` and ${count(more, "other")}`];
+    fill(this.#added, names.length > 0 && ["Added to ", whom, ` in the gallery ${this.gallery}`]);
+    if (this.#ended) changes.dispatchEvent(new Event(this.gallery));
   }
 
   advance(done, total) {
@@ -107,7 +117,7 @@ export class Batch {
   }
 
   async enroll(file, identity, box, signal) {
-    const fields = { image: file, identity, detect: this.detect, box };
+    const fields = { image: await file, identity, detect: this.detect, box };
     // Cancelling ends a wait for the connection, but not a request, which may already have stored the face.
     const request = () => send("POST", `${galleryPath(this.gallery)}/faces`, fields);
     const { created, resembles } = await (await patiently(request, signal)).json();
@@ -117,7 +127,7 @@ export class Batch {
       this.notice(`${identity} resembles ${other.identity}. If they are one person, merge them.`);
   }
 
-  /** Enroll `{path, file, box}` photos as one person. */
+  /** Enroll `{path, file, box}` photos as one person. A `file` may be a promise. */
   async enrollAll(photos, identity) {
     for (const [done, photo] of photos.entries()) {
       if (this.signal.aborted) return;
@@ -125,29 +135,37 @@ export class Batch {
       await this.uploading(() => this.enroll(photo.file, identity, photo.box, this.signal)).catch((error) => {
         if (error === this.signal.reason) return;
         this.tally.failed++;
-        if (!FILE_REFUSALS.includes(error.status)) throw error;
-        this.fail({ ...photo, identity }, { code: error.code, detail: error.message });
+        if (!FILE_REFUSALS.includes(error.status) || error.code === "invalid_identity") throw error;
+        this.fail(photo.path, identity, photo, { code: error.code, detail: error.message });
       });
     }
   }
 
-  /** List a failed file. If the file is at hand and shows several faces, offer to choose one. */
-  fail({ path, file, identity }, failure) {
+  /** List a failed file. If its `entry` is at hand and shows several faces, offer to choose one. */
+  fail(path, identity, entry, failure) {
     const [row, status] = [h("li", h("bdi", path), h("span", worded(failure))), new Outlet()];
+    const purpose = [
+      "The one you choose is enrolled as ",
+      h("bdi", identity),
+      ` in the gallery ${this.gallery}.`,
+    ];
     const choose = () =>
       status.load(busy("Enrolling…"), async () => {
+        const file = await entry.file;
         // An import's report has no boxes, but the refusal of one photo has.
         const refusal = await this.enroll(file, identity).catch((error) => error);
         if (refusal && !refusal.boxes) throw refusal;
-        const box = refusal && (await pickFace(file, refusal.boxes));
+        const box = refusal && (await pickFace(file, refusal.boxes, purpose));
         if (refusal && !box) return;
         if (box) await this.enroll(file, identity, boxField(box));
         this.tally.failed--;
         replace(row);
         this.#announce();
       });
-    if (failure.code === "several_faces")
-      row.append(file ? button("Choose a face", choose) : "Add it by itself to choose one.", status.element);
+    if (failure.code === "several_faces") {
+      row.append(entry ? button("Choose a face", choose) : "Add it by itself to choose one.", status.element);
+      this.choiceOffered = true;
+    }
     if (this.#failures.childElementCount < LISTED_FAILURES) this.#failures.append(row);
     else this.#failures.dataset.more = `Only the first ${LISTED_FAILURES} failures are listed.`;
   }

@@ -3,14 +3,16 @@
 import { modal } from "./dialogs.js";
 import { Outlet, busy, button, h } from "./dom.js";
 
+export const preview = () =>
+  Object.assign(h("video", { playsinline: true, "aria-label": "Camera preview" }), { muted: true });
+
 /** Resolves to a JPEG file, or to nothing. The camera is on only while the dialog is open. */
 export function takePhoto() {
   return modal(
     "Webcam",
     (close, signal) => {
       const outlet = new Outlet(signal);
-      const video = h("video", { playsinline: true, "aria-label": "Camera preview" });
-      video.muted = true;
+      const video = preview();
       const shutter = button("Take photo", async () => close(await capture(video)), "primary");
       outlet
         .load(busy("Waiting for the camera…"), async () => {
@@ -37,9 +39,11 @@ export async function openCamera(signal) {
   return stream;
 }
 
-export async function capture(video) {
-  const canvas = h("canvas", { width: video.videoWidth, height: video.videoHeight });
-  canvas.getContext("2d").drawImage(video, 0, 0);
+/** The video's present frame as a JPEG file, at `scale` times its size. */
+export async function capture(video, scale = 1) {
+  const [width, height] = [video.videoWidth, video.videoHeight].map((side) => Math.round(side * scale));
+  const canvas = h("canvas", { width, height });
+  canvas.getContext("2d").drawImage(video, 0, 0, width, height);
   const blob = await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.95));
   return new File([blob], "webcam.jpg", { type: blob.type });
 }

@@ -1,16 +1,14 @@
 // The controls that searches share: which gallery, and how strict.
 
-import { h } from "./dom.js";
-import { galleryIds } from "./rights.js";
+import { empty, h, select } from "./dom.js";
+import { galleryIds, may } from "./rights.js";
 
 const LAST_GALLERY = "warpcore.gallery";
-const RATES = { "Strict: 0.1%": 0.001, "Normal: 1%": "", "Lenient: 5%": 0.05 };
-
-export const select = (names, current) =>
-  h(
-    "select",
-    names.map((name) => h("option", { selected: name === current }, name)),
-  );
+const RATES = [
+  ["0.001", "Strict: 0.1%"],
+  ["", "Normal: 1%"],
+  ["0.05", "Lenient: 5%"],
+];
 
 /** A control whose value is a gallery's id: the one asked for, or else the last one used. Null if there is none. */
 export async function galleryChoice(asked, signal) {
@@ -25,10 +23,24 @@ export async function galleryChoice(asked, signal) {
   return control;
 }
 
-/** A control whose value is a search's `false_match_rate`. */
-export const strictness = () =>
+/** Keep a gallery control's value in the address of a view, so that a reload finds it. */
+export function keepInAddress(view, gallery, signal) {
+  const write = () =>
+    history.replaceState(history.state, "", `#/${view}/${encodeURIComponent(gallery.value)}`);
+  gallery.addEventListener("input", write);
+  if (!signal.aborted) write();
+}
+
+export const noGallery = () =>
   h(
-    "select",
-    { title: "How often a stranger may be named" },
-    Object.entries(RATES).map(([label, value]) => h("option", { value, selected: !value }, label)),
+    "div.card",
+    empty(
+      "There is no gallery yet",
+      may("enroll", "admin")
+        ? h("a", { href: "#/galleries" }, "Create a gallery")
+        : "Ask an administrator for one.",
+    ),
   );
+
+/** A control whose value is a search's `false_match_rate`. */
+export const strictness = () => select(RATES, "", { title: "How often a stranger may be named" });

@@ -1,10 +1,11 @@
 // The view that compares two photos under several algorithms.
 
 import { detect, get, post, readyCrops } from "./api.js";
+import { boxField } from "./boxes.js";
 import { Outlet, afterTyping, busy, button, empty, fill, h, heading, problem, reveal } from "./dom.js";
-import { align, captioned, explain } from "./explain.js";
+import { explain, glance } from "./explain.js";
 import { optionsForm } from "./options.js";
-import { boxField, pickFace } from "./photos.js";
+import { pickFace } from "./photos.js";
 import { nearMiss, verdictView } from "./scores.js";
 import { photoSlot } from "./slot.js";
 
@@ -108,11 +109,10 @@ export async function compareView(_, signal) {
 
 async function outcome(algorithm, fields, signal) {
   const verdict = await post("v1/verify", fields, signal);
-  const { motion, moving } = await align(fields, signal);
   return [
     verdictView(verdict),
-    nearMiss(verdict.score, verdict.threshold),
-    motion && captioned(motion.canvas, moving === "probe" ? "First photo, warped" : "Second photo, warped"),
+    nearMiss(verdict),
+    await glance(fields, signal),
     button("Explain", () => explain(algorithm.name, fields, verdict)),
   ];
 }

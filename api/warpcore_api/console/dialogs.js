@@ -71,21 +71,27 @@ function historyStep() {
   return { leave, left };
 }
 
-/** Ask, then run `erase`. Resolves to true once that has succeeded. */
-export function confirmDeletion(title, consequence, erase) {
+/**
+ * Show `question`, which may be a promise, and run `change` if the user chooses `action`. Resolves to true once
+ * that has succeeded. For a moment the choice is disabled, so that a double tap cannot make it.
+ */
+export function confirmChange(title, question, action, change, kind = "destroy") {
   return modal(title, (close, signal, hold) => {
-    const status = new Outlet(signal);
-    const run = () => status.load(busy("Deleting…"), () => hold(erase().then(() => close(true))));
-    const confirm = button("Delete", run, "destroy", { disabled: true });
-    setTimeout(() => (confirm.disabled = false), DOUBLE_TAP_MS);
+    const [body, status] = [new Outlet(signal), new Outlet(signal)];
+    const run = () => status.load(busy("Working…"), () => hold(change().then(() => close(true))));
+    const confirm = button(action, run, kind, { disabled: true });
+    body.load(busy("Loading…"), async () => {
+      const content = await question;
+      setTimeout(() => (confirm.disabled = false), DOUBLE_TAP_MS);
+      return content;
+    });
     const cancel = button("Cancel", () => close(), "plain", { autofocus: true });
-    return [
-      h("p", consequence, " This cannot be undone."),
-      status.element,
-      h("div.row.end", cancel, confirm),
-    ];
+    return [body.element, status.element, h("div.row.end", cancel, confirm)];
   });
 }
+
+export const confirmDeletion = (title, consequence, erase, picture) =>
+  confirmChange(title, [picture, h("p", consequence, " This cannot be undone.")], "Delete", erase);
 
 export function askForKey(refused) {
   const input = h("input", { type: "password", required: true, autofocus: true, autocomplete: "off" });

@@ -12,8 +12,11 @@ export function h(selector, ...children) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
   }
-  return fill(element, children);
+  return fill(element, tag === "bdi" ? children.map(wrappable) : children);
 }
+
+/** A <bdi> holds a user's name or path, which may wrap after `_` or `/` rather than in the middle of a word. */
+const wrappable = (text) => text.split(/(?<=[_/])/).map((part, n) => [n > 0 && h("wbr"), part]);
 
 /** Replace an element's children. Lists are flattened, and false or missing entries left out. */
 export function fill(element, ...children) {
@@ -89,6 +92,29 @@ export const count = (n, one, many = `${one}s`) => `${n.toLocaleString("en")} ${
 
 export const day = (time) => new Date(time).toLocaleDateString("en", { dateStyle: "medium" });
 
+export const clock = (time) => new Date(time).toLocaleTimeString([], { timeStyle: "short" });
+
+/** A list's entries with `separator` between them. False or missing ones are left out. */
+export const joined = (entries, separator) =>
+  entries.filter(Boolean).map((entry, n) => [n > 0 && separator, entry]);
+
+/** A person's name. In a tile it shrinks until its longest word fits. */
+export function nameLabel(name) {
+  const label = h("bdi.name", name);
+  label.style.setProperty("--letters", Math.max(...name.split(/[\s_/-]/).map(({ length }) => length + 1)));
+  return label;
+}
+
+/** A drop-down list of `[value, label]` pairs, or of values that are their own labels. */
+export const select = (choices, current, attributes = {}) =>
+  h(
+    "select",
+    attributes,
+    choices
+      .map((choice) => (Array.isArray(choice) ? choice : [choice, choice]))
+      .map(([value, label]) => h("option", { value, selected: value === current }, label)),
+  );
+
 /** A part of the page that shows the outcome of its latest task, and abandons earlier ones. */
 export class Outlet {
   #task;
@@ -104,26 +130,13 @@ export class Outlet {
     fill(this.element, content);
   }
 
-  /** Show `waiting`, then what `work(signal)` returns, or its problem. */
+  /** Show `waiting`, or what is there already if that is null. Then show what `work(signal)` returns, or its problem. */
   async load(waiting, work) {
     if (this.signal?.aborted) return;
-    this.show(waiting);
+    this.#task?.abort();
+    if (waiting) fill(this.element, waiting);
     const { signal } = (this.#task = new AbortController());
     const content = await work(signal).catch(problem);
     if (!signal.aborted) fill(this.element, content);
   }
-}
-
-/** A grid of tiles with a button for the next page. `page(after)` gives `{tiles, next}`. */
-export async function paged(page, signal, kind = "tiles") {
-  const grid = h(`div.${kind}`);
-  const footer = new Outlet(signal);
-  async function extend(after) {
-    const { tiles, next } = await page(after);
-    grid.append(...tiles);
-    if (after) (tiles[0]?.querySelector("button") ?? tiles[0])?.focus();
-    return next && button("Show more", () => footer.load(busy("Loading…"), () => extend(next)), "more");
-  }
-  footer.show(await extend());
-  return grid.childElementCount ? [grid, footer.element] : null;
 }

@@ -1,4 +1,4 @@
-// Getting files from the user, as `{file, path}`.
+// Getting files from the user, as `{file, path}`, and giving files back.
 
 import { button, fill, h, problem } from "./dom.js";
 
@@ -48,6 +48,33 @@ async function walk(entry) {
     if (!batch.length) return found.flat();
     found.push(...(await Promise.all(batch.map(walk))));
   }
+}
+
+/** Entries by the path that the service reports for them, which numbers those that share one. */
+export function byPath(entries) {
+  const [found, copies] = [new Map(), new Map()];
+  for (const entry of entries) {
+    const copy = (copies.get(entry.path) ?? 0) + 1;
+    copies.set(entry.path, copy);
+    found.set(copy > 1 ? entry.path.replace(/[^/]*$/, `(copy ${copy}) $&`) : entry.path, entry);
+  }
+  return found;
+}
+
+/** Save a reply of the service under the name that it gives. */
+export async function downloadReply(response) {
+  const [, name] = response.headers.get("content-disposition").match(/filename="(.+)"/);
+  download(await response.blob(), name);
+}
+
+/** Save rows as CSV. A spreadsheet opens it as UTF-8, and runs no cell as a formula. */
+export function downloadTable(rows, name) {
+  const cell = (value) =>
+    typeof value === "string" ? `"${value.replace(/^[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"` : value;
+  download(
+    new Blob(["\ufeff", ...rows.map((row) => `${row.map(cell).join()}\r\n`)], { type: "text/csv" }),
+    name,
+  );
 }
 
 export function download(blob, name) {

@@ -2,22 +2,23 @@
 
 import { galleryPath, get, send } from "./api.js";
 import { Outlet, busy, count, day, empty, field, form, h, heading } from "./dom.js";
-import { thumbnail } from "./photos.js";
 import { may } from "./rights.js";
+import { thumbnail } from "./thumbnails.js";
+import { GALLERY_NAME } from "./wording.js";
 
 const PREVIEWS = 5;
 
 export const size = ({ identities, faces }) =>
   `${count(identities, "person", "people")} · ${count(faces, "face")}`;
 
-export async function galleriesView(signal) {
-  const { galleries } = await get("v1/galleries", {}, signal);
+/** A form that creates a gallery, and then calls `created` with its id. */
+export function galleryCreator(created, signal) {
   const status = new Outlet(signal);
   const name = h("input", {
     required: true,
     // The id becomes part of a URL, where a slash or dots would name another resource.
     pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]{0,63}",
-    title: "Up to 64 letters, digits, dots, hyphens or underscores, starting with a letter or digit",
+    title: `A name has ${GALLERY_NAME}.`,
     placeholder: "such as staff",
     autocapitalize: "none",
   });
@@ -25,16 +26,24 @@ export async function galleriesView(signal) {
     status.load(busy("Creating…"), async () => {
       const id = name.value;
       await send("PUT", galleryPath(id));
-      location.hash = `#/galleries/${id}`;
+      created(id);
     });
-  const creator = form("inline", create, field("New gallery", name), h("button.primary", "Create"));
+  return h(
+    "div.stack",
+    form("inline", create, field("New gallery", name), h("button.primary", "Create")),
+    status.element,
+  );
+}
+
+export async function galleriesView(signal) {
+  const { galleries } = await get("v1/galleries", {}, signal);
+  const creator = galleryCreator((id) => (location.hash = `#/galleries/${id}`), signal);
   return [
     heading(
       "Galleries",
       "A gallery holds the people that a search can find.",
       may("enroll", "admin") && creator,
     ),
-    status.element,
     galleries.length
       ? h(
           "div.galleries",

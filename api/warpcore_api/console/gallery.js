@@ -1,59 +1,54 @@
 // The view of one gallery: its people, and adding, exporting and deleting them.
 
-import { galleryPath, get, send } from "./api.js";
+import { galleryPath, get, send, startJob } from "./api.js";
 import { changes } from "./batch.js";
 import { confirmDeletion } from "./dialogs.js";
-import { Outlet, busy, button, count, empty, field, form, h, heading, paged } from "./dom.js";
+import { Outlet, busy, button, count, empty, field, form, h, heading, nameLabel } from "./dom.js";
 import { enrollPanel } from "./enroll.js";
-import { download } from "./files.js";
+import { downloadReply } from "./files.js";
 import { size } from "./galleries.js";
+import { followOnBar } from "./jobs.js";
+import { Listing } from "./lists.js";
 import { PAGE, showPerson } from "./person.js";
-import { thumbnail } from "./photos.js";
 import { review } from "./review.js";
 import { may } from "./rights.js";
+import { thumbnail } from "./thumbnails.js";
 
 export async function galleryView(id, signal) {
   const path = galleryPath(id);
   const gallery = await get(path, {}, signal);
-  const [people, status] = [new Outlet(signal), new Outlet(signal)];
+  const status = new Outlet(signal);
   const counts = h("span", size(gallery));
   const query = h("input", {
     type: "search",
     placeholder: "Part of a name",
-    oninput: () => query.value || refresh(),
+    oninput: () => query.value || people.load(),
   });
 
-  function tile({ identity, faces, face_id, metadata }) {
-    async function open() {
-      if (!(await showPerson(id, identity, metadata))) return;
-      await refresh();
-      if (document.activeElement !== people.element) return;
-      [...people.element.querySelectorAll(".tile")].find(({ title }) => title === identity)?.focus();
-    }
+  function tile(person) {
+    const { identity, faces, face_id } = person;
     const content = [
       face_id ? thumbnail(id, face_id, signal) : h("span.thumbnail", h("small", "No photo")),
-      h("bdi.name", identity),
+      nameLabel(identity),
       h("small", count(faces, "face")),
     ];
-    return button(content, open, "tile", { title: identity });
+    return button(content, () => showPerson(id, person).then(() => people.reload(identity)), "tile", {
+      title: identity,
+    });
   }
 
-  async function matching(after) {
+  async function matching(after, task) {
     const page = { q: query.value.trim() || null, order: "name", after, limit: PAGE };
-    const { identities, next } = await get(`${path}/identities`, page, signal);
+    const { identities, next } = await get(`${path}/identities`, page, task);
+    if (!after) counts.textContent = size(await get(path, {}, task));
     return { tiles: identities.map(tile), next };
   }
 
-  const refresh = () =>
-    people.load(busy("Loading…"), async (task) => {
-      counts.textContent = size(await get(path, {}, task));
-      return (
-        (await paged(matching, task)) ??
-        (query.value.trim()
-          ? empty("Nobody has that name", "Try a shorter part of it.")
-          : empty("Nobody is enrolled yet", "People appear here as you add their photos."))
-      );
-    });
+  const people = new Listing(signal, matching, () =>
+    query.value.trim()
+      ? empty("Nobody has that name", "Try a shorter part of it.")
+      : empty("Nobody is enrolled yet", "People appear here as you add their photos."),
+  );
 
   async function erase() {
     const consequence = `The gallery ${id} and all its faces will be erased.`;
@@ -61,14 +56,17 @@ export async function galleryView(id, signal) {
       location.hash = "#/galleries";
   }
 
-  const upgrade = () =>
-    status.load(busy("Describing every face anew…"), async () => {
-      await send("POST", `${path}/rebuild`, { recogniser: "sface", detector: "yunet" });
+  function upgrade() {
+    const progress = h("progress", { "aria-label": "Faces done" });
+    status.load(busy("Describing every face anew…", progress), async () => {
+      const reply = await startJob(`${path}/rebuild`, { recogniser: "sface", detector: "yunet", wait: 0 });
+      if (reply.state) await followOnBar(reply, progress); // it goes on when the user leaves
       if (!signal.aborted) dispatchEvent(new HashChangeEvent("hashchange"));
     });
+  }
 
-  refresh();
-  changes.addEventListener(id, refresh, { signal });
+  people.load();
+  changes.addEventListener(id, () => people.reload(), { signal });
   return [
     heading(
       id,
@@ -95,7 +93,7 @@ export async function galleryView(id, signal) {
       h(
         "div.heading",
         h("h2", "People"),
-        form("inline", refresh, field("Find a person", query), h("button", "Find")),
+        form("inline", people.load, field("Find a person", query), h("button", "Find")),
       ),
       people.element,
     ),
@@ -106,8 +104,7 @@ async function exportParts(id, signal) {
   let path = `${galleryPath(id)}/export`;
   while (path) {
     const response = await send("GET", path, {}, signal);
-    const [, name] = response.headers.get("content-disposition").match(/filename="(.+)"/);
-    download(await response.blob(), name);
+    await downloadReply(response);
     path = response.headers.get("link")?.match(/<(.+)>/)[1];
   }
 }

@@ -30,16 +30,17 @@ function control(name, schema) {
 }
 
 /** Returns `{element, values}`. `values()` has the request's fields, without those left at their default. */
-export function optionsForm(algorithm) {
+export function optionsForm(algorithm, given = {}) {
   const schemas = { ...algorithm.options, threshold: THRESHOLD };
   const controls = Object.entries(schemas).map(([name, schema]) => control(name, schema));
+  for (const input of controls) input.value = given[input.name] ?? "";
   const fields = h(
     "div.options",
     controls.map((input) => field(label(input.name), input)),
   );
   const changed = () => controls.filter(({ value }) => value).map(({ name, value }) => [name, value]);
   return {
-    element: h("details", h("summary", "Options"), fields),
+    element: h("details", { open: changed().length > 0 }, h("summary", "Options"), fields),
     values: () => ({ algorithm: algorithm.name, ...Object.fromEntries(changed()) }),
   };
 }

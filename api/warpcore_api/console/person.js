@@ -1,167 +1,129 @@
 // The dialog with one identity's faces, and renaming, merging, moving and deleting them.
 
-import { galleryPath, get, send } from "./api.js";
+import { galleryPath, getVerbatim, send } from "./api.js";
 import { Batch } from "./batch.js";
+import { detailsView, editDetails } from "./details.js";
 import { confirmDeletion, modal } from "./dialogs.js";
-import { Outlet, busy, button, count, day, empty, field, form, h, paged, problem, replace } from "./dom.js";
+import { Outlet, button, count, day, empty, h } from "./dom.js";
 import { PHOTOS, chooser } from "./files.js";
-import { nameInput } from "./names.js";
-import { thumbnail } from "./photos.js";
+import { Listing } from "./lists.js";
+import { askForName } from "./names.js";
+import { current, findPerson, merge } from "./people.js";
 import { may } from "./rights.js";
+import { thumbnail } from "./thumbnails.js";
 
 export const PAGE = 48;
 
-/** Ask for a name and run `save`, which calls `done`, or else shows how to try `again` with further fields. */
-function askForName(gallery, title, action, value, save) {
-  return modal(title, (close, _, hold) => {
-    const name = nameInput(gallery, { value, required: true, autofocus: true });
-    const status = new Outlet();
-    const run = (fields) =>
-      status.load(busy("Saving…"), () => hold(save(name.input.value.trim(), () => close(true), run, fields)));
-    name.input.addEventListener("input", () => status.show()); // an offer to merge was for the name before
-    const submit = h("div.row.end", h("button.primary", action));
-    return form("stack", run, field("New name", name.input), name.suggestions, status.element, submit);
-  });
-}
-
-const rename = (gallery, identity) =>
-  askForName(gallery, "Rename or merge", "Rename", identity, (name, done, again, fields) =>
-    send("PATCH", `${galleryPath(gallery)}/identities`, { identity, name, ...fields }).then(done, (error) => {
-      if (error.status !== 409) return problem(error);
-      return [
-        h("p", h("bdi", name), " is already enrolled. Merging makes the two one person, for good."),
-        h(
-          "div.row",
-          button("Merge", () => again({ merge: true }), "danger"),
-        ),
-      ];
-    }),
+const rename = (gallery, person) =>
+  askForName(
+    gallery,
+    { title: "Rename or merge", action: "Rename", value: person.identity },
+    async (name) => {
+      await current(gallery, person);
+      return send("PATCH", `${galleryPath(gallery)}/identities`, { identity: person.identity, name }).catch(
+        (error) => {
+          if (error.code !== "identity_exists") throw error;
+          return merge(gallery, person, { identity: name });
+        },
+      );
+    },
   );
-
-/** Edit the metadata of the identity or face that `path` and `fields` name. */
-const editDetails = (path, fields, metadata) =>
-  modal("Details", (close, signal, hold) => {
-    const text = h(
-      "textarea",
-      { rows: 8, autofocus: true, spellcheck: "false" },
-      JSON.stringify(metadata, null, 2),
-    );
-    const status = new Outlet(signal);
-    const save = () =>
-      status.load(busy("Saving…"), async () => {
-        await hold(send("PATCH", path, { ...fields, metadata: text.value.trim() || "{}" }));
-        close(true);
-      });
-    const label = 'As JSON, such as {"desk": 4}';
-    return form(
-      "stack",
-      save,
-      field(label, text),
-      status.element,
-      h("div.row.end", h("button.primary", "Save")),
-    );
-  });
 
 const move = (gallery, faceId) =>
-  askForName(gallery, "Whose face is this?", "Move", null, (identity, done) =>
-    send("PATCH", `${galleryPath(gallery)}/faces/${faceId}`, { identity }).then(done),
+  askForName(gallery, { title: "Whose face is this?", action: "Move" }, (identity) =>
+    send("PATCH", `${galleryPath(gallery)}/faces/${faceId}`, { identity }),
   );
 
-const details = (metadata) =>
-  Object.entries(metadata).map(([name, value]) =>
-    h("p", h("bdi.muted", name), " ", h("bdi", typeof value === "string" ? value : JSON.stringify(value))),
+export const eraseFace = (gallery, faceId) =>
+  confirmDeletion(
+    "Delete this face?",
+    `It will be erased from the gallery ${gallery}, with its details.`,
+    () => send("DELETE", `${galleryPath(gallery)}/faces/${faceId}`),
+    h("div.sample.single", thumbnail(gallery, faceId)),
   );
 
-/** Resolves, once the dialog closes, to whether anything was changed. */
-export async function showPerson(gallery, identity, metadata) {
-  const path = `${galleryPath(gallery)}/faces`;
-  let changed = false;
-  await modal(
-    identity,
-    (close, signal) => {
-      const outlet = new Outlet(signal);
-      let remaining;
-
-      /** A button's action: `after` runs if the dialog that `ask` opens has made its change. */
-      const change = (ask, after) => async () => {
-        if (!(await ask())) return;
-        changed = true;
-        after();
-      };
-      const erase = (what, consequence, ...request) =>
-        confirmDeletion(`Delete this ${what}?`, consequence, () => send("DELETE", ...request));
-
-      function tile({ face_id, created_at, metadata }) {
-        const eraseFace = () =>
-          erase("face", "Its pixels and metadata will be erased.", `${path}/${face_id}`);
-        const element = h(
-          "div.tile",
-          thumbnail(gallery, face_id, signal),
-          h("small", day(created_at)),
-          h("small.details", details(metadata)),
-          may("enroll") && [
-            button(
-              "Face details",
-              change(() => editDetails(`${path}/${face_id}`, {}, metadata), show),
-            ),
-            button(
-              "Move face",
-              change(() => move(gallery, face_id), show),
-            ),
-          ],
-          may("delete") &&
-            button(
-              "Delete face",
-              change(eraseFace, () => (--remaining ? replace(element) : close())),
-              "danger",
-            ),
-        );
-        return element;
-      }
-
-      async function page(after) {
-        const { faces, total, next } = await get(path, { identity, after, limit: PAGE }, signal);
-        remaining = total;
-        return { tiles: faces.map(tile), next };
-      }
-
-      const show = () =>
-        outlet.load(
-          busy("Loading…"),
-          async () => (await paged(page, signal)) ?? empty("This person has no faces"),
-        );
-      const erasePerson = () =>
-        erase("person", ["Every face of ", h("bdi", identity), " will be erased."], path, { identity });
-
-      async function add(photos) {
-        const batch = new Batch(gallery, count(photos.length, "photo"));
-        outlet.element.after(batch.element);
-        await batch.run(() => batch.enrollAll(photos, identity));
-        show();
-      }
-
-      show();
-      return [
-        details(metadata),
-        outlet.element,
-        h(
-          "div.row.end",
-          may("enroll") && [
-            chooser("Add photos", add, { multiple: true, accept: PHOTOS }),
-            button(
-              "Edit details",
-              change(() => editDetails(`${galleryPath(gallery)}/identities`, { identity }, metadata), close),
-            ),
-            button(
-              "Rename or merge",
-              change(() => rename(gallery, identity), close),
-            ),
-          ],
-          may("delete") && button("Delete person", change(erasePerson, close), "danger"),
-        ),
-      ];
+const erasePerson = (gallery, person) =>
+  confirmDeletion(
+    "Delete this person?",
+    ["Every face of ", h("bdi", person.identity), " will be erased."],
+    async () => {
+      const { identity, faces } = await current(gallery, person);
+      const { deleted } = await (await send("DELETE", `${galleryPath(gallery)}/faces`, { identity })).json();
+      if (faces && !deleted)
+        throw new Error("Nothing was erased. This person was renamed or deleted just now.");
     },
-    "medium",
   );
-  return changed;
+
+/** Show a person of the gallery's list. Resolves when the dialog closes. */
+export function showPerson(gallery, person) {
+  const [path, { identity }] = [galleryPath(gallery), person];
+
+  function build(close, signal) {
+    const [about, status] = [new Outlet(signal), new Outlet(signal)];
+
+    /** A button that runs `after` if the dialog that `ask` opens has made its change. */
+    const action = (label, ask, after, kind) => button(label, async () => (await ask()) && after(), kind);
+
+    const showDetails = () =>
+      about.load(null, async () => {
+        person = await current(gallery, person);
+        const lines = detailsView(person.metadata);
+        return lines.length > 0 && h("div", lines);
+      });
+
+    async function refresh() {
+      person = await findPerson(gallery, identity).catch(() => person); // the list of faces shows an outage
+      if (!person) return close();
+      showDetails();
+      faces.reload();
+    }
+
+    function tile({ face_id, created_at, metadata }) {
+      const face = `${path}/faces/${face_id}`;
+      return h(
+        "div.tile",
+        thumbnail(gallery, face_id, signal),
+        h("small", day(created_at)),
+        h("small.details", detailsView(metadata)),
+        may("enroll") && [
+          action("Face details", () => editDetails(() => getVerbatim(face), face), refresh),
+          action("Move face", () => move(gallery, face_id), refresh),
+        ],
+        may("delete") && action("Delete face", () => eraseFace(gallery, face_id), refresh, "danger"),
+      );
+    }
+
+    async function page(after, task) {
+      const { faces, next } = await getVerbatim(`${path}/faces`, { identity, after, limit: PAGE }, task);
+      return { tiles: faces.map(tile), next };
+    }
+
+    const add = (photos) =>
+      status.load(null, async () => {
+        await current(gallery, person); // or the old name would come back as a new person
+        const batch = new Batch(gallery, count(photos.length, "photo"));
+        status.element.after(batch.element);
+        batch.run(() => batch.enrollAll(photos, identity)).then(refresh);
+      });
+
+    const faces = new Listing(signal, page, () => empty("No faces under this name"));
+    const edit = () => editDetails(() => current(gallery, person), `${path}/identities`, { identity });
+    showDetails();
+    faces.load();
+    return [
+      about.element,
+      faces.element,
+      status.element,
+      h(
+        "div.row.end",
+        may("enroll") && [
+          chooser("Add photos", add, { multiple: true, accept: PHOTOS }),
+          action("Edit details", edit, refresh),
+          action("Rename or merge", () => rename(gallery, person), close),
+        ],
+        may("delete") && action("Delete person", () => erasePerson(gallery, person), close, "danger"),
+      ),
+    ];
+  }
+  return modal(identity, build, "medium");
 }

@@ -1,75 +1,99 @@
-// The dialog with what looks wrong in a gallery, and a remedy for each finding.
+// The dialog with what looks wrong in a gallery, and the remedies for each finding.
 
-import { galleryPath, get, post, send } from "./api.js";
+import { galleryPath, get, send, startJob } from "./api.js";
 import { changes } from "./batch.js";
-import { modal } from "./dialogs.js";
-import { Outlet, busy, button, empty, h } from "./dom.js";
-import { follow, jobPath } from "./jobs.js";
-import { thumbnail } from "./photos.js";
+import { confirmChange, modal } from "./dialogs.js";
+import { Outlet, busy, button, empty, h, nameLabel } from "./dom.js";
+import { followOnBar, jobPath } from "./jobs.js";
+import { merge, personSide, side, sideBySide } from "./people.js";
+import { eraseFace } from "./person.js";
 import { may } from "./rights.js";
 import { figure } from "./scores.js";
+import { thumbnail } from "./thumbnails.js";
 
 const FINDINGS = 50; // of each kind
 
-export function review(gallery) {
-  const path = galleryPath(gallery);
+// Below, a face is `{identity, face_id}`. Each remedy asks first, since the next finding takes a settled one's place.
 
-  function build(_, signal, hold) {
+const faceSide = (gallery, { identity, face_id }) =>
+  side(nameLabel(identity), "This photo", thumbnail(gallery, face_id));
+
+function move(gallery, face, other) {
+  const question = sideBySide(
+    [faceSide(gallery, face), personSide(gallery, other.identity, other.face_id)],
+    "The photo will be filed under ",
+    h("bdi", other.identity),
+    ".",
+  );
+  const change = () =>
+    send("PATCH", `${galleryPath(gallery)}/faces/${face.face_id}`, { identity: other.identity });
+  return confirmChange("Move this photo?", question, "Move", change, "primary");
+}
+
+function dismiss(gallery, faces) {
+  const question = sideBySide(
+    faces.map((face) => faceSide(gallery, face)),
+    "Both stay as they are, and no review brings this up again.",
+  );
+  const change = () =>
+    send("POST", `${galleryPath(gallery)}/review/dismissals`, {
+      face_ids: faces.map(({ face_id }) => face_id),
+    });
+  return confirmChange("Are these different people?", question, "They are different", change, "primary");
+}
+
+export function review(gallery) {
+  function build(_, signal) {
     const outlet = new Outlet(signal);
     let job;
 
-    function finding(title, score, faces, remedies) {
-      const status = new Outlet(signal);
-      const apply = (request) => () =>
-        status.load(busy("Saving…"), async () => {
-          await hold(send("PATCH", ...request));
+    const remedy = (label, ask, kind) =>
+      button(
+        h("span", label),
+        async () => {
+          if (!(await ask())) return;
           changes.dispatchEvent(new Event(gallery));
-          outlet.load(busy("Loading…"), findings);
-        });
-      const tiles = faces.map(([identity, faceId]) =>
-        h("div.tile", thumbnail(gallery, faceId, signal), h("bdi.name", identity)),
+          outlet.load(null, findings);
+        },
+        kind,
       );
+
+    function finding(title, score, faces, remedies) {
+      const tile = ({ identity, face_id }) =>
+        h(
+          "div.tile",
+          thumbnail(gallery, face_id, signal),
+          nameLabel(identity),
+          may("delete") && remedy("Remove this photo", () => eraseFace(gallery, face_id), "danger"),
+        );
       return h(
         "section.stack.finding",
         h("p", h("strong", title), ` Score ${figure(score)}.`),
-        h("div.tiles", tiles),
-        h(
-          "div.row",
-          may("enroll") && remedies.map(([label, ...request]) => button(h("span", label), apply(request))),
-        ),
-        status.element,
+        h("div.tiles", faces.map(tile)),
+        may("enroll") &&
+          h(
+            "div.row",
+            remedies,
+            remedy("Not the same person", () => dismiss(gallery, faces)),
+          ),
       );
     }
 
     function duplicate({ identities, face_ids, score }) {
-      const merge = ([name, identity]) => [
-        ["Merge into ", h("bdi", name)],
-        `${path}/identities`,
-        { identity, name, merge: true },
-      ];
-      const faces = identities.map((identity, n) => [identity, face_ids[n]]);
-      return finding(
-        "These two seem one person.",
-        score,
-        faces,
-        [identities, identities.toReversed()].map(merge),
+      const faces = identities.map((identity, n) => ({ identity, face_id: face_ids[n] }));
+      const merges = [faces, faces.toReversed()].map(([into, from]) =>
+        remedy(["Merge into ", h("bdi", into.identity)], () => merge(gallery, from, into)),
       );
+      return finding("These two seem one person.", score, faces, merges);
     }
 
-    function mislabelled({ face_id, identity, resembles: other }) {
-      const faces = [
-        [identity, face_id],
-        [other.identity, other.face_id],
-      ];
-      const move = [
-        ["Move to ", h("bdi", other.identity)],
-        `${path}/faces/${face_id}`,
-        { identity: other.identity },
-      ];
-      return finding("The first face seems filed under the wrong name.", other.score, faces, [move]);
+    function mislabelled(face) {
+      const other = face.resembles;
+      const moving = remedy(["Move to ", h("bdi", other.identity)], () => move(gallery, face, other));
+      return finding("The first face seems filed under the wrong name.", other.score, [face, other], moving);
     }
 
-    // The service leaves out what has been settled, so later findings move up.
+    // The service leaves out what has been settled.
     async function findings(task) {
       const { result } = await get(jobPath(job), {}, task);
       const cards = [
@@ -81,9 +105,9 @@ export function review(gallery) {
         : empty("Nothing looks wrong", "Nobody seems enrolled twice, and no face misfiled.");
     }
 
-    outlet.load(busy("Comparing all faces…"), async (task) => {
-      job = await follow(await post(`${path}/review`), () => {}, task);
-      if (job.state === "cancelled") throw new Error("The review was cancelled.");
+    const progress = h("progress", { "aria-label": "Faces compared" });
+    outlet.load(busy("Comparing all faces…", progress), async (task) => {
+      job = await followOnBar(await startJob(`${galleryPath(gallery)}/review`), progress, task);
       return findings(task);
     });
     return outlet.element;

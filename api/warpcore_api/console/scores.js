@@ -1,17 +1,17 @@
-// Showing decisions and scores.
+// Showing the service's decisions and scores. The console never derives a decision from a score.
 
 import { h } from "./dom.js";
 
-const WORDS = { match: "Match", no_match: "No match", uncalibrated: "Uncalibrated" };
+const WORDS = { match: "Match", no_match: "No match", uncalibrated: "Uncalibrated", not_live: "A picture" };
 
 export const badge = (decision) => h(`span.badge.${decision}`, WORDS[decision]);
 
 const NEAR = 0.05;
 
-/** A word of advice if a score only just fails. */
-export const nearMiss = (score, threshold) =>
-  threshold !== null &&
-  score < threshold &&
+/** A word of advice if the service refused a match only for a slightly low score. */
+export const nearMiss = ({ decision, reason, score, threshold }) =>
+  decision === "no_match" &&
+  !reason &&
   score >= threshold - NEAR &&
   h("small.near", "A near miss. Try a sharper photo, taken from the front.");
 
@@ -23,20 +23,22 @@ export const thresholdNote = (threshold) =>
     : `A match needs a score of ${figure(threshold)}.`;
 
 /** A score with its decision, and how it stands to the threshold. */
-export const verdictView = ({ decision, score, energy, threshold }) => [
-  h("div.verdict", h("strong", { title: "Score" }, figure(score)), badge(decision)),
-  scoreBar(score, threshold),
-  h(
-    "small",
-    energy !== null && `Energy ${figure(energy)} per pixel; lower is more alike. `,
-    thresholdNote(threshold),
-  ),
-];
+export function verdictView(verdict) {
+  const { decision, reason, score, energy, threshold } = verdict;
+  return [
+    h("div.verdict", h("strong", { title: "Score" }, figure(score)), badge(decision)),
+    scoreBar(verdict),
+    h(
+      "small",
+      energy !== null && `Energy ${figure(energy)} per pixel; lower is more alike. `,
+      reason?.detail ?? thresholdNote(threshold),
+    ),
+  ];
+}
 
 /** A bar from 0 to 1, with a tick at the threshold. */
-export function scoreBar(score, threshold) {
-  const bar = h("span.score", { "aria-hidden": "true" }, h("i"), threshold !== null && h("b"));
-  bar.classList.toggle("match", threshold !== null && score >= threshold);
+export function scoreBar({ decision, score, threshold }) {
+  const bar = h(`span.score.${decision}`, { "aria-hidden": "true" }, h("i"), threshold !== null && h("b"));
   bar.style.setProperty("--score", score);
   bar.style.setProperty("--threshold", threshold ?? 0);
   return bar;

@@ -6,7 +6,7 @@ const CRC_TABLE = Int32Array.from({ length: 256 }, (_, value) => {
 });
 const UTF8_NAMES = 0x800;
 
-async function crc32(file) {
+export async function crc32(file) {
   const reader = file.stream().getReader();
   let sum = -1;
   for (let chunk; (chunk = (await reader.read()).value);)
@@ -21,8 +21,9 @@ const bytes = (size, ...values) =>
 export async function zipped(entries, signal) {
   const [parts, index] = [[], []];
   let offset = 0;
-  for (const { file, path } of entries) {
+  for (const entry of entries) {
     signal.throwIfAborted();
+    const [file, path] = [await entry.file, entry.path];
     const name = new TextEncoder().encode(path);
     const shared = [
       ...bytes(2, 20, UTF8_NAMES, 0, 0, 33), // version, flags, method, time, date
