@@ -18,6 +18,7 @@ class Executor(NamedTuple):
     control: Control
     runner: Runner | None = None  # without one, this process's threads
     fall_back: bool = True  # whether those do whatever the runner cannot
+    count_workers: bool = True  # whether those who run its shards are among the control's `workers`
 
     def here(self) -> "Executor":
         """Return the same on this process's threads, for work that is quicker than a worker's round trip."""
@@ -31,7 +32,8 @@ class Executor(NamedTuple):
         """Yield the shards' results in the order of the shards."""
         early, due = dict[int, Any](), 0
         for shard, result, worker in self._finished(work, shards):
-            self.control.workers.add(worker)
+            if self.count_workers:
+                self.control.workers.add(worker)
             early[shard] = work.received(self.catalog, result)
             while due in early:
                 yield early.pop(due)

@@ -47,8 +47,8 @@ class Scanner:
         return self.executor.workers()
 
     def here(self) -> "Scanner":
-        """Return the same on this process's threads."""
-        return Scanner(self.executor.here(), self.gallery)
+        """Return the same on this process's threads, for a step that prepares the search."""
+        return Scanner(self.executor.here()._replace(count_workers=False), self.gallery)
 
     def shard_size(self, faces: float, least: int, most: int) -> int:
         """Return each worker's share of some faces, within limits."""
