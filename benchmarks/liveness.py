@@ -21,7 +21,7 @@ from benchmarks import performers
 from benchmarks.measuring import data, table
 from benchmarks.performers import Performer, attempt, head, nuaa, replay
 from benchmarks.visits import door_clip
-from warpcore.detection import copies
+from warpcore.detection import copies, yunet
 from warpcore.detection.detect import Detector
 from warpcore.imaging.geometry import grey, resize
 from warpcore.recognisers.network.model import NetworkModel
@@ -119,7 +119,7 @@ def people():
     }
 
     def line(name, manner, recogniser):
-        players = (Performer(functools.partial(head, data(), person), **manner) for person in 4 * PEOPLE)
+        players = (Performer(functools.partial(head, data(), person), **manner) for person in 3 * PEOPLE)
         tries = [attempt(MODELS, player, next(SEEDS), recogniser=recogniser)[:2] for player in players]
         times = [seconds for passed, seconds in tries if passed] or [math.nan]
         quick = count(passed and seconds <= 8 for passed, seconds in tries)
@@ -175,7 +175,7 @@ def recordings():
         for person in PEOPLE:
             player = Performer(functools.partial(head, data(), person), frames_per_step=frames_per_step)
             if (recorded := attempt(MODELS, player, next(SEEDS))).passed:
-                yield from (attempt(MODELS, replay(recorded.frames), next(SEEDS)).passed for _ in range(25))
+                yield from (attempt(MODELS, replay(recorded.frames), next(SEEDS)).passed for _ in range(20))
 
     lines = ((f"15 degrees in 0.{frames} s", count(passes(frames))) for frames in (1, 3))
     table("Recordings of a passed challenge, at a new one", ("Turning", "Passed"), lines)
@@ -185,16 +185,23 @@ def remembering(owner, name, key):
     """Performers hold one picture for many frames, so keep what is computed from it."""
     compute, known = getattr(owner, name), {}
 
-    def remembered(*arguments):
-        if (same := key(*arguments)) not in known:
-            known[same] = compute(*arguments)
-        return known[same]
+    def remembered(*arguments, **named):
+        if (same := key(*arguments, **named)) not in known:
+            known[same] = compute(*arguments, **named)
+        return known[same].copy() if isinstance(known[same], list) else known[same]
 
     return mock.patch.object(owner, name, remembered)
 
 
 def digest(face):
     return hash(face.pixels.tobytes()), face.place
+
+
+REMEMBERED = (
+    (Head, "of", lambda _, face: digest(face)),
+    (NetworkModel, "signatures", lambda _, faces: (*map(digest, faces),)),
+    (yunet, "scan", lambda _, pixels, least: (hash(pixels.tobytes()), pixels.shape, least)),
+)
 
 
 def main():
@@ -204,11 +211,8 @@ def main():
         os.environ.update(WARPCORE_DATA_DIR=folder, WARPCORE_MODEL_DIR=str(MODELS))
         for name in [name for name in sys.argv[1:] if name != "--tuning"] or parts:
             with contextlib.ExitStack() as stack:
-                if name != "cost":
-                    stack.enter_context(remembering(Head, "of", lambda _, face: digest(face)))
-                    stack.enter_context(
-                        remembering(NetworkModel, "signatures", lambda _, faces: (*map(digest, faces),))
-                    )
+                for owner, function, key in () if name == "cost" else REMEMBERED:
+                    stack.enter_context(remembering(owner, function, key))
                 parts[name]()
 
 
