@@ -196,7 +196,7 @@ def scale(folder, count=100_000):
     owners = random.permutation(count) // 5 + 1
     vectors = random.standard_normal((owners.max() + 1, length), np.float32)[owners]
     vectors += 0.7 * random.standard_normal(vectors.shape, np.float32)
-    vectors *= recogniser.calibration.steps / np.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors *= recogniser.strangers.calibration.steps / np.linalg.norm(vectors, axis=1, keepdims=True)
     signatures = real[random.integers(len(real), size=count)]
     signatures[:, :length] = np.rint(vectors).clip(-127, 127)
 

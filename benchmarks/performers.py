@@ -13,10 +13,10 @@ import av
 import cv2
 import numpy as np
 
+from warpcore.alignment.model import shipped
 from warpcore.detection.detect import Detector
 from warpcore.imaging.decode import decode
 from warpcore.recognisers import table
-from warpcore.recognisers.codebook.model import shipped
 from warpcore.watching.decision import Finding
 from warpcore.watching.frames import Frame
 from warpcore.watching.liveness.challenge import Challenge
@@ -87,7 +87,7 @@ def tracker(model_dir, liveness, recogniser=None):
 
 
 def mean_face():
-    return shipped().extractor.mean_face
+    return shipped().mean_face
 
 
 def challenge(seed):

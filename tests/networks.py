@@ -1,5 +1,6 @@
 """A tiny generated embedding network, which stands in for a downloaded one."""
 
+import dataclasses
 import json
 
 import numpy as np
@@ -56,3 +57,9 @@ def move_weights_out(folder):
     """Save `tiny.onnx` again as PyTorch does, with its weights in `tiny.onnx.data`."""
     model = onnx.load(folder / "tiny.onnx")
     onnx.save(model, folder / "tiny.onnx", save_as_external_data=True, location="tiny.onnx.data")
+
+
+def recalibrated(model, **changes):
+    """Return a model with other numbers in its calibration."""
+    strangers = model.strangers._replace(calibration=model.strangers.calibration._replace(**changes))
+    return dataclasses.replace(model, strangers=strangers)

@@ -4,7 +4,7 @@
     python -m tools.tune_sface $WARPCORE_BENCH_DATA/lfw_train
 
 The changed network sees a degraded face, and has to give the embedding that the published network gives
-for the clean one. Every fourth person is left out, for the calibration that `tools.fit_sface` makes next.
+for the clean one. Every fourth person is left out, for the calibration that `tools.fit_models` makes next.
 """
 
 import sys
@@ -15,10 +15,10 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from tools.fit_sface import training_faces
+from tools.fit_models import training_faces
 from warpcore import Settings, downloads
+from warpcore.alignment.model import shipped
 from warpcore.alignment.view import view
-from warpcore.recognisers.codebook.model import inspect
 from warpcore.recognisers.network.model import SFACE_CHANGES
 from warpcore.recognisers.network.sface import Weights, attribute
 from warpcore.recognisers.training.degradation import Eyes, degrade
@@ -168,7 +168,9 @@ def tune(content, views, people, watch=lambda step, student: None):
 def main(folder):
     faces, people, held = training_faces(folder)
     views = [
-        view(face, inspect(face)[0].aligned.pose) for face, out in zip(faces, held, strict=True) if not out
+        view(face, shipped().inspect(face, rough=True)[0].aligned.pose)
+        for face, out in zip(faces, held, strict=True)
+        if not out
     ]
     content = downloads.fetch(downloads.SFACE, Settings().model_dir).read_bytes()
     np.savez(SFACE_CHANGES, **tune(content, np.array(views), people[~held]))

@@ -92,14 +92,15 @@ class Catalog:
             name = self.detector(detector).name
         except UnavailableError as error:  # here the caller chose it, and can choose another
             raise invalid_option(error.message) from None
-        return Recipe(name, table.current(self.settings.model_dir, recogniser))
+        return Recipe(name, table.current(self.settings.model_dir, recogniser), self.settings.model_dir)
 
     def recipe(self, gallery: GalleryRow) -> Recipe:
         """Return this process's recipe for a gallery. After an upgrade it differs from the stored one."""
         if gallery.format > derived.FORMAT:  # rebuilding it would undo the newer version's work
             raise _different_version()
         digest = None if gallery.shipped else gallery.model
-        return Recipe(gallery.detector, table.pinned(self.settings.model_dir, gallery.recogniser, digest))
+        model_dir = self.settings.model_dir
+        return Recipe(gallery.detector, table.pinned(model_dir, gallery.recogniser, digest), model_dir)
 
     def is_outdated(self, gallery: GalleryRow) -> bool:
         """Say whether a gallery has to be rebuilt after an upgrade."""

@@ -15,7 +15,7 @@ from warpcore_cli.common import Recogniser, parse_options, without_none
 from warpcore_cli.output import progress_bar, say, show_table
 
 if TYPE_CHECKING:
-    from warpcore.evaluation.reports import Report
+    from warpcore.evaluation.reports import ErrorRates, Report
     from warpcore.evaluation.stages import Progress
 
 
@@ -31,8 +31,13 @@ def _ranked(text: str) -> Any:
     return _option(text, panel="Identification")
 
 
+def _rates(text: str) -> Any:
+    return _option(text, panel="Rates")
+
+
 _PROTOCOLS = (
-    "lfw-view1, lfw-view2, lfw-train, identify, ar-occlusions, ar-expressions, ar-thesis, pie or pointing04."
+    "rates, identify, lfw-view1, lfw-view2, lfw-train, ar-occlusions, ar-expressions, ar-thesis, pie "
+    "or pointing04."
 )
 
 Jobs = Annotated[int | None, _option("How many threads; by default one for each core.", min=1)]
@@ -42,7 +47,9 @@ def evaluate(
     context: typer.Context,
     protocol: Annotated[str, typer.Argument(help=_PROTOCOLS)],
     data: Annotated[Path, typer.Argument(help="The data set's folder.")],
-    algorithm: Annotated[str, typer.Option(help="Its own options follow as --name value.")] = "ctsdp",
+    algorithm: Annotated[
+        str | None, _option("By default ctsdp, or cascade for rates. Its options follow as --name value.")
+    ] = None,
     recogniser: Recogniser = None,
     sweep: Annotated[list[str] | None, _option("Try each of name=value,value. Repeatable.")] = None,
     detect: Annotated[
@@ -54,6 +61,9 @@ def evaluate(
     ] = None,
     as_json: Annotated[bool, _option("Print the report as JSON.", "--json")] = False,
     jobs: Jobs = None,
+    labels: Annotated[Path | None, _rates("A CSV file: a column file or person, and your labels.")] = None,
+    rate: Annotated[float | None, _rates("A false-match rate to check in place of the defaults.")] = None,
+    trials: Annotated[int | None, _rates("The most pairs of each kind for each label.")] = None,
     pairs: Annotated[Path | None, _lfw("The folder of the official pairs files, or one such file.")] = None,
     train_data: Annotated[Path | None, _lfw("A second folder of photos, for the training pairs.")] = None,
     cross_validate: Annotated[
@@ -72,6 +82,7 @@ def evaluate(
 
     \b
     Examples:
+      warpcore evaluate rates photos --labels labels.csv
       warpcore evaluate lfw-view2 lfwcrop_grey
       warpcore evaluate identify orl --no-detect --algorithm zow --warp-range 6
       warpcore evaluate identify orl --no-detect --features my_module:my_descriptor
@@ -85,6 +96,9 @@ def evaluate(
         "algorithm": algorithm,
         "detect": detect,
         "occlude": occlude,
+        "labels": labels,
+        "rate": rate,
+        "trials": trials,
         "pairs": pairs,
         "train_data": train_data,
         "cross_validate": cross_validate,
@@ -189,11 +203,14 @@ def _progress_bars() -> Iterator["Progress"]:
 
 
 def _print_tables(reports: Sequence["Report"]) -> None:
-    from warpcore.evaluation.reports import Verification
+    from warpcore.evaluation.reports import ErrorRates, Verification
 
     overall: dict[str, dict[str, object]] = {}
     by_group: dict[str, dict[str, dict[str, object]]] = {}
     for label, result in ((report.label, report.result) for report in reports):
+        if isinstance(result, ErrorRates):
+            _print_rates(label, result)
+            continue
         if isinstance(result, Verification):
             overall[label] = {
                 "Accuracy %": result.accuracy,
@@ -213,11 +230,21 @@ def _print_tables(reports: Sequence["Report"]) -> None:
         for axis, groups in result.groups.items():
             for group, rate in groups.items():
                 by_group.setdefault(axis, {}).setdefault(group, {})[label] = rate
-    _print_table(reports[0].settings["protocol"], overall)
+    if overall:
+        _print_table(reports[0].settings["protocol"], overall)
     for axis, rows in by_group.items():
         if len(rows) > 1:
             say("")
             _print_table(f"Error % by {axis}", rows)
+
+
+def _print_rates(label: str, result: "ErrorRates") -> None:
+    rows = {"all": result.overall}
+    rows |= {f"{column}: {value}": row for column, own in result.groups.items() for value, row in own.items()}
+    headers = [label, "Photos", "People", "No face", "True pairs accepted %"]
+    headers += [f"Strangers accepted % (stated {100 * result.verify_rate:g})", "Named %"]
+    headers += [f"Strangers named % (stated {100 * result.identify_rate:g})"]
+    show_table(headers, ([name, *vars(row).values()] for name, row in rows.items()))
 
 
 def _print_table(corner: str, rows: dict[str, dict[str, object]]) -> None:

@@ -45,6 +45,12 @@ def train(
         Path | None,
         typer.Option("-o", "--output", dir_okay=False, help="By default, a new file in the model folder."),
     ] = None,
+    cohort: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True, file_okay=False, help="A folder of other people's faces, which needs no names."
+        ),
+    ] = None,
     recogniser: Recogniser = None,
     detect: Detect = True,
     as_json: Json = False,
@@ -55,8 +61,9 @@ def train(
     """
     announce_compiling()
     from warpcore.detection.detect import Detector
+    from warpcore.evaluation.files import images
     from warpcore.recognisers.training import train as training
-    from warpcore.recognisers.training.photos import load_labelled
+    from warpcore.recognisers.training.photos import load_cohort, load_labelled
     from warpcore.settings import Settings
     from warpcore_client.sources.entries import open_source
 
@@ -73,8 +80,10 @@ def train(
         def progress(stage: str) -> None:
             update(description=stage)
 
-        faces, identities = load_labelled(photos, Detector.open(model_dir) if detect else None, progress)
-        model = training.train(start, faces, identities, progress)
+        detector = Detector.open(model_dir) if detect else None
+        faces, identities = load_labelled(photos, detector, progress)
+        varied = load_cohort(images(cohort), detector, progress) if cohort else []
+        model = training.train(start, faces, identities, progress, varied)
     # It takes its name only when whole, so that a running service never reads half of it.
     model.save(partial := path.with_name(f".partial-{path.stem}.npz"))
     partial.replace(path)

@@ -21,7 +21,7 @@ def described(recogniser, people, noise=0.7):
     vectors = random.normal(size=(max(people) + 1, length))[people] + noise * random.normal(
         size=(len(people), length)
     )
-    vectors *= recogniser.calibration.steps / np.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors *= recogniser.strangers.calibration.steps / np.linalg.norm(vectors, axis=1, keepdims=True)
     signatures = np.pad(np.rint(vectors).clip(-127, 127).astype(np.int8), ((0, 0), (0, EXTRA_BYTES)))
     return signatures, nearest(recogniser, signatures, Rows(0, len(people)))
 

@@ -1,18 +1,17 @@
-import dataclasses
-
 import numpy as np
 import pytest
 
+from tests.networks import recalibrated
 from warpcore.errors import InputError
 from warpcore.recognisers.codebook.model import SHIPPED_MODEL, CodebookModel
 
 
 def test_a_saved_model_loads_unchanged_and_its_digest_follows_its_content(model, heads, templates, tmp_path):
-    changed = dataclasses.replace(model, calibration=model.calibration._replace(skew=1.0), digest="")
+    changed = recalibrated(model, skew=1.0)
     changed.save(tmp_path / "copy")
     copy = CodebookModel.load(tmp_path / "copy")
     assert copy.digest == changed.digest != model.digest
-    assert copy.calibration == changed.calibration
+    assert copy.strangers.calibration == changed.strangers.calibration
     assert np.array_equal(copy.signatures(heads[0][:4]), templates[0])
 
 
@@ -34,9 +33,11 @@ def test_a_missing_or_truncated_file_is_named(tmp_path, length):
     [
         {"format": 0},
         {"mean_face.grid": np.zeros((2, 2, 32), np.uint8)},
-        {"calibration.shift": np.nan},
-        {"calibration.deviation": 0.0},
-        {"calibration.skew": np.array(None, object)},
+        {"cohort.shares": np.ones(3, np.float32)},
+        {"calibration": np.full(25, np.nan)},
+        {"calibration": np.zeros(25)},
+        {"calibration": np.r_[400, 0, 0.1, -np.ones(22)]},
+        {"calibration": np.array(None, object)},
     ],
     ids=lambda change: next(iter(change)),
 )

@@ -183,7 +183,7 @@ def test_training_adapts_sface_and_a_codebook_model_does_not_displace_it(equippe
     assert table.current(folder) is shipped
     adapted = trained(folder, None, heads[:8])
     assert (table.current(folder).name, table.current(folder).digest) == ("sface", adapted.digest)
-    assert adapted.calibration != shipped.calibration
+    assert adapted.strangers.calibration != shipped.strangers.calibration
     same, other = (warpcore.verify(heads[20][0], heads[p][1], settings=equipped).same for p in (20, 21))
     assert (same, other) == (True, False)
 

@@ -2,26 +2,29 @@ import numpy as np
 import pytest
 
 from warpcore.recognisers import sketch
-from warpcore.recognisers.signature import EXTRA_BYTES, Calibration, least_cosine, similarities
+from warpcore.recognisers.calibration import Calibration, Terms, least_cosine, similarities
+from warpcore.recognisers.signature import EXTRA_BYTES
 
 LENGTHS = [1, 15, 128, 129, 659]
 
 
 def signatures(length, count=1500):
-    """Strangers, near copies, an exact copy and the extremes of a byte, with looks of all kinds."""
+    """Strangers, near copies, an exact copy and the extremes of a byte, with conditions of all kinds."""
     random = np.random.default_rng(length)
     rows = random.normal(0, 30, (count, length + EXTRA_BYTES))
     rows[:, length] /= 5
     rows[20:200] = rows[0] + rows[20:200] * random.random((180, 1))
     rows[200:300, :length] *= random.random((100, 1))
-    rows[:, -8], rows[:, -7] = random.uniform(15, 80, count), random.uniform(0, 9, count) ** 2
+    rows[:, -9], rows[:, -8] = random.uniform(15, 80, count), random.uniform(0, 9, count) ** 2
     rows[1, : length + 1], rows[2, : length + 1], rows[3, :length] = -128, 127, 0
     rows[-4:] = rows[:4]
     return rows.clip(-128, 127).astype(np.int8)
 
 
 def calibration(length):
-    return Calibration(30.5 * length**0.5, 0.01, length**-0.5, 0.02, 0.5, 0.75, 0.1)
+    return Calibration(
+        30.5 * length**0.5, 0.01, length**-0.5, 0.02, 0.17, Terms(*[0.1] * 10), Terms(*[0.05] * 10)
+    )
 
 
 def naive_vector(words, length):
@@ -61,7 +64,7 @@ def test_a_shortlist_holds_every_face_that_reaches_the_level(length):
 
 
 def test_the_bound_holds_when_the_whole_error_points_at_the_probe():
-    rows, fitted = signatures(128)[300:400], calibration(128)._replace(sensitivity=0)
+    rows, fitted = signatures(128)[300:400], calibration(128)._replace(weights=Terms())
     sketched = sketch.sketches(rows)
     for place, (row, words) in enumerate(zip(rows, sketched, strict=True)):
         probe = row.copy()

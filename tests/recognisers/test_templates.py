@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
+from warpcore.alignment import patterns as codebook
 from warpcore.alignment.mean_face import align
+from warpcore.alignment.patterns import respond
+from warpcore.alignment.visibility import visible
 from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import Box
 from warpcore.imaging.sighting import Detection
-from warpcore.recognisers.codebook import patterns as codebook
-from warpcore.recognisers.codebook.patterns import respond
-from warpcore.recognisers.codebook.visibility import visible
 from warpcore.search.method import Strictness, verify_against
 
 BOX = Box(6, 28, 80, 80)  # around the face in an ORL image

@@ -1,15 +1,15 @@
-import dataclasses
-
 import numpy as np
 import pytest
 from PIL import Image
 
 from benchmarks import open_set
+from tests.networks import recalibrated
 from warpcore.alignment.blas import single_threaded
 from warpcore.detection.detect import Detector
 from warpcore.errors import InputError
 from warpcore.evaluation import refit
 from warpcore.evaluation.lfw import Listed
+from warpcore.recognisers.calibration import Terms
 from warpcore.recognisers.codebook.model import CodebookModel, shipped
 from warpcore.recognisers.training import codebook as training
 from warpcore.recognisers.training import train as command
@@ -34,14 +34,14 @@ def test_adapting_to_a_camera_sets_its_other_people_further_apart(model, heads):
 
     def separation(model):
         signatures = model.signatures([face for person in heads[10:30] for face in person[:3]])
-        plain = dataclasses.replace(model, calibration=model.calibration._replace(sensitivity=0, skew=0))
+        plain = recalibrated(model, weights=Terms(), skew=0)
         scanned = np.array([plain.similarities(signature, signatures) for signature in signatures])
         person = np.arange(60) // 3
         own, strangers = scanned[np.triu(person == person[:, None], 1)], scanned[person != person[:, None]]
         return (own.mean() - strangers.mean()) / strangers.std()
 
     assert separation(adapted) > separation(model)
-    assert adapted.calibration.deviation > model.calibration.deviation
+    assert adapted.strangers.calibration.deviation > model.strangers.calibration.deviation
 
 
 def test_adapting_to_a_camera_lifts_its_discount_and_holds_the_rate(model, heads):

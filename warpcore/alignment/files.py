@@ -3,15 +3,16 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from warpcore.errors import InputError
 
+T = TypeVar("T")
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 
 
@@ -52,3 +53,18 @@ def digest(arrays: Arrays) -> str:
     for array in arrays.values():
         hashed.update(np.ascontiguousarray(array).data)
     return hashed.hexdigest()
+
+
+def flattened(**parts: Any) -> dict[str, NDArray[Any]]:
+    """Return the fields of some named tuples as arrays, each under the name `part.field`."""
+    return {
+        f"{name}.{field}": np.asarray(a) for name, own in parts.items() for field, a in own._asdict().items()
+    }
+
+
+def part(arrays: Arrays, name: str, kind: type[T], shapes: Sequence[tuple[int, ...]] | None = None) -> T:
+    """Undo `flattened` for one named tuple, and check its shapes."""
+    values = [np.asarray(arrays[f"{name}.{field}"], order="C") for field in cast(Any, kind)._fields]
+    if shapes and [value.shape for value in values] != list(shapes):
+        raise ValueError(name)
+    return kind(*values)

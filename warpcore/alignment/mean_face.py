@@ -140,7 +140,7 @@ def _locate(mean: MeanFace, face: Face, pixels: Floats) -> tuple[Pose, _Warp, Fl
         image = _smoothed(pixels, guess)
         tries.append((_warp(mean, image, guess, _SUPPLE), image))
     warp, image = min(tries, key=lambda tried: float(_INNER @ tried[0].distances.ravel()))
-    if face.place and len(face.place.landmarks) > 2:
+    if face.guide and len(face.guide.landmarks) > 2:
         return _refitted(warp, _LANDMARK_PULL), warp, image
     for _ in range(2):
         warp = _warp(mean, image, _refitted(warp, _BOX_PULL), _SUPPLE)

@@ -73,11 +73,11 @@ def turn(pose: Pose) -> float:
 
 def first_guesses(face: Face) -> list[Pose]:
     """Return the poses that a face's detection suggests, the likeliest first."""
-    if face.place is None:
+    if face.guide is None:
         height, width = face.pixels.shape[:2]
         framings = (_HEAD, _TIGHT, _PORTRAIT) if height > 1.1 * width else (_TIGHT, _HEAD, _PORTRAIT)
         return [_from_box(Box(0, 0, width, height), *framing) for framing in framings]
-    box, landmarks = face.place
+    box, landmarks = face.guide
     if len(landmarks) == len(_LANDMARKS):
         return [_from_landmarks(box, landmarks)]
     if landmarks:

@@ -32,8 +32,8 @@ _PROFILE = 0.65  # the sine of the yaw. Chosen on Pointing'04's first people; 1%
 def landmarks(face: Face, pose: Pose, warp_share: float = _WARP_SHARE) -> NDArray[np.complex128]:
     """Return the five landmarks in the face's pixels: the warp's, averaged with any of a detector."""
     points: NDArray[np.complex128] = _ON_HEAD @ pose
-    if face.place and len(face.place.landmarks) == len(points):
-        detected = np.array([complex(*point) for point in face.place.landmarks])
+    if face.guide and len(face.guide.landmarks) == len(points):
+        detected = np.array([complex(*point) for point in face.guide.landmarks])
         points = warp_share * points + (1 - warp_share) * detected
     return points
 

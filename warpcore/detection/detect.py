@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from warpcore import downloads
-from warpcore.detection import viola_jones_search, yunet, yunet_search
+from warpcore.detection import tight, viola_jones_search, yunet, yunet_search
 from warpcore.errors import UnavailableError
 from warpcore.imaging import memory
 from warpcore.imaging.decode import Photo
@@ -48,3 +48,10 @@ class Detector:
             else:
                 faces = viola_jones_search.search(photo, bystanders=bystanders)
         return sorted(faces, key=lambda seen: (-seen.size, seen.box))
+
+    def landmarks_within(self, pixels: Pixels, box: Box) -> Detection | None:
+        """Return the place and landmarks of a face that is known to take up a box, if they can be seen."""
+        if self.name != "yunet":
+            return None
+        seen = tight.face_within(yunet.load(self.model_dir / YUNET_FILE), pixels, box)
+        return seen.place if seen else None

@@ -1,6 +1,7 @@
 """From an image to the faces in it."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Sequence
 
@@ -10,7 +11,7 @@ from warpcore.errors import InputError, invalid_option, naming
 from warpcore.imaging import quality
 from warpcore.imaging.decode import Photo, Source, decoded
 from warpcore.imaging.face import CROP_SIDE, Face, box_in_original
-from warpcore.imaging.geometry import Box, Point, grey, resize
+from warpcore.imaging.geometry import Box, Pixels, Point, grey, resize
 from warpcore.imaging.sighting import Detection, Sighting
 from warpcore.settings import Settings
 
@@ -49,7 +50,7 @@ def load_face(
             face = _among(photo, found[0] if pick else subject.only(photo, found), found)
         else:
             face = Face.ready(photo)
-    return _usable(face)
+    return guided(_usable(face), detector)
 
 
 def load_subject(source: Source, detector: Detector | None) -> Face:
@@ -62,7 +63,7 @@ def load_subject(source: Source, detector: Detector | None) -> Face:
 def load_faces(source: Source | Face, *, detect: bool = True, detector: Detector | None = None) -> list[Face]:
     """Return every usable face in an image, largest first."""
     if isinstance(source, Face) or not detect:
-        return [load_face(source, detect=False)]
+        return [load_face(source, detect=False, detector=detector)]
     with decoded(source) as photo:
         faces = [Face.cut(photo, seen) for seen in _sightings(photo, detector)]
     return [face for face in faces if not quality.problem(face)] or [_usable(faces[0])]
@@ -82,6 +83,13 @@ def load_pair(
         return first, load_face(sources[1], detect=detect, box=boxes[1], detector=detector)
 
 
+def guided(face: Face, detector: Detector | None) -> Face:
+    """Let a face without landmarks ask a detector for them. The papers' algorithms never ask."""
+    if face.place and face.place.landmarks:
+        return face
+    return dataclasses.replace(face, find_landmarks=functools.partial(_landmarks_within, detector))
+
+
 def redetected(detections: Sequence[Detection], place: Detection) -> Detection:
     """Return the detection of the face at `place`, or `place` itself if it was not detected."""
     best = _matching([Sighting(found) for found in detections], place.box)
@@ -90,6 +98,10 @@ def redetected(detections: Sequence[Detection], place: Detection) -> Detection:
 
 def _or_default(detector: Detector | None) -> Detector:
     return detector or Detector.open(Settings().model_dir)
+
+
+def _landmarks_within(detector: Detector | None, pixels: Pixels, box: Box) -> Detection | None:
+    return _or_default(detector).landmarks_within(pixels, box)
 
 
 def _usable(face: Face) -> Face:

@@ -19,7 +19,6 @@ from warpcore.inference import Network
 # Confidences.
 _CERTAIN = 0.9  # no animal and no face upside down reached it
 _AGREED = 0.81  # mean of the first pass and the second look; 99% of poor faces and of profiles reach it
-_FILLING = 0.7  # for a face that fills the image; 98% of LFWcrop's reach it in a tight view
 _CONVINCING = 0.87  # the second look alone: a higher bar, since it is the best of several tries
 _BETTER = 0.02  # by which a turn must beat an upright face; one that is upside down gains 0.05 or more
 _PROMISING = 0.6  # a look that is worth following
@@ -34,7 +33,7 @@ _LEANING = 3.5  # of the landmarks, which show a quarter of a tilt; 9 in 10 face
 _FAN = (-66, -44, -22, 0, 22, 44, 66)  # confidence is flat up to a tilt of 30, and halved at 60
 
 # The sides of a view and of the face in it.
-_PROBING, _JUDGING, _PLACING, _TIGHT = (64, 40), (96, 48), (128, 72), (64, 48)
+_PROBING, _JUDGING, _PLACING = (64, 40), (96, 48), (128, 72)
 
 _PROFILE = 0.27  # eye distance per height of the box; 0.35 from the front
 _SAME_FACE = 0.25  # overlap between what was expected in a view and what is seen
@@ -76,19 +75,12 @@ class SecondLook:
         if not any_turn and second < _NEARLY_LEVEL:
             return None
         if second < _CERTAIN and (seen.confidence + second) / 2 < _AGREED:
-            return self._in_any_turn(seen, _CONVINCING) or (seen if self._fills_image(seen) else None)
+            return self._in_any_turn(seen, _CONVINCING)
         # A face that is upside down or tilted can get this far too.
         if second < _CERTAIN:
             face = self._in_any_turn(seen, max(_CONVINCING, second + _BETTER))
             return face if face and _is_tilted(face) else seen
         return self._untilted(seen)
-
-    def _fills_image(self, seen: Sighting) -> bool:
-        """Say whether this is a ready crop's face, which is seen poorly with room around it."""
-        frame = Box.of(self.pixels)
-        if seen.confidence < _FILLING or seen.box.intersection(frame).area < frame.area / 2:
-            return False
-        return _confidence(self._look(seen, _TIGHT)) >= _FILLING
 
     def _untilted(self, seen: Sighting) -> Sighting:
         """Return an upright face as it is, unless it is clearly tilted."""
@@ -127,7 +119,7 @@ class SecondLook:
     ) -> Sighting | None:
         side, face = sides
         view = View(seen.place.box.centre, side, side, seen.size / face, seen.turn)
-        shown = view.of(self.pixels, outside=128 if sides is _TIGHT else None)
+        shown = view.of(self.pixels)
         expected = Box.around((side / 2, side / 2), face, face)
         found = yunet.scan(self.network, shown[:, ::-1] if mirrored else shown, 0.3)
         return next((view.back(f) for f in found if f.box.overlap(expected) > _SAME_FACE), None)

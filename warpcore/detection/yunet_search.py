@@ -5,7 +5,7 @@ import functools
 import cv2
 import numpy as np
 
-from warpcore.detection import passes, yunet
+from warpcore.detection import passes, tight, yunet
 from warpcore.detection.second_look import SecondLook
 from warpcore.imaging.decode import Photo
 from warpcore.imaging.geometry import Box, Pixels, grey
@@ -36,7 +36,8 @@ _TRACES_TRIED = 8
 
 def search(network: Network, photo: Photo, *, bystanders: bool) -> list[Sighting]:
     """Return the faces in a photo's pixels."""
-    return _Search(network, photo, bystanders).run()
+    faces = _Search(network, photo, bystanders).run() or tight.filling_face(network, photo.pixels)
+    return [tight.placed_again(network, photo.pixels, face) for face in faces]
 
 
 class _Search:

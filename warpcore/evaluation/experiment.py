@@ -13,7 +13,7 @@ from warpcore.evaluation.own_descriptor import ByOwnDescriptor
 from warpcore.evaluation.samples import Occlusion
 from warpcore.search.by_signature import BySignature
 from warpcore.search.method import Method
-from warpcore.search.query import Query, VerifyFields, parse_query
+from warpcore.search.query import CASCADE, Query, VerifyFields, parse_query
 from warpcore.search.verify import pair_method
 from warpcore.warping.descriptors import Descriptor, imported, name_of
 
@@ -22,6 +22,7 @@ _RANKED = {"eyes", "people", "only", "ranks"}
 _VIEW = {"pairs", "train_data", "cross_validate"}
 
 PROTOCOLS = {
+    "rates": {"labels", "rate", "trials"},
     "lfw-view1": _VIEW,
     "lfw-view2": _VIEW,
     "lfw-train": {"pairs"},
@@ -38,7 +39,7 @@ class Experiment(BaseModel):
 
     protocol: str
     data: Path
-    algorithm: str = "ctsdp"
+    algorithm: str
     recogniser: str | None = None
     query: SkipValidation[Query] = Field(repr=False)
     descriptor: Descriptor | None = Field(None, repr=False)  # the user's own, in place of `features`
@@ -55,6 +56,9 @@ class Experiment(BaseModel):
     references: int = Field(1, ge=1)
     probes: int | None = Field(None, ge=1)
     ranks: int = Field(10, ge=1)
+    labels: Path | None = None
+    rate: float | None = Field(None, gt=0, lt=1)
+    trials: int | None = Field(None, ge=1)
 
     @property
     def learned(self) -> bool:
@@ -103,7 +107,9 @@ def _checked(given: dict[str, Any], swept: dict[str, Any]) -> Experiment:
         raise invalid_option(f"{protocol} takes no option {min(misplaced)}.")
     if str(options.get("tau", "")).lower() == "none":
         options["tau"] = None
-    algorithm = settings.get("algorithm", Experiment.model_fields["algorithm"].default)
+    if protocol == "rates" and settings.get("occlude", "none") != "none":
+        raise invalid_option("rates takes no option occlude, since any photo may be a reference.")
+    algorithm = settings.setdefault("algorithm", CASCADE if protocol == "rates" else "ctsdp")
     own = imported(options.get("features"))
     descriptor = own if callable(own) else None
     query = parse_query(

@@ -18,10 +18,10 @@ _DET_TICKS = np.array([0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95])
 def draw(reports: Sequence[Report], folder: Path) -> None:
     """Write each plot that suits the reports, with a line for each report."""
     first = reports[0].result
-    plots: dict[str, Callable[[Axes, str, Any], None]]
+    plots: dict[str, Callable[[Axes, str, Any], None]] = {}
     if isinstance(first, Verification):
         plots = {"roc": _roc, "det": _det}
-    else:
+    elif isinstance(first, Identification):
         plots = {"cmc": _cmc, "pose": _pose} if "pan" in first.groups else {"cmc": _cmc}
     for name, plot in plots.items():
         figure = Figure(figsize=(7, 5), layout="constrained")

@@ -5,11 +5,12 @@ import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from warpcore.detection.detect import Detector
+from warpcore.evaluation.error_rates import RateTrial
 from warpcore.evaluation.experiment import experiments
 from warpcore.evaluation.identification import GalleryTrial
 from warpcore.evaluation.reports import Report
@@ -18,6 +19,10 @@ from warpcore.evaluation.verification import PARTS, PairTrial
 from warpcore.imaging.face import CROP_SIDE
 from warpcore.settings import Settings
 from warpcore.warping.descriptors import Descriptor, apply
+
+Trial: TypeAlias = PairTrial | GalleryTrial | RateTrial
+
+_TRIALS: dict[str, type[Trial]] = {"rates": RateTrial, **dict.fromkeys(PARTS, PairTrial)}
 
 
 def evaluate(
@@ -34,14 +39,14 @@ def evaluate(
     """Measure accuracy on a data set, going on from where an identical run was interrupted.
 
     Args:
-        protocol: Such as `identify` for a folder per person, or `lfw-view2`. See docs/evaluation.md.
+        protocol: Such as `rates` for your own photos, or `lfw-view2`. See docs/evaluation.md.
         data: The data set's folder.
         sweep: Values to try for some of the `options`. Each combination gives a report.
         jobs: How many threads; by default one for each core.
         progress: Is given a stage's name, the steps done and the steps in all.
         finished: Is given each report as soon as it is whole, so that a stopped sweep loses none.
         settings: Says where the models and the journal are; by default those of the environment.
-        options: `algorithm` (by default `ctsdp`) with its own options, or `cascade` with a `recogniser`;
+        options: An `algorithm` with its own options, or `cascade` with a `recogniser`;
             and the protocol's options, such as `detect`, `occlude` and `references`. `features` may be a
             function from a 64x64 grey image to an array (rows, columns, depth), or its `module:function`.
 
@@ -52,7 +57,7 @@ def evaluate(
     settings = settings or Settings()
     chosen = experiments(options | {"protocol": protocol, "data": data}, sweep or {})
     # Reading every trial first reports a mistake in the last one before hours go into the others.
-    trials = [PairTrial.read(e) if e.protocol in PARTS else GalleryTrial.read(e) for e in chosen]
+    trials = [_TRIALS.get(experiment.protocol, GalleryTrial).read(experiment) for experiment in chosen]
     methods = [experiment.method(settings.model_dir) for experiment in chosen]
     detector = Detector.open(settings.model_dir) if any(trial.detect for trial in trials) else None
     journal = settings.data_dir / "evaluations" / f"{_fingerprint(trials, settings.model_dir)}.jsonl"
@@ -67,7 +72,7 @@ def evaluate(
     return reports
 
 
-def _fingerprint(trials: Sequence[PairTrial | GalleryTrial], model_dir: Path) -> str:
+def _fingerprint(trials: Sequence[Trial], model_dir: Path) -> str:
     """Name a run after all that its results depend on: settings, lists, photos, models and code."""
     code = [path for path in Path(__file__).parents[1].rglob("*") if path.suffix in (".py", ".npz")]
     files = {sample.path for trial in trials for sample in trial.samples}.union(code, model_dir.glob("[!.]*"))

@@ -11,7 +11,7 @@ from warpcore.evaluation.lfw import Listed
 from warpcore.evaluation.metrics import Scores
 from warpcore.evaluation.samples import data_error
 from warpcore.imaging.face import Face
-from warpcore.recognisers.codebook.model import inspect, pack
+from warpcore.recognisers.codebook.model import description, inspect
 from warpcore.recognisers.training.codebook import learn_identities, learn_unsupervised
 from warpcore.recognisers.training.photos import Progress
 from warpcore.search.by_signature import BySignature
@@ -47,9 +47,10 @@ def fold_results(
             model = learn_identities(learned, [seen[name] for name in names], _people(names, training))
             for number, pair in enumerate(pairs):
                 if pair.fold == fold and pair.probe in seen and pair.reference in seen:
-                    probe, reference = (
-                        pack(model.embedding, *seen[name]) for name in (pair.probe, pair.reference)
-                    )
+                    both = [
+                        description(model.embedding, *seen[name]) for name in (pair.probe, pair.reference)
+                    ]
+                    probe, reference = model.strangers.signatures(both)
                     verdict = verify_against(BySignature(model), probe, [reference], Strictness(_EVEN_RATE))
                     scores[number], right[number] = verdict.score, verdict.same == pair.same
     return scores, {fold: float(right[[pair.fold == fold for pair in pairs]].mean()) for fold in folds}

@@ -105,12 +105,35 @@ class Identification:
 
 
 @dataclass(frozen=True)
+class Decisions:
+    """How verify and identify decided among some photos. A rate is None where nothing could be tried."""
+
+    photos: int
+    people: int
+    without_face: int  # photos
+    true_accepts: Rate | None  # of pairs of one person, in verify
+    false_matches: Rate | None  # of pairs of strangers
+    named: Rate | None  # of returning people, in identify among half the people
+    strangers_named: Rate | None
+
+
+@dataclass(frozen=True)
+class ErrorRates:
+    """Both errors, at the thresholds that the stated false-match rates give."""
+
+    verify_rate: float
+    identify_rate: float
+    overall: Decisions
+    groups: dict[str, dict[str, Decisions]]  # by each column of the labels, and each value in it
+
+
+@dataclass(frozen=True)
 class Report:
     """One experiment's settings and result."""
 
     label: str  # the algorithm, or what sets this experiment apart in a sweep
     settings: dict[str, Any]
-    result: Verification | Identification
+    result: Verification | Identification | ErrorRates
 
 
 def _order(value: str) -> tuple[int, str]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from warpcore.alignment import view as views
 from warpcore.alignment.mean_face import Aligned, align
+from warpcore.alignment.model import shipped
 from warpcore.detection.detect import Detector
 from warpcore.detection.load import load_pair
 from warpcore.errors import invalid_option
@@ -18,7 +19,6 @@ from warpcore.imaging.decode import Source
 from warpcore.imaging.face import CROP_SIDE, Face
 from warpcore.imaging.geometry import Box, Pixels, grey
 from warpcore.kernels.volume import Mapping
-from warpcore.recognisers.codebook.model import shipped
 from warpcore.results import Verdict
 from warpcore.search.method import Method, verify_against
 from warpcore.search.query import CASCADE, CompareFields, Query, parse_query
@@ -121,7 +121,7 @@ def explain(
 def explain_pair(faces: tuple[Face, Face], method: Method[Any], query: Query) -> MatchExplanation:
     """Cover each region of the probe in turn, and compare it anew. That serves for any recogniser."""
     verdict, (probe, reference) = verify_pair(faces, method, query), faces
-    first, second = (align(shipped().extractor.mean_face, face) for face in faces)
+    first, second = (align(shipped().mean_face, face) for face in faces)
     placement = views.placement(probe, first.pose)
     stored, *changed = method.templates([reference, *(covered(probe, placement, [cell]) for cell in _CELLS)])
     scores = (verify_against(method, template, [stored], query.strictness).score for template in changed)

@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from warpcore.detection.detect import Detector
+from warpcore.detection.load import guided
 from warpcore.errors import ConflictError, InputError, UnavailableError, invalid_option
 from warpcore.gallery.base import GalleryBase
 from warpcore.imaging.face import Face
@@ -123,7 +125,8 @@ class People(GalleryBase):
 
     def face(self, face_id: str) -> Face:
         """Return a stored face, for `warpcore.warp` for example."""
-        return reading.as_face(self._read(face_id, *reading.FACE_COLUMNS))
+        face = reading.as_face(self._read(face_id, *reading.FACE_COLUMNS))
+        return guided(face, Detector(self.newest().detector, self.catalog.settings.model_dir))
 
     def image(self, face_id: str) -> bytes:
         """Return a face's stored pixels as a PNG."""

@@ -61,7 +61,10 @@ def warm_everything(model_dir: Path) -> None:
     """Prepare all that a service can be asked for, the likelier first."""
     for name, detector in itertools.product(table.RECOGNISERS, get_args(DetectorName)):
         with contextlib.suppress(WarpcoreError):  # it is not installed
-            warm_recipe(Recipe(detector, table.current(model_dir, name)), Detector.open(model_dir, detector))
+            warm_recipe(
+                Recipe(detector, table.current(model_dir, name), model_dir),
+                Detector.open(model_dir, detector),
+            )
     for algorithm in (ALGORITHMS["ctsdp"], *ALGORITHMS.values()):
         warm_algorithm(algorithm)
     for features in FEATURES:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -28,6 +29,7 @@ class Face:
     confidence: float | None = None  # the detector's, from 0 to 1; None if it did not find this face
     landmarks: tuple[Point, ...] = ()  # those of `place`, in the original
     others: tuple[Box, ...] = ()  # the faces that were passed over for this one, in the original
+    find_landmarks: Callable[[Pixels, Box], Detection | None] | None = field(default=None, repr=False)
 
     @classmethod
     def ready(cls, photo: Photo) -> "Face":
@@ -54,6 +56,16 @@ class Face:
             seen.confidence or None,
             landmarks,
             image_size=photo.size,
+        )
+
+    @functools.cached_property
+    def guide(self) -> Detection | None:
+        """Where alignment starts. A ready crop or a given box gets any landmarks that are found in it."""
+        if self.find_landmarks is None or (self.place and self.place.landmarks):
+            return self.place
+        return (
+            self.find_landmarks(self.pixels, self.place.box if self.place else Box.of(self.pixels))
+            or self.place
         )
 
     @functools.cached_property

@@ -82,20 +82,14 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
     return np.asarray(cv2.resize(pixels, (width, height), interpolation=method), np.uint8)
 
 
-def resample(
-    pixels: Pixels, origin: complex, step: complex, size: tuple[int, int], outside: int | None = None
-) -> Pixels:
+def resample(pixels: Pixels, origin: complex, step: complex, size: tuple[int, int]) -> Pixels:
     """Return an image of (width, height) whose pixel x + iy is read at `origin + step * (x + iy)`.
 
-    Here, as in OpenCV, coordinates count from the centre of the first pixel. Places past the image have
-    the level `outside`, or repeat its border.
+    Here, as in OpenCV, coordinates count from the centre of the first pixel. The border repeats.
     """
     matrix = np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    border = cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT
-    return np.asarray(
-        cv2.warpAffine(pixels, matrix, size, None, flags, border, (outside or 0,) * 3), np.uint8
-    )
+    return np.asarray(cv2.warpAffine(pixels, matrix, size, None, flags, cv2.BORDER_REPLICATE), np.uint8)
 
 
 def reduced(pixels: Pixels, side: int) -> Pixels:

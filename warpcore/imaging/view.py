@@ -17,8 +17,8 @@ class View(NamedTuple):
     scale: float = 1.0  # the image's pixels per pixel here
     turn: float = 0  # degrees clockwise
 
-    def of(self, pixels: Pixels, outside: int | None = None) -> Pixels:
-        """Return the view's pixels. Past the image they have the level `outside`, or repeat its border."""
+    def of(self, pixels: Pixels) -> Pixels:
+        """Return the view's pixels. Past the image they repeat its border."""
         # Up to 4x4 samples are averaged for a pixel, so the time does not grow with the area shown.
         samples = 1 if self.scale < 1.5 else 2 if self.scale < 5 else 4
         step = self._axis / samples
@@ -30,7 +30,7 @@ class View(NamedTuple):
         )
         part = pixels[top : top + math.ceil(2 * reach) + 1, left : left + math.ceil(2 * reach) + 1]
         origin = self._in_image((0.5 / samples, 0.5 / samples)) - complex(left + 0.5, top + 0.5)
-        large = resample(part, origin, step, (self.width * samples, self.height * samples), outside)
+        large = resample(part, origin, step, (self.width * samples, self.height * samples))
         return resize(large, self.width, self.height)
 
     def back(self, seen: Sighting) -> Sighting:

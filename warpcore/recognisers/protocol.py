@@ -21,8 +21,14 @@ class Recogniser(Protocol):
     """Describes faces, and says how alike two descriptions are. It may be used from any thread."""
 
     name: str
-    digest: str  # in hex; it changes whenever the signatures would
-    signature_size: int  # bytes
+
+    @property
+    def digest(self) -> str:
+        """A hash in hex. It changes whenever the signatures would."""
+
+    @property
+    def signature_size(self) -> int:
+        """In bytes."""
 
     def signatures(self, faces: Sequence[Face]) -> Signatures:
         """Describe some faces. No signature depends on the other faces."""
@@ -46,6 +52,10 @@ class Recogniser(Protocol):
         The sketches mean something only for signatures that `signature.pack` made.
         """
         return np.arange(len(references))
+
+    def combined(self, views: Signatures) -> Signatures:
+        """Return one signature for several views of one face, of which the best comes first."""
+        return np.asarray(views[0], np.int8)
 
     def refusal(self, face: Face) -> InputError | None:
         """Return why the calibration cannot be trusted for a face, if so."""

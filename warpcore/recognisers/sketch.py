@@ -4,8 +4,8 @@ A vector v is `step * (code - 7.5) + error`. By the Cauchy-Schwarz inequality a 
 
     p . v  <=  step * p . (code - 7.5)  +  |p| |error|
 
-and a look only ever lowers a similarity. So a scan, whose time goes into reading memory, reads 70 of an
-SFace signature's 237 bytes, and turns to the signature itself for about one face in a hundred.
+and the calibration's terms only ever lower a similarity. So a scan, whose time goes into reading memory,
+reads 70 of an SFace signature's 240 bytes, and the signature itself for about one face in a hundred.
 """
 
 import math
@@ -17,8 +17,9 @@ from numpy.typing import NDArray
 from warpcore.kernels import nibbles
 from warpcore.kernels.jit import inline, kernel
 from warpcore.kernels.nibbles import BLOCK, WORDS, block_dot, prefetch, word
+from warpcore.recognisers.calibration import Calibration, least_cosine
 from warpcore.recognisers.protocol import Signatures, Sketches
-from warpcore.recognisers.signature import EXTRA_BYTES, Calibration, dot, least_cosine, read_only
+from warpcore.recognisers.signature import EXTRA_BYTES, dot, read_only
 
 _STEP, _ERROR, _COMMONNESS, _HEADER = range(4)  # a sketch's first words; its blocks of codes follow
 _BEST_STEP = 0.335  # deviations: the step of the 16 even levels that are nearest to a normal variable

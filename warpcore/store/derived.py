@@ -3,11 +3,13 @@
 import functools
 import hashlib
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from warpcore.detection.detect import DetectorName
+from warpcore.detection.detect import Detector, DetectorName
+from warpcore.detection.load import guided
 from warpcore.features import pca
 from warpcore.features.pooling import pool
 from warpcore.features.table import describe
@@ -17,7 +19,7 @@ from warpcore.imaging.sighting import Detection
 from warpcore.recognisers.protocol import Recogniser
 from warpcore.warping.coarse import COARSE_SHAPE
 
-FORMAT = 2
+FORMAT = 3
 """Raise it when code or a shipped model changes what `derive` returns. Galleries then rebuild themselves."""
 
 
@@ -27,6 +29,7 @@ class Recipe:
 
     detector: DetectorName
     recogniser: Recogniser
+    model_dir: Path  # where this host has the detector
 
     @functools.cached_property
     def key(self) -> str:
@@ -39,7 +42,9 @@ class Recipe:
         return {
             "recipe": self.key,
             "place": face.place,
-            "signature": self.recogniser.signatures([face]).tobytes(),
+            "signature": self.recogniser.signatures(
+                [guided(face, Detector(self.detector, self.model_dir))]
+            ).tobytes(),
             "crop": face.crop.tobytes(),
             "coarse": pool(describe(face.crop), COARSE_SHAPE[0]).tobytes(),
         }

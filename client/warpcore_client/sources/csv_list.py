@@ -4,6 +4,7 @@ import collections
 import csv
 import io
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +35,29 @@ def read_list(path: Path) -> tuple[list[Listed], int]:
     A header names the columns, and whatever stands above it is a title. Without a header the file
     has exactly two columns: the path and the identity.
     """
+    tables, damage = _tables(path)
+    if found := _below_header(tables, all):
+        return _columns(path, *found)
+    for table in tables:
+        if table and all(len(cells) == 2 for _, cells in table):
+            return _columns(path, table, ["path", "identity"], 0, 1)
+    raise _refusal(
+        path, damage or "needs a header with the columns `path` and `identity`, or just those two columns"
+    )
+
+
+def read_labels(path: Path) -> list[Listed]:
+    """Return the rows of a file that labels photos or people. Its header names either, or both."""
+    tables, damage = _tables(path)
+    if not (found := _below_header(tables, any)):
+        raise _refusal(
+            path, damage or "needs a header with a column `file` or `person`, and your own columns"
+        )
+    return _columns(path, *found)[0]
+
+
+def _tables(path: Path) -> tuple[list[Table], str]:
+    """Read a file with each delimiter. Also return why any of those failed."""
     try:
         text = path.read_text("utf-8-sig")
     except UnicodeDecodeError:
@@ -46,21 +70,23 @@ def read_list(path: Path) -> tuple[list[Listed], int]:
             tables.append(_rows(text, delimiter))
         except csv.Error as error:
             damage = damage or f"is not valid CSV: {error}"
+    return tables, damage
+
+
+def _below_header(
+    tables: list[Table], enough: Callable[[list[bool]], bool]
+) -> tuple[Table, list[str], int | None, int | None] | None:
+    """Find a header with `enough` of the two columns. Return the rows below, the header, and both places."""
     for table in tables:
         for at, (_, cells) in enumerate(table):
             keys = [_key(cell) for cell in cells]
             file, identity = (
-                [keys.index(h) for h in names if h in keys] for names in (_PATH_HEADERS, _IDENTITY_HEADERS)
+                next((keys.index(h) for h in names if h in keys), None)
+                for names in (_PATH_HEADERS, _IDENTITY_HEADERS)
             )
-            if file and identity:
-                body = [row for row in table[at + 1 :] if row[1] != cells]
-                return _columns(path, body, cells, file[0], identity[0])
-    for table in tables:
-        if table and all(len(cells) == 2 for _, cells in table):
-            return _columns(path, table, ["path", "identity"], 0, 1)
-    raise _refusal(
-        path, damage or "needs a header with the columns `path` and `identity`, or just those two columns"
-    )
+            if len(cells) > 1 and enough([file is not None, identity is not None]):
+                return [row for row in table[at + 1 :] if row[1] != cells], cells, file, identity
+    return None
 
 
 def _rows(text: str, delimiter: str) -> Table:
@@ -80,7 +106,7 @@ def _key(heading: str) -> str:
 
 
 def _columns(
-    path: Path, table: Table, header: list[str], file: int, identity: int
+    path: Path, table: Table, header: list[str], file: int | None, identity: int | None
 ) -> tuple[list[Listed], int]:
     keys = [_key(heading) for heading in header]
     box, group = (keys.index(key) if key in keys else None for key in ("box", _key(GROUP_COLUMN)))
@@ -96,11 +122,8 @@ def _columns(
             raise _refusal(path, reason)
         cells += [""] * (len(header) - len(cells))
         metadata = {heading: cells[at] for at, heading in further.items() if cells[at]}
-        listed.append(
-            Listed(
-                cells[file].replace("\\", "/"), cells[identity], "" if box is None else cells[box], metadata
-            )
-        )
+        name, person, place = ("" if at is None else cells[at] for at in (file, identity, box))
+        listed.append(Listed(name.replace("\\", "/"), person, place, metadata))
     named = listed if group is None else _named_by_group(listed, [cells[group] for _, cells in table])
     return named, len(listed) - len(named)
 

@@ -1,15 +1,15 @@
 import pytest
 
 from benchmarks.performers import TUNING_POINTING, head, paper
+from warpcore.alignment.model import shipped
 from warpcore.imaging.decode import Photo
 from warpcore.imaging.face import Face
-from warpcore.recognisers.codebook.model import shipped
 from warpcore.watching.liveness.parallax import Head, nose_shift
 
 
 @pytest.fixture(scope="module")
 def seen(find):
-    return lambda pixels: Head.of(shipped().extractor.mean_face, Face.cut(Photo(pixels), find(pixels)))
+    return lambda pixels: Head.of(shipped().mean_face, Face.cut(Photo(pixels), find(pixels)))
 
 
 @pytest.mark.parametrize("person", TUNING_POINTING)

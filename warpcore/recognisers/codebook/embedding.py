@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from warpcore.alignment.extraction import VALUES
 from warpcore.alignment.linear import unit
 from warpcore.kernels.floats import Floats
-from warpcore.recognisers.codebook.extraction import VALUES
 
 LENGTH = 767
 

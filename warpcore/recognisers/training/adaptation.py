@@ -1,18 +1,55 @@
 """Adapting a recogniser's vectors to a user's cameras."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
+from warpcore.alignment import conditions
 from warpcore.alignment.linear import principal_axes, unit
+from warpcore.imaging.face import Face
 from warpcore.kernels.floats import Floats
-from warpcore.recognisers.protocol import Signatures
-from warpcore.recognisers.signature import Calibration
-from warpcore.recognisers.training.strangers import calibrate
+from warpcore.recognisers.calibrated import Calibrated, Strangers
+from warpcore.recognisers.calibration import Calibration, least_cosine
+from warpcore.recognisers.training.calibration import measured
+from warpcore.recognisers.training.photos import Progress, bounded_sample, held_out, reported
+from warpcore.recognisers.training.populations import Population, learn_cohort
+from warpcore.recognisers.training.strangers import Described, unlabelled
 
 _KNOWN_CHANGES = 500  # how many of a user's pairs of photos weigh as much as what a model knows
 _MOST_CHANGES = 10  # of those pairs, from any one person
 _LEAST_CHANGE = 0.1  # squared; photos that differ less, such as a video's frames, count for less
-_DISTINCT_LOOK = 0.9  # from this distance on, two press photos get the whole discount for a shared look
+_DISTINCT = 0.9  # conditions so far from press photos' make any two of those count as one unusual camera
+_COMPARED_AT = 3.0  # the similarity at which two calibrations are compared: about verify's default
+
+
+def adapt(
+    model: Calibrated,
+    faces: Sequence[Face],
+    people: NDArray[np.intp],
+    cohort: Sequence[Face],
+    progress: Progress,
+) -> tuple[Floats, Strangers]:
+    """Return a matrix for a model's vectors, and how alike strangers then are among half the people."""
+    own = Described.of(
+        lambda face: model.describe([face])[0], reported("Describing faces", faces, progress), people
+    )
+    varied, held = unlabelled(model, cohort, progress), held_out(people, 2)
+    cameras = conditions.usual(np.array([face.conditions for face in own.descriptions]))
+
+    def strangers_after(matrix: Floats) -> Strangers:
+        summary = model.strangers.cohort.moved(matrix)
+        if varied.faces:
+            summary = summary.joined(learn_cohort(_moved(varied, matrix).descriptions, varied.people))
+        return Strangers(model.strangers.calibration, summary, cameras)
+
+    shipped, partial = model.strangers.calibration, damping(unit(own.vectors[~held]), people[~held])[0]
+    photos = _moved(own.part(bounded_sample(held, people)), partial).signed(strangers_after(partial))
+    calibration = measured(shipped, Population.of(shipped.steps, photos), len(np.unique(photos.people)))
+    matrix, widening = damping(unit(own.vectors), people)
+    if np.linalg.norm(cameras[:-1]) < _DISTINCT:
+        calibration = _no_laxer(shipped._replace(deviation=shipped.deviation * widening), calibration)
+    return matrix, strangers_after(matrix)._replace(calibration=calibration)
 
 
 def damping(vectors: Floats, people: NDArray[np.intp]) -> tuple[Floats, float]:
@@ -37,16 +74,17 @@ def damping(vectors: Floats, people: NDArray[np.intp]) -> tuple[Floats, float]:
     return np.asarray(axes / np.sqrt(variances) @ axes.T, np.float32), float(widening)
 
 
-def adapted_calibration(
-    shipped: Calibration, signatures: Signatures, people: NDArray[np.intp], usual: Floats, widening: float
-) -> Calibration:
-    """Calibrate on held-out faces from the user's cameras, without becoming lax for other photos."""
-    own = calibrate(shipped, signatures, people)
-    if own.shift:  # most of them share a colour cast, which the mean and the deviation now hold
-        own = own._replace(cast=0, shift=0)
-    if np.linalg.norm(usual[:-1]) >= _DISTINCT_LOOK:
-        return own
-    return own._replace(
-        similarity=max(own.similarity, shipped.similarity),
-        deviation=max(own.deviation, shipped.deviation * widening),
-    )
+def _moved(described: Described, matrix: Floats) -> Described:
+    """Multiply the vectors by a matrix, and keep their lengths."""
+    vectors = unit(described.vectors @ matrix) * np.linalg.norm(described.vectors, axis=1, keepdims=True)
+    moved = [
+        face._replace(vector=vector) for face, vector in zip(described.descriptions, vectors, strict=True)
+    ]
+    return described._replace(descriptions=moved)
+
+
+def _no_laxer(shipped: Calibration, own: Calibration) -> Calibration:
+    """Keep the shipped calibration for other photos, but raise it if the user's strangers need that."""
+    rise = float(np.dot(shipped.weights, own.usual)) * shipped.deviation
+    lack = least_cosine(own, _COMPARED_AT) - least_cosine(shipped, _COMPARED_AT) - rise
+    return shipped._replace(mean=shipped.mean + max(lack, 0))

@@ -1,25 +1,27 @@
 """Learning or adapting a `codebook` model."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from warpcore.alignment.extraction import Extract, Extractor, fold
 from warpcore.alignment.mean_face import SIDE, align, learn_mean_face
+from warpcore.alignment.patterns import learn_codebook, respond
+from warpcore.alignment.visibility import learn_visibility
 from warpcore.imaging.face import Face
 from warpcore.kernels.floats import Floats
+from warpcore.recognisers.calibrated import Strangers
 from warpcore.recognisers.codebook.embedding import Embedding
-from warpcore.recognisers.codebook.extraction import Extract, Extractor, fold
-from warpcore.recognisers.codebook.model import UNFITTED, CodebookModel, inspect, pack, shipped
-from warpcore.recognisers.codebook.patterns import learn_codebook, respond
-from warpcore.recognisers.codebook.visibility import learn_visibility
-from warpcore.recognisers.look import usual_look
-from warpcore.recognisers.protocol import Signatures
-from warpcore.recognisers.training.adaptation import adapted_calibration
+from warpcore.recognisers.codebook.model import CodebookModel, description, inspect, shipped
+from warpcore.recognisers.cohort import Cohort
+from warpcore.recognisers.training.adaptation import adapt
+from warpcore.recognisers.training.calibration import measured
 from warpcore.recognisers.training.embedding import adapt_embedding, learn_embedding
-from warpcore.recognisers.training.photos import Progress, at_most, reported
-from warpcore.recognisers.training.strangers import bounded_sample, calibrate, held_out
+from warpcore.recognisers.training.photos import Progress, at_most, bounded_sample, held_out, reported
+from warpcore.recognisers.training.populations import Photos, Population, learn_cohort
 
 Inspected: TypeAlias = Sequence[tuple[Extract, NDArray[np.int8]]]
 """What `inspect` found in each face."""
@@ -34,15 +36,22 @@ class Unsupervised(NamedTuple):
     covers: Floats  # what the edges of a cover do to the cells that still show
 
 
-def train_codebook(faces: Sequence[Face], people: NDArray[np.intp], progress: Progress) -> CodebookModel:
+def train_codebook(
+    faces: Sequence[Face], people: NDArray[np.intp], cohort: Sequence[Face], progress: Progress
+) -> CodebookModel:
     """Adapt the shipped model to some faces, or learn a new one if they show enough people."""
     if people.max() + 1 < _FRESH_PEOPLE:
-        return _adapted([inspect(face) for face in reported("Describing faces", faces, progress)], people)
+        matrix, strangers = adapt(shipped(), faces, people, cohort, progress)
+        embedding = adapt_embedding(shipped().embedding, matrix)
+        return dataclasses.replace(shipped(), embedding=embedding, strangers=strangers)
     progress("Learning the mean face and the descriptors")
     learned = learn_unsupervised(faces)
-    inspected = [inspect(face, learned.extractor) for face in reported("Describing faces", faces, progress)]
+    inspected, varied = (
+        [inspect(face, learned.extractor) for face in reported("Describing faces", some, progress)]
+        for some in (faces, cohort)
+    )
     progress("Learning what tells people apart")
-    return learn_identities(learned, inspected, people)
+    return learn_identities(learned, inspected, people, varied)
 
 
 def learn_unsupervised(faces: Sequence[Face]) -> Unsupervised:
@@ -56,35 +65,31 @@ def learn_unsupervised(faces: Sequence[Face]) -> Unsupervised:
     return Unsupervised(extractor, _cover_effects(extractor, at_most(2000, faces), random))
 
 
-def learn_identities(learned: Unsupervised, inspected: Inspected, people: NDArray[np.intp]) -> CodebookModel:
-    """Do the rest: calibrate an embedding on people it has not seen, then learn it from everyone."""
+def learn_identities(
+    learned: Unsupervised, inspected: Inspected, people: NDArray[np.intp], cohort: Inspected = ()
+) -> CodebookModel:
+    """Do the rest: measure an embedding on people it has not seen, then learn it from everyone."""
     values, held = np.array([found.values for found, _ in inspected]), held_out(people, 4)
-    partial = learn_embedding(values[~held], people[~held], learned.covers)
-    calibration = calibrate(UNFITTED, *_sample(partial, inspected, people, held))
-    return CodebookModel(learned.extractor, learn_embedding(values, people, learned.covers), calibration)
-
-
-def _adapted(inspected: Inspected, people: NDArray[np.intp]) -> CodebookModel:
-    model, values, held = shipped(), np.array([found.values for found, _ in inspected]), held_out(people, 2)
-    partial, _ = adapt_embedding(model.embedding, values[~held], people[~held])
-    embedding, widening = adapt_embedding(model.embedding, values, people)
-    usual = usual_look(np.array([look for _, look in inspected]))
-    calibration = adapted_calibration(
-        model.calibration, *_sample(partial, inspected, people, held, usual), usual, widening
+    known, taught, chosen = (
+        shipped().strangers.calibration,
+        bounded_sample(~held, people),
+        bounded_sample(held, people),
     )
-    return CodebookModel(model.extractor, embedding, calibration, usual)
 
+    def summary(embedding: Embedding) -> Cohort:
+        described = [description(embedding, *face) for face in (*(inspected[n] for n in taught), *cohort)]
+        return learn_cohort(described, np.append(people[taught], -1 - np.arange(len(cohort))))
 
-def _sample(
-    embedding: Embedding,
-    inspected: Inspected,
-    people: NDArray[np.intp],
-    held: NDArray[np.bool_],
-    usual: Floats | None = None,
-) -> tuple[Signatures, NDArray[np.intp]]:
-    """Return the signatures and the people of the faces to calibrate on."""
-    chosen = bounded_sample(held, people)
-    return np.array([pack(embedding, *inspected[face], usual) for face in chosen]), people[chosen]
+    partial = learn_embedding(values[~held], people[~held], learned.covers)
+    signatures = Strangers(known, summary(partial)).signatures(
+        [description(partial, *inspected[n]) for n in chosen]
+    )
+    strangers = Population.of(known.steps, Photos(signatures, people[chosen]))
+    calibration = measured(known, strangers, len(np.unique(people[chosen])))
+    embedding = learn_embedding(values, people, learned.covers)
+    return CodebookModel(
+        extractor=learned.extractor, embedding=embedding, strangers=Strangers(calibration, summary(embedding))
+    )
 
 
 def _cover_effects(extractor: Extractor, faces: Sequence[Face], random: np.random.Generator) -> Floats:

@@ -13,12 +13,12 @@ import numpy as np
 from numpy.random import Generator
 
 from warpcore.alignment import view
-from warpcore.alignment.mean_face import align
+from warpcore.alignment.mean_face import turn_to_front
+from warpcore.alignment.model import shipped
 from warpcore.imaging import quality
 from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import Pixels
 from warpcore.kernels.floats import Floats
-from warpcore.recognisers.codebook.model import shipped
 
 
 class Eyes(NamedTuple):
@@ -171,7 +171,7 @@ def degrade(pixels: Pixels, eyes: Eyes, kind: int) -> Pixels:
 
 def poor_copy(face: Face, kind: int) -> Face | None:
     """Return a poor copy of a face, unless it would be refused."""
-    left, right = view.landmarks(face, align(shipped().extractor.mean_face, face).pose)[:2]
+    left, right = view.landmarks(face, turn_to_front(shipped().mean_face, face).pose)[:2]
     pixels = degrade(face.pixels, Eyes((left + right) / 2, right - left), kind)
-    copy = Face(pixels, face.box, face.place and face.place.moved(len(pixels) / len(face.pixels)))
+    copy = Face(pixels, face.box, face.guide and face.guide.moved(len(pixels) / len(face.pixels)))
     return None if quality.problem(copy) else copy

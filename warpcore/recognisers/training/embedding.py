@@ -3,11 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from warpcore.alignment.extraction import VALUES
 from warpcore.alignment.linear import principal_axes, scatter, unit, whitening
 from warpcore.kernels.floats import Floats
 from warpcore.recognisers.codebook.embedding import LENGTH, Embedding
-from warpcore.recognisers.codebook.extraction import VALUES
-from warpcore.recognisers.training.adaptation import damping
 from warpcore.recognisers.training.photos import at_most
 
 _RIDGE = 0.2
@@ -32,12 +31,9 @@ def learn_embedding(values: Floats, people: NDArray[np.intp], covers: Floats) ->
     return Embedding(_as_saved(axes @ (white @ rotation)), _commonness(vectors @ rotation, variances, people))
 
 
-def adapt_embedding(
-    embedding: Embedding, values: Floats, people: NDArray[np.intp]
-) -> tuple[Embedding, float]:
-    """Apply `damping`, and also return its widening."""
-    matrix, widening = damping(unit(values @ embedding.projection), people)
-    return embedding._replace(projection=_as_saved(embedding.projection @ matrix)), widening
+def adapt_embedding(embedding: Embedding, matrix: Floats) -> Embedding:
+    """Return the embedding whose vectors are multiplied by a matrix."""
+    return embedding._replace(projection=_as_saved(embedding.projection @ matrix))
 
 
 def _as_saved(projection: NDArray[np.floating]) -> Floats:

@@ -1,75 +1,168 @@
-"""Measuring how alike strangers are, on people whom a model has not seen."""
+"""Learning how alike strangers are: a cohort, and a calibration fitted on clean photos and on poor copies."""
 
-from collections.abc import Sequence
-from statistics import NormalDist
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from warpcore.imaging.face import Face
 from warpcore.kernels.floats import Floats
-from warpcore.recognisers.protocol import Signatures
-from warpcore.recognisers.scores import IDENTICAL, level
-from warpcore.recognisers.signature import WIDENING, Calibration, similarities
+from warpcore.recognisers.calibrated import Calibrated, Description, Strangers
+from warpcore.recognisers.calibration import Calibration, Terms, similarities
+from warpcore.recognisers.training import calibration
+from warpcore.recognisers.training.degradation import poor_copy
+from warpcore.recognisers.training.photos import Progress, bounded_sample, reported
+from warpcore.recognisers.training.populations import Photos, Population, clusters, learn_cohort
 
-_MOST_FACES, _MOST_OF_ONE = 1500, 10
-_TAIL = 0.004  # the most alike share of strangers, to which the skew is fitted
-_LEAST_DEVIATION = 0.01
-_CHECKED_RATE = 0.01  # the lowest that a few hundred degraded faces can show
+Describe: TypeAlias = Callable[[Face], Description | None]
+"""Gives None for a face that the recogniser refuses."""
 
+# Strangers in one of twelve clusters of FairFace's training faces are as alike as in one of its groups.
+_MOST_NEIGHBOURHOODS, _FACES_A_NEIGHBOURHOOD = 12, 200
+_FEWEST_KINDS, _MOST_KINDS, _FACES_OF_A_KIND = 24, 120, 40
+_POOR_IN_COHORT = 4  # one face in so many is there a second time, as a poor copy
+_REPEAT = 4.0  # a similarity at which two unlabelled faces nearly always show one person
 
-def held_out(people: NDArray[np.intp], every: int) -> NDArray[np.bool_]:
-    """Deal people out by their number of photos, which gives both parts some with several."""
-    return np.asarray(np.argsort(np.argsort(-np.bincount(people), kind="stable"))[people] % every == 1)
-
-
-def bounded_sample(held: NDArray[np.bool_], people: NDArray[np.intp]) -> list[int]:
-    """Choose among the held-out faces, so as to bound the pairs and any one person's share of them."""
-    own: dict[int, list[int]] = {}
-    for face in np.flatnonzero(held).tolist():
-        own.setdefault(int(people[face]), []).append(face)
-    groups = sorted((photos[:_MOST_OF_ONE] for photos in own.values()), key=len, reverse=True)
-    step = -(-sum(map(len, groups)) // _MOST_FACES)
-    return [face for photos in groups[::step] for face in photos]
+OTHER_KINDS = 100_000
+"""Kinds of poor copy from this number on are not among those on which strangers are measured."""
 
 
-def calibrate(unfitted: Calibration, signatures: Signatures, people: NDArray[np.intp]) -> Calibration:
-    """Measure the strangers among some faces of at least two people. A skew that is known is not lowered."""
-    plain = unfitted._replace(similarity=0, deviation=1, skew=0, shift=0)
-    cosines = between_strangers(plain._replace(sensitivity=0, floor=0), signatures, people).astype(float)
-    # The kernel turns a cosine c into (c - shift) / (1 + WIDENING * shift), which gives the shift away.
-    discounted = between_strangers(plain, signatures, people)
-    shifts = (cosines - discounted) / (1 + WIDENING * discounted)
-    # Few people give a rough deviation and show no tail, so both get a margin.
-    margin = 0.5 / len(np.unique(people)) ** 0.5
-    fitted = plain._replace(
-        similarity=float(cosines.mean()),
-        deviation=max(float(cosines.std()) * (1 + margin), _LEAST_DEVIATION),
-        shift=float(np.median(shifts)),
+class Described(NamedTuple):
+    """Faces as a recogniser describes them, and a number for each one's person."""
+
+    faces: list[Face]
+    descriptions: list[Description]
+    people: NDArray[np.intp]
+
+    @classmethod
+    def of(
+        cls, describe: Describe, faces: Iterable[Face | None], people: Sequence[int] | NDArray[np.intp]
+    ) -> "Described":
+        """Describe the faces that are there and are not refused."""
+        kept = [(f, d, p) for f, p in zip(faces, people, strict=True) if f and (d := describe(f))]
+        return cls(
+            [row[0] for row in kept], [row[1] for row in kept], np.array([row[2] for row in kept], np.intp)
+        )
+
+    @property
+    def vectors(self) -> Floats:
+        """[face, value]"""
+        return np.array([face.vector for face in self.descriptions])
+
+    def part(self, places: Sequence[int] | NDArray[np.intp]) -> "Described":
+        """Return some of them."""
+        faces, descriptions = [self.faces[n] for n in places], [self.descriptions[n] for n in places]
+        return Described(faces, descriptions, self.people[list(places)])
+
+    def joined(self, other: "Described") -> "Described":
+        """Return both. Their people's numbers must not clash."""
+        people = np.concatenate([self.people, other.people])
+        return Described(self.faces + other.faces, self.descriptions + other.descriptions, people)
+
+    def poor(self, describe: Describe, kinds: Iterable[int]) -> "Described":
+        """Return a poor copy of each face."""
+        return Described.of(describe, list(map(poor_copy, self.faces, kinds)), self.people)
+
+    def signed(self, strangers: Strangers) -> Photos:
+        """Return the signatures."""
+        return Photos(strangers.signatures(self.descriptions), self.people)
+
+
+class Evidence(NamedTuple):
+    """All that a cohort and a calibration are learned from."""
+
+    cohort: Described
+    clean: Described
+    neighbourhoods: NDArray[np.intp]  # of each clean face
+    cameras: list[tuple[Described, Described, Described]]  # clean; of one poor kind; of a further one on top
+
+
+def describer(model: Calibrated) -> Describe:
+    """Return what describes a face with a model."""
+    return lambda face: None if model.refusal(face) else model.describe([face])[0]
+
+
+def unlabelled(model: Calibrated, cohort: Sequence[Face], progress: Progress) -> Described:
+    """Describe a cohort, in which each face counts as a person of its own."""
+    faces = reported("Describing the cohort", cohort, progress)
+    return Described.of(describer(model), faces, -1 - np.arange(len(cohort)))
+
+
+def evidence_for(
+    model: Calibrated,
+    faces: Sequence[Face],
+    people: NDArray[np.intp],
+    held: NDArray[np.bool_],
+    cohort: Sequence[Face],
+    progress: Progress,
+) -> Evidence:
+    """Describe some faces and poor copies. Strangers are the `held` people and half of the cohort."""
+    describe, varied = describer(model), unlabelled(model, cohort, progress)
+    summarised, clean = (
+        Described.of(
+            describe, reported("Describing faces", [faces[n] for n in own], progress), people[own]
+        ).joined(varied.part(range(first, len(varied.faces), 2)))
+        for first, own in enumerate(bounded_sample(chosen, people) for chosen in (~held, held))
     )
-    highest = -np.sort(-between_strangers(fitted, signatures, people))[: round(_TAIL * len(cosines))]
-    return fitted._replace(skew=max(_skew(highest, len(cosines)), unfitted.skew or margin / 2))
+    progress("Describing poor copies")
+    some = summarised.part(range(0, len(summarised.faces), _POOR_IN_COHORT))
+    summarised = summarised.joined(some.poor(describe, OTHER_KINDS + np.arange(len(some.faces))))
+    vectors, random = clean.vectors, np.random.default_rng(0)
+    neighbourhoods = clusters(vectors, min(len(vectors) // _FACES_A_NEIGHBOURHOOD, _MOST_NEIGHBOURHOODS))
+    kinds, cameras = min(max(len(vectors) // _FACES_OF_A_KIND, _FEWEST_KINDS), _MOST_KINDS), []
+    for kind in reported("Checking poor photos", range(kinds), progress):
+        members = np.flatnonzero(neighbourhoods == random.choice(neighbourhoods))
+        chosen = clean.part(random.permutation(members)[:_FACES_OF_A_KIND])
+        poor = chosen.poor(describe, [kind] * len(chosen.faces))
+        few = poor.part(range(0, len(poor.faces), 3))
+        cameras.append((chosen, poor, few.poor(describe, [kind + 1] * len(few.faces))))
+    return Evidence(summarised, clean, neighbourhoods, cameras)
 
 
-def least_sensitivity(
-    calibration: Calibration, groups: Sequence[tuple[Signatures, NDArray[np.intp]]]
-) -> Calibration:
-    """Raise the sensitivity until strangers who share a degradation match no more often than others."""
-    while True:
-        seen = np.concatenate([between_strangers(calibration, *group) for group in groups])
-        if (seen >= level(_CHECKED_RATE, 1)).mean() <= _CHECKED_RATE * 0.7 or calibration.sensitivity > 8:
-            return calibration
-        calibration = calibration._replace(sensitivity=calibration.sensitivity * 1.15)
+def learn_strangers(evidence: Evidence, least: Calibration) -> Strangers:
+    """Fit a calibration. It keeps the steps of `least`, and no weight falls below those."""
+    strangers = Strangers(least, learn_cohort(evidence.cohort.descriptions, evidence.cohort.people))
+    clean, steps = evidence.clean.signed(strangers), least.steps
+    poor, mixed = [], []
+    for camera in evidence.cameras:
+        before, photos, after = (part.signed(strangers) for part in camera)
+        if len(photos.people):
+            poor.append(Population.of(steps, photos))
+            mixed += [Population.of(steps, photos, other) for other in (before, after) if len(other.people)]
+
+    def fitted(first: Calibration, kept: NDArray[np.bool_]) -> Calibration:
+        groups = [
+            clean.part(kept & (evidence.neighbourhoods == n)) for n in np.unique(evidence.neighbourhoods)
+        ]
+        own = [Population.of(steps, group) for group in (*groups, clean.part(kept & (clean.people >= 0)))]
+        return calibration.fit(first, [*own, *_pooled(own)], [*poor, *_pooled(poor), *_pooled(mixed)], least)
+
+    plain = Population.of(steps, clean)
+    rise = float(np.mean(plain.terms @ np.array(least.weights)))
+    deviation = max(float(plain.cosines.std()), 0.01)
+    start = least._replace(
+        mean=float(plain.cosines.mean()) - rise * deviation, deviation=deviation, usual=Terms()
+    )
+    result = fitted(start, np.ones(len(clean.people), bool))
+    if (repeats := _repeats(result, clean)).any():
+        result = fitted(start, ~repeats)
+    return strangers._replace(calibration=calibration.with_margin(result, len(np.unique(clean.people))))
 
 
-def between_strangers(calibration: Calibration, signatures: Signatures, people: NDArray[np.intp]) -> Floats:
-    """Return the similarities of all pairs of different people, but for one photo under two names."""
-    seen = np.array([similarities(calibration, probe, signatures) for probe in signatures])
-    return np.asarray(seen[(people[:, None] < people) & (seen < IDENTICAL)], np.float32)
+def _pooled(parts: list[Population]) -> list[Population]:
+    if not parts:
+        return []
+    whole = Population.joined(parts)
+    return [whole, *whole.slices()]
 
 
-def _skew(highest: Floats, pairs: int) -> float:
-    """Fit the tail at ranks that double, so that each order of magnitude counts alike."""
-    ranks = [2**power for power in range(3, len(highest).bit_length())]
-    normal = np.array([-NormalDist().inv_cdf(rank / pairs) for rank in ranks])
-    excess = np.array([highest[rank - 1] for rank in ranks]) - normal
-    return float(excess @ normal**2 / (normal**4).sum()) if ranks else 0
+def _repeats(fitted: Calibration, photos: Photos) -> NDArray[np.bool_]:
+    """Return which faces show someone who came before under another number."""
+    signatures, people = photos
+    return np.array(
+        [
+            ((similarities(fitted, face, signatures[:n]) > _REPEAT) & (people[:n] != people[n])).any()
+            for n, face in enumerate(signatures)
+        ]
+    )

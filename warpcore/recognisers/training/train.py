@@ -35,14 +35,15 @@ def train(
     faces: Sequence[Face],
     identities: Sequence[str],
     progress: Progress,
+    cohort: Sequence[Face] = (),
 ) -> CodebookModel | NetworkModel:
-    """Learn a model from a `starting_point`. The same input gives the same model."""
+    """Learn a model from a `starting_point`, and from any `cohort` of unlabelled faces of other people."""
     if len(faces) != len(identities):
         raise invalid_option("Training needs one identity for each face.")
     check_enough(identities)
     (name, base), people = start, np.unique(identities, return_inverse=True)[1]
     if isinstance(base, Embedder):
-        return calibrate_network(name, base, faces, people, progress)
+        return calibrate_network(name, base, faces, people, cohort, progress)
     if isinstance(base, NetworkModel):
-        return adapt_network(base, faces, people, progress)
-    return train_codebook(faces, people, progress)
+        return adapt_network(base, faces, people, cohort, progress)
+    return train_codebook(faces, people, cohort, progress)

@@ -5,9 +5,9 @@ import random
 from collections.abc import Callable, Hashable
 from pathlib import Path
 
+from warpcore.alignment.model import shipped
 from warpcore.detection import copies
 from warpcore.imaging.geometry import Box, Pixels
-from warpcore.recognisers.codebook.model import shipped
 from warpcore.results import Failure, Liveness
 from warpcore.watching.liveness.challenge import Challenge
 from warpcore.watching.liveness.passive import Passive
@@ -21,7 +21,7 @@ _attempts = Attempts()  # of this process
 def checks(level: Liveness, model_dir: Path, who: Hashable) -> Callable[[], Check] | None:
     """Return what makes the check of each visit from one source. Failed challenges slow `who` down."""
     if level == "challenge":
-        mean = shipped().extractor.mean_face
+        mean = shipped().mean_face
         return lambda: Challenge(mean, _attempts, who, random.SystemRandom())
     if level == "passive":
         realness = _saying_why_not(copies.Judge(model_dir))

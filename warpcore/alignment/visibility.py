@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from warpcore.alignment.linear import scatter, whitening
+from warpcore.alignment.patterns import COLUMNS, DEPTH, ROWS, Responses
 from warpcore.kernels.floats import Floats
-from warpcore.recognisers.codebook.patterns import COLUMNS, DEPTH, ROWS, Responses
 
 CELLS = (ROWS + 1) // 2, (COLUMNS + 1) // 2
 """Every other node is a cell. The nodes between them add little."""

@@ -6,11 +6,11 @@ import numpy as np
 
 from warpcore.alignment.linear import unit
 from warpcore.alignment.mean_face import Aligned, MeanFace, align, turn_to_front
+from warpcore.alignment.patterns import DEPTH, Codebook, respond
 from warpcore.alignment.pose import turn
+from warpcore.alignment.visibility import CELLS, Visibility, visible
 from warpcore.imaging.face import Face
 from warpcore.kernels.floats import Floats
-from warpcore.recognisers.codebook.patterns import DEPTH, Codebook, respond
-from warpcore.recognisers.codebook.visibility import CELLS, Visibility, visible
 
 VALUES = CELLS[0] * CELLS[1] * DEPTH
 
@@ -31,22 +31,21 @@ class Extract(NamedTuple):
     values: Floats  # [VALUES]: the cells' descriptors, zero where neither side shows
     shown: float  # the share of the cells that either side shows
     aligned: Aligned
-    rough: bool
 
 
 def extract(extractor: Extractor, face: Face) -> Extract:
     """Return all that a signature is made from."""
-    return _extract(extractor, align(extractor.mean_face, face), rough=False)
+    return _extract(extractor, align(extractor.mean_face, face), step=1)
 
 
 def rough_extract(extractor: Extractor, face: Face) -> Extract:
-    """Return a rougher extract in half the time. It has the same pose, and serves for a face's look."""
-    return _extract(extractor, turn_to_front(extractor.mean_face, face), rough=True)
+    """Return a rougher extract in half the time. It has the same pose, and serves for the conditions."""
+    return _extract(extractor, turn_to_front(extractor.mean_face, face), step=2)
 
 
-def _extract(extractor: Extractor, aligned: Aligned, *, rough: bool) -> Extract:
-    nodes, shown = fold(extractor, aligned, 2 if rough else 1)
-    return Extract(nodes[::2, ::2].ravel(), float(shown.mean()), aligned, rough)
+def _extract(extractor: Extractor, aligned: Aligned, step: int) -> Extract:
+    nodes, shown = fold(extractor, aligned, step)
+    return Extract(nodes[::2, ::2].ravel(), float(shown.mean()), aligned)
 
 
 def fold(extractor: Extractor, aligned: Aligned, step: int = 1) -> tuple[Floats, Floats]:

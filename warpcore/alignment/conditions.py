@@ -1,13 +1,11 @@
-"""A photo's look: all that it shows of its camera, light and covers, and little of who is in it.
+"""A photo's conditions: all that it shows of its camera, light and covers, and little of who is in it.
 
-Two strangers resemble each other when their photos share an unusual look, whatever its cause. So a look
-is measured against ordinary press photos, and no list of the ways in which a photo can be poor is needed.
+Two strangers resemble each other when their photos share unusual conditions, whatever the cause. So these
+are measured against ordinary press photos, and no list of the ways in which a photo can be poor is needed.
 """
 
-import functools
 import math
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
@@ -15,19 +13,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpcore.alignment import view as views
+from warpcore.alignment.extraction import Extract
+from warpcore.alignment.linear import scatter, whitening
+from warpcore.alignment.patterns import DEPTH
 from warpcore.alignment.pose import Pose, eye_distance, lattice, project, sample, surface, turn
 from warpcore.imaging.face import Face
 from warpcore.imaging.geometry import Pixels
 from warpcore.imaging.quality import detail
 from warpcore.kernels.floats import Floats
-from warpcore.recognisers.codebook.extraction import Extract
-from warpcore.recognisers.codebook.patterns import DEPTH
 
 TRAITS, HUES = 36 + DEPTH, 6
-LOOK_SIZE = TRAITS + 2 + HUES
-"""Bytes: the traits' direction; their distance from the ordinary; the hidden share of the face; the hues."""
+DISTANCE, HIDDEN, TURN = range(TRAITS, TRAITS + 3)
+SIZE = TRAITS + 3 + HUES
+"""Bytes: the traits' direction; their distance from the ordinary; the face's hidden share and turn; hues."""
 
-DIRECTION_STEPS, DISTANCE_STEPS, HIDDEN_STEPS, HUE_STEPS = 250, 30, 127, 12  # per unit, or per usual change
+DIRECTION_STEPS, DISTANCE_STEPS, SHARE_STEPS, HUE_STEPS = 250, 30, 127, 12  # per unit, or per usual change
 
 _INNER = np.s_[24:108, 20:92]  # of the view
 _SKIN = surface(lattice(12, 1.3, 0.5j))
@@ -48,48 +48,44 @@ class Ordinary(NamedTuple):
         return np.asarray(3 * np.arcsinh((values - self.mean) / self.deviation / 3), np.float32)
 
 
-def shipped_looks(rough: bool) -> Path:
-    """Return the package's file of statistics for rough extracts, or for whole ones."""
-    return Path(__file__).with_name("rough-looks.npz" if rough else "looks.npz")
+def learn_ordinary(values: Floats) -> Ordinary:
+    """Measure the `traits` of some ordinary photos."""
+    ordinary = Ordinary(values.mean(axis=0), values.std(axis=0), np.eye(TRAITS, dtype=np.float32))
+    standardised = ordinary.standardised(values)
+    white = whitening(scatter(standardised), ridge=0.05)
+    return ordinary._replace(whitening=white / np.sqrt(np.square(standardised @ white).sum(axis=1).mean()))
 
 
-@functools.cache
-def ordinary(rough: bool) -> Ordinary:
-    """Return the statistics in that file."""
-    with np.load(shipped_looks(rough)) as file:
-        return Ordinary(**file)
+def measure(face: Face, extract: Extract, ordinary: Ordinary) -> NDArray[np.int8]:
+    """Return the bytes of a photo's conditions, from what the shipped extractor found in its face."""
+    pose, white = extract.aligned.pose, ordinary.standardised(traits(face, extract)) @ ordinary.whitening
+    rest = np.append(abs(turn(pose)) * SHARE_STEPS, _hues(face.pixels, pose) * HUE_STEPS)
+    return _packed(white, 1 - extract.shown, rest)
 
 
-def look(face: Face, extract: Extract) -> NDArray[np.int8]:
-    """Return the bytes of a face's look, from what the shipped extractor found in it."""
-    usual = ordinary(extract.rough)
-    white = usual.standardised(traits(face, extract)) @ usual.whitening
-    return _packed(white, 1 - extract.shown, _hues(face.pixels, extract.aligned.pose) * HUE_STEPS)
+def usual(photos: NDArray[np.int8]) -> Floats:
+    """Return the mean whitened traits of some photos' conditions, followed by their median hidden share."""
+    white = photos[:, :TRAITS] * (photos[:, DISTANCE, None] / DISTANCE_STEPS / DIRECTION_STEPS)
+    return np.append(white.mean(axis=0), np.median(photos[:, HIDDEN]) / SHARE_STEPS).astype(np.float32)
 
 
-def usual_look(looks: NDArray[np.int8]) -> Floats:
-    """Return the mean whitened traits of some photos, followed by their median hidden share."""
-    white = looks[:, :TRAITS] * (looks[:, TRAITS, None] / DISTANCE_STEPS / DIRECTION_STEPS)
-    return np.append(white.mean(axis=0), np.median(looks[:, TRAITS + 1]) / HIDDEN_STEPS).astype(np.float32)
-
-
-def relative(own: NDArray[np.int8], usual: Floats | None) -> NDArray[np.int8]:
-    """Measure a look against the `usual_look` of a user's cameras, in place of press photos."""
-    if usual is None:
+def relative(own: NDArray[np.int8], cameras: Floats | None) -> NDArray[np.int8]:
+    """Measure conditions against the `usual` ones of a user's cameras, in place of press photos."""
+    if cameras is None:
         return own
-    difference = usual_look(own[None]) - usual
-    return _packed(difference[:-1], max(float(difference[-1]), 0), own[TRAITS + 2 :])
+    difference = usual(own[None]) - cameras
+    return _packed(difference[:-1], max(float(difference[-1]), 0), own[TURN:])
 
 
-def _packed(white: Floats, hidden: float, hues: NDArray[Any]) -> NDArray[np.int8]:
+def read_usual(arrays: Mapping[str, NDArray[Any]], name: str) -> Floats | None:
+    """Return the usual conditions in a model's file, which only an adapted model has."""
+    return arrays[name].reshape(TRAITS + 1) if name in arrays else None
+
+
+def _packed(white: Floats, hidden: float, rest: NDArray[Any]) -> NDArray[np.int8]:
     distance = float(np.linalg.norm(white)) + 1e-9
-    parts = white * (DIRECTION_STEPS / distance), [distance * DISTANCE_STEPS, hidden * HIDDEN_STEPS], hues
+    parts = white * (DIRECTION_STEPS / distance), [distance * DISTANCE_STEPS, hidden * SHARE_STEPS], rest
     return np.asarray(np.rint(np.concatenate(parts)).clip(-127, 127), np.int8)
-
-
-def read_usual(arrays: Mapping[str, NDArray[Any]]) -> Floats | None:
-    """Return the usual look in a model's file, which only an adapted model has."""
-    return arrays["look"].reshape(TRAITS + 1) if "look" in arrays else None
 
 
 def traits(face: Face, extract: Extract) -> Floats:
@@ -124,11 +120,6 @@ def _hues(pixels: Pixels, pose: Pose) -> Floats:
     thumbnail = cv2.resize(cv2.resize(pixels, (128, 128)), (32, 32), interpolation=cv2.INTER_AREA)
     scene = np.log(thumbnail.reshape(-1, 3) + 8.0)
     order = np.argsort(scene @ np.ones(3), kind="stable")
-    colours = np.array([_medians(part) for part in (skin, scene[order[-150:]], scene[order[:50]])])
+    parts = skin, scene[order[-150:]], scene[order[:50]]
+    colours = np.array([np.sort(part, axis=0)[len(part) // 2] for part in parts])  # the medians
     return np.asarray((colours[:, ::2] - colours[:, 1:2]) / _USUAL_CHANGE, np.float32).ravel()
-
-
-def _medians(rows: NDArray[Any]) -> NDArray[Any]:
-    """Of an even number of rows. `np.median` takes five times as long for so few."""
-    ordered, middle = np.sort(rows, axis=0), len(rows) // 2
-    return np.asarray((ordered[middle - 1] + ordered[middle]) / 2)
