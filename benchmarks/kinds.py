@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks import poor_photos
 from benchmarks.measuring import data
 from warpcore.detection.detect import Detector
-from warpcore.detection.load import load_subject
+from warpcore.detection.load import guided, load_face, load_subject
 from warpcore.errors import InputError
 from warpcore.evaluation import layouts, lfw
 from warpcore.evaluation.samples import Sample, load
@@ -49,15 +49,24 @@ def photo(sample, kind=None):
     )
 
 
-@functools.lru_cache(2000)
-def face(sample, detector, kind=None):
-    """Return the most central face, or None. Without a detector: the given box, or the whole image."""
-    if not detector:
-        return load(sample, None)
+def detector(name):
+    return Detector.open(data() / "models", name)
+
+
+def usable(image, load=load_face, **options):
+    """Return an image's face, or None if it is refused."""
     try:
-        return load_subject(photo(sample, kind), Detector.open(data() / "models", detector))
+        return load(image, **options)
     except InputError:
         return None
+
+
+@functools.lru_cache(4000)
+def face(sample, detector_name, kind=None):
+    """Return the most central face, or None. Without a detector: the given box, or the whole image."""
+    if not detector_name:
+        return (found := load(sample, None)) and guided(found, detector("yunet"))
+    return usable(photo(sample, kind), load_subject, detector=detector(detector_name))
 
 
 @functools.cache

@@ -10,9 +10,7 @@ import numpy as np
 
 from warpcore.kernels.floats import Floats
 
-_SHARPNESS = (
-    5  # per deviation: the nearest few clusters decide. Lower values left groups less even.
-)
+_SHARPNESS = 5  # per deviation: the nearest few clusters decide. Lower values left groups less even.
 
 
 class Cohort(NamedTuple):
