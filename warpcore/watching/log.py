@@ -79,9 +79,7 @@ class VisitLog:
             if self._waiting:
                 self._log_first()
             if time.monotonic() >= chores_due and not self._waiting:
-                with contextlib.suppress(
-                    UnavailableError, sa.exc.SQLAlchemyError
-                ):  # the next round does them
+                with contextlib.suppress(UnavailableError, sa.exc.SQLAlchemyError):  # until the next round
                     self._show_life()
                     upkeep.tidy(self._catalog.database)
                 chores_due = time.monotonic() + upkeep.HEARTBEAT
@@ -105,7 +103,10 @@ class VisitLog:
             time.sleep(_RETRY)
             if self._closed:
                 return
-        (self._open.discard if event.visit.end else self._open.add)(event.visit.id)
+        if event.visit.end:
+            self._open.discard(event.visit.id)
+        elif surprises < _TRIES:
+            self._open.add(event.visit.id)
         for sender in self._senders:
             sender.wake()
         with self._changed:
@@ -124,9 +125,8 @@ class VisitLog:
                 self._catalog.database.wipe()
 
     def _picture(self, event: VisitEvent) -> visitors.Picture | None:
-        if not (
-            self._settings.unknown_visitor_days and event.visit.end and event.visit.decision == "no_match"
-        ):
+        has_left_unknown = event.visit.end and event.visit.decision == "no_match"
+        if not (has_left_unknown and self._settings.unknown_visitor_days):
             return None
         recipe = self._catalog.recipe(gallery := self._catalog.find(self._gallery))
         visitors.describe_anew(self._catalog.database, gallery, recipe)
