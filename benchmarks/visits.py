@@ -33,6 +33,7 @@ from warpcore.search.query import IDENTIFY_RATE
 from warpcore.watching.decision import Finding
 from warpcore.watching.frames import Frame
 from warpcore.watching.tracker import Origin, Tracker
+from warpcore.watching.views import combined
 from warpcore_client.sources import video
 
 MEMBERS, DRAWS, RATE = 700, 20, 5  # RATE is in frames a second
@@ -54,7 +55,7 @@ def searches(frames):
 
     def search(views, share):
         if views[0].face.box.holds((125, 125)):  # press photos have bystanders
-            made.append((now, views[0].signature, share))
+            made.append((now, combined(views), share))
         return Finding([], None)
 
     tracker = Tracker(Detector.open(data() / "models"), recogniser(), search, Origin.file("", 1 / RATE))

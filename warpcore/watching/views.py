@@ -72,6 +72,13 @@ class View:
         return bool(cv2.matchTemplate(self._patch, middle, cv2.TM_CCOEFF_NORMED).max() >= _UNCHANGED)
 
 
+def combined(views: Sequence[View]) -> Signatures:
+    """Return one signature for some views of a face, which come the best first."""
+    if len(views) == 1:
+        return views[0].signature
+    return views[0]._recogniser.combined(np.array([view.signature for view in views]))
+
+
 class Check(Protocol):
     """Tells a person from a picture of one, during one visit."""
 

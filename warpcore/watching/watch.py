@@ -23,7 +23,7 @@ from warpcore.watching.decision import Finding
 from warpcore.watching.frames import Frame
 from warpcore.watching.log import VisitLog
 from warpcore.watching.tracker import Origin, Step, Tracker, VisitEvent
-from warpcore.watching.views import Check, View
+from warpcore.watching.views import Check, View, combined
 
 T = TypeVar("T")
 
@@ -134,7 +134,7 @@ class Watch:
         def describe(gallery: GalleryRow, method: Method[Any]) -> list[Any]:
             if query.warping or gallery.recipe != self._described_for.recipe:
                 return method.templates([view.face for view in views if not method.refusal(view.face)][:1])
-            return [views[0].signature]
+            return [combined(views)]
 
         def find() -> Finding:
             for candidates, judgement, _, hits in Search(self._executor, self._newest, query).rank(describe):
