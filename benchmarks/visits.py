@@ -103,9 +103,8 @@ class People:
         self.references = {n: recogniser().signatures([face])[0] for n, face in faces.items() if face}
         self.galleries = [random.choice(list(self.references), MEMBERS, replace=False) for _ in range(DRAWS)]
         self._signatures = [np.array([self.references[n] for n in members]) for members in self.galleries]
-        self.visitors = random.permutation(len(self.photos)).tolist()
-        self.returning = [n for n in self.visitors if len(self.photos[n]) > 1][: options.people]
-        self.visitors = self.visitors[: options.people]
+        order = random.permutation(len(self.photos)).tolist()
+        self.visitors = [n for n in order if len(self.photos[n]) > 1][: options.people]
 
     def outcomes(self, visits, *, enrolled):
         """Yield (visitor, whom the visit names, when) for each gallery with the visitor, or without."""
@@ -152,30 +151,37 @@ def strangers(people, visits):
 
 
 def naming(options):
+    """The people who have a second photo are members of some galleries, and strangers to the others."""
     people, random = _people(options), np.random.default_rng(1)
-    shown = {n: brief(people.photos[n][1], random) for n in people.returning}
-    members = [(n, searches(frames)) for n, frames in shown.items()]
-    single = [(n, one_frame(frames[0][1])) for n, frames in shown.items()]
-    others = [n for n in people.visitors if n not in shown]
-    short = members + [(n, searches(brief(people.photos[n][0], random))) for n in others]
-    long = [(n, searches(lingering(people.photos[n], random))) for n in people.returning[:200]]
-    rows = [
-        ("Members named", len(members), named(people, members)),
-        ("Members named within a second", len(members), named(people, members, 1)),
-        ("Members named from one frame", len(single), named(people, single)),
-        ("Strangers named in 2 s", len(short), strangers(people, short)),
-        ("Strangers named in 60 s", len(long), strangers(people, long)),
-    ]
-    table(f"Visits to {MEMBERS} people", ("", "Visitors", "%"), rows)
+
+    def lines():
+        short, single = _visits_and_frames((n, brief(people.photos[n][1], random)) for n in people.visitors)
+        yield "Members named", len(short), named(people, short)
+        yield "Members named within a second", len(short), named(people, short, 1)
+        yield "Members named from one frame", len(single), named(people, single)
+        yield "Strangers named in 2 s", len(short), strangers(people, short)
+        yield "Strangers named from one frame", len(single), strangers(people, single)
+        long = [
+            (n, searches(lingering(people.photos[n], random))) for n in people.visitors[: options.lingering]
+        ]
+        yield "Strangers named in 60 s", len(long), strangers(people, long)
+
+    table(f"Visits to {MEMBERS} people", ("", "Visitors", "%"), lines())
+
+
+def _visits_and_frames(shown):
+    """Return each person's searches for their frames as a visit, and for the first frame alone."""
+    both = [((n, searches(frames)), (n, one_frame(frames[0][1]))) for n, frames in shown]
+    return zip(*both, strict=True)
 
 
 def poor(options):
     people, random = _people(options), np.random.default_rng(2)
 
     def line(name, paints):
-        shown = [(n, brief(people.photos[n][1], random, paints(n))) for n in people.returning]
-        visits = [(n, searches(frames)) for n, frames in shown]
-        single = [(n, one_frame(frames[0][1])) for n, frames in shown]
+        visits, single = _visits_and_frames(
+            (n, brief(people.photos[n][1], random, paints(n))) for n in people.visitors
+        )
         missed = [
             100 * np.mean([who != person for person, who, _ in people.outcomes(some, enrolled=True)])
             for some in (single, visits)
@@ -343,6 +349,7 @@ def main():
     parser.add_argument("sections", nargs="*", default=list(SECTIONS))
     parser.add_argument("--training", action="store_true")
     parser.add_argument("--people", type=int)
+    parser.add_argument("--lingering", type=int, default=80, help="how many of them also stay a minute")
     parser.add_argument("--folder", type=Path, help="keeps the clips between runs")
     options = parser.parse_args(namespace=Options())
     cv2.setNumThreads(1)
