@@ -40,20 +40,20 @@ def test_a_visit_is_yielded_when_it_is_decided_and_when_it_ends(staff, orl, tmp_
 
 
 def test_a_visit_under_way_follows_a_rename_an_erasure_and_an_enrollment(staff, orl):
-    watching, frames = staff.start_watch("door", "off", {}), iter(enumerate(standing(orl[4, 1], 1)))
+    watching, frames = staff.start_watch("door", "off", {}), iter(enumerate(standing(orl[9, 1], 1)))
 
     def shown():
         number, pixels = next(frames)
         return [face.identity for face in watching.see(Frame(pixels, number / 5)).faces]
 
-    assert shown() == ["Ada"]
-    staff.edit_identity("Ada", name="Ada L.")
-    assert shown() == ["Ada L."]
-    staff.delete(identity="Ada L.")
+    assert shown() == ["Cy"]
+    staff.edit_identity("Cy", name="Cy L.")
+    assert shown() == ["Cy L."]
+    staff.delete(identity="Cy L.")
     assert shown() == [None]
-    staff.enroll(portrait(orl[4, 2]), "Augusta")
-    assert shown() == ["Augusta"]
-    assert [event.visit.identity for event in watching.close()] == ["Augusta"]
+    staff.enroll(portrait(orl[9, 2]), "Cyrus")
+    assert shown() == ["Cyrus"]
+    assert [event.visit.identity for event in watching.close()] == ["Cyrus"]
 
 
 def test_a_video_among_photos_is_searched_and_is_called_a_video_where_it_cannot_be_used(
