@@ -7,7 +7,9 @@ import warpcore
 from tests.jobs.helpers import run_jobs
 from tests.photos import encode, group, portrait, zipped
 from warpcore.errors import InputError
+from warpcore.jobs import staging
 from warpcore.store import derived
+from warpcore_client.sources.entries import Entry
 
 
 @pytest.fixture
@@ -99,3 +101,17 @@ def test_erasing_a_number_spares_the_files_that_a_client_has_numbered(orl):
     files = searched(gallery, orl, "54", "55", "img_055.jpg", "55.jpg")
     gallery.delete(identity="55")
     assert files() == ["54", "55", "img_055.jpg", "3"]
+
+
+def test_a_name_that_is_erased_while_a_search_is_received_leaves_its_paths(orl):
+    gallery = warpcore.Gallery.open("staff")
+    gallery.enroll(orl[4, 0], "Ada", detect=False)
+
+    def read():
+        gallery.delete(identity="Ada")
+        return encode(orl[4, 1])
+
+    entries = [Entry(path, "", read) for path in ("monday/Ada.png", "Ada/1.png", "monday/Bob.png")]
+    job = staging.stage(gallery.jobs, "search", gallery.serial, entries, None, detect=False, options={})
+    run_jobs(gallery)
+    assert [found.file for found in gallery.jobs.get(job).result.files] == ["0", "1", "monday/Bob.png"]

@@ -121,8 +121,7 @@ class Keys:
         """End a key. Every process refuses it from its next request on."""
         if key_id not in {key.id for key in self.list()}:
             raise NotFoundError("unknown_key", "There is no key with that id.")
-        event = self._by.event("revoke_key", key_id)
-        with self._database.spare_room(), transaction(self._database, event=event) as change:
+        with transaction(self._database, event=self._by.event("revoke_key", key_id)) as change:
             change.connection.execute(sa.update(keys).where(keys.c.id == key_id).values(revoked=True))
 
     def look_up(self, secret: str) -> Presented | None:

@@ -137,7 +137,7 @@ class People(GalleryBase):
         if (face_id is None) == (identity is None):
             raise InputError("invalid_input", "Name either a face id or an identity to delete.")
         if face_id is not None:
-            with self.catalog.database.spare_room(), self._change("delete_face") as change:
+            with self._change("delete_face") as change:
                 return writing.erase_face(change, names.serial_of(face_id))
         name = names.clean_identity(identity or "")
         return self._erase("delete_identity", name, lambda change: writing.erase_identity(change, name))
@@ -149,18 +149,17 @@ class People(GalleryBase):
     def _erase(self, action: str, name: str | None, erase: Callable[[Change], int]) -> int:
         """Erase an identity or the gallery. If the disk has no room for that, go a few faces at a time."""
         erased = 0
-        with self.catalog.database.spare_room():
-            try:
-                with self._change(action) as change:
-                    return erase(change)
-            except UnavailableError as error:
-                if error.code != "storage_full":
-                    raise
-            while True:
-                with self._change(action) as change:
-                    if not (count := writing.erase_some(change, name)):
-                        return erased + erase(change)
-                erased += count
+        try:
+            with self._change(action) as change:
+                return erase(change)
+        except UnavailableError as error:
+            if error.code != "storage_full":
+                raise
+        while True:
+            with self._change(action) as change:
+                if not (count := writing.erase_some(change, name)):
+                    return erased + erase(change)
+            erased += count
 
     def _shown(self, reply: V, **sent: Any) -> V:
         """A key that may not read gets back only what it sent, in place of what is stored."""

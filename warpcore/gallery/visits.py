@@ -85,7 +85,7 @@ class Visits(GalleryBase):
         if not until:
             raise invalid_option("until: give the time or day up to which visits are erased.")
         period = Period.of(None, until, timezone)
-        with self.catalog.database.spare_room(), self._change("delete_visits") as change:
+        with self._change("delete_visits") as change:
             deleted = visits.delete(change, period)
             visitors.erase_unvisited(change)
             return deleted

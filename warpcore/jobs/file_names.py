@@ -23,7 +23,7 @@ def _follow(change: Change, departure: personal.Departure) -> None:
     name, serial, successor, new_name, erased = departure
     reported = sa.true() if erased else job_files.c.status != "pending"
     connection.execute(sa.delete(job_files).where(_named(gallery, name), reported))
-    _forget_paths(connection, gallery, name)
+    _forget_paths(change, name)
     if erased or new_name:
         _retire(connection, gallery, name, successor)
     if not new_name:
@@ -63,16 +63,19 @@ def without_retired(
     return kept
 
 
-def _forget_paths(connection: sa.Connection, gallery: GalleryRow, name: str) -> None:
+def _forget_paths(change: Change, name: str) -> None:
     """Replace each path that spells a name by the file's position. A bare number names nobody, and stays."""
     spelt, column = _spelling(name), job_files.c
-    listed = (
-        sa.select(column.job, column.position, column.file).join(jobs).where(jobs.c.gallery == gallery.serial)
-    )
-    for job, position, path in connection.execute(listed).all():
-        if not path.isdigit() and spelt.search(names.folded(path)):
+    if "paths" not in change.memo:
+        query = sa.select(column.job, column.position, column.file).join(jobs)
+        listed = change.connection.execute(query.where(jobs.c.gallery == change.gallery.serial))
+        change.memo["paths"] = [
+            (job, at, names.folded(path)) for job, at, path in listed if not path.isdigit()
+        ]
+    for job, position, path in change.memo["paths"]:
+        if spelt.search(path):
             update = sa.update(job_files).where(column.job == job, column.position == position)
-            connection.execute(update.values(file=str(position)))
+            change.connection.execute(update.values(file=str(position)))
 
 
 def _spelling(name: str) -> re.Pattern[str]:
