@@ -166,7 +166,7 @@ def test_on_a_full_disk_nothing_leaves_unrecorded_and_erasing_and_revoking_work(
 
     with servers.Api(data_dir=small_disk / "data") as api:
         client, path = api.client, "/v1/galleries/staff"
-        rest.fill(client, "staff", people_zip(orl, range(12), range(10)))
+        rest.fill(client, "staff", people_zip(orl, range(8), range(10)), layout="folders")
         key = client.post("/v1/keys", json={"name": "kiosk", "scopes": ["read"]}).json()["id"]
         client.delete(f"{path}/faces?identity=person 0").raise_for_status()  # empties the log
         fill()

@@ -20,10 +20,10 @@ class Reserve:
         self._files = database, database.with_name(f"{database.name}-wal")
 
     def top_up(self) -> None:
-        """Grow with the database, into no more than half of the free room."""
+        """Grow with the database, into no more than a quarter of the free room."""
         held, wanted = _size(self._path), min(_MOST, _LEAST + sum(map(_size, self._files)))
         if held < wanted - _LEAST / 2 and self._lock.acquire(blocking=False):
-            self._grow(min(wanted, (held + self._free()) // 2) - held)
+            self._grow(min(wanted, (held + self._free()) // 4) - held)
             self._lock.release()
 
     @contextlib.contextmanager
