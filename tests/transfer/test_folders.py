@@ -124,6 +124,11 @@ def test_look_alikes_are_not_merged_where_other_folders_hold_several_people():
     assert set(names(settled(numbered("Sales", "Ada", "Ada?") | numbered("Dev", "Bob", "Cy")))) == {UNCLEAR}
 
 
+def test_a_majority_is_not_kept_where_the_names_in_a_folder_go_with_different_faces():
+    files = {f"Team/Don_{n}.jpg": "Don" for n in range(5)} | {"Team/Dan.jpg": "Don?"}
+    assert names(settled(files | OTHERS)) == [UNCLEAR] * 6 + list(OTHERS.values())
+
+
 def test_files_of_one_name_in_two_folders_stay_two_people():
     files = {"A/Jo.jpg": "A/Jo", "B/x/Jo.jpg": "B/x/Jo", "B/Al.jpg": "Al", "Ed.jpg": "Ed"}
     assert names(settled(files, "files")) == list(files.values())

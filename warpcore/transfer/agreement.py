@@ -29,7 +29,7 @@ class Bars(NamedTuple):
         On LFW's training people, under 1% of one person's pairs fall below `unlike`. The weaker `codebook`
         needs lower bars, or most folders would be in doubt.
         """
-        rates = (0.001, 0.01, 0.2, 0.6) if recogniser == "codebook" else (0.00005, 0.0005, 0.01, 0.03)
+        rates = (0.001, 0.01, 0.3, 0.7) if recogniser == "codebook" else (0.00005, 0.0005, 0.01, 0.03)
         return cls(*(scores.score(scores.level(rate, 1)) for rate in rates))
 
 

@@ -190,7 +190,9 @@ class _Collection:
                 break
         if strays:
             # Two faces that agree, beside one that does not, may be two look-alikes among three people.
+            # And names whose faces mostly differ are people's names, even if one person has most photos.
             whole = hints.alone or len(faces) - len(strays) <= max(len(strays), 2 * hints.names)
+            whole |= hints.names and 2 * sum(value >= bars.alike for value in values) < len(values)
             self._doubts |= dict.fromkeys(folder.paths, _MIXED) if whole else dict.fromkeys(strays, _STRAY)
         elif least < bars.alike and agreement.strays(faces, self._score, bars, bars.alike):
             return None
