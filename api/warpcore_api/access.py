@@ -39,7 +39,8 @@ async def check_access(service: Service, headers: Headers, target: Target, clien
         _check_local(service.settings, headers, any_origin=target.rule is OPEN)
     if target.rule is OPEN:
         return
-    if not (presented := await _presented(service, target.key or _secret(headers))):
+    client.sent_key = bool(secret := target.key or _secret(headers))
+    if not (presented := await _presented(service, secret)):
         raise WarpcoreError("unauthorized", "Send an API key as `Authorization: Bearer KEY`.")
     if presented.grant is LOCAL and (
         client.http_version == "1.0" or any(map(_PROXY_HEADER.fullmatch, headers))

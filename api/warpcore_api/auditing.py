@@ -15,6 +15,8 @@ _UNKNOWN = Rule("other", ())
 def audit(service: Service, rule: Rule | None, caller: Caller, status: int) -> None:
     """Record a request whose reply is about to begin, if its rule or its refusal calls for that."""
     rule, outcome = rule or _UNKNOWN, _REFUSED.get(status, "ok" if status < 400 else "failed")
+    if rule.action == "show_rights" and status == 401 and not caller.sent_key:
+        return  # this is how the console finds out that it needs a key
     if status in _REFUSED or rule.record == "all" or (rule.record == "failures" and outcome != "ok"):
         gallery = caller.gallery if re.fullmatch(GALLERY_ID, caller.gallery or "") else None
         face_ids = tuple(dict.fromkeys(caller.face_ids)) if outcome == "ok" else ()

@@ -18,6 +18,7 @@ class Caller:
     gallery: str | None  # this and `face_ids` go on the audit trail
     face_ids: list[str]
     grant: Grant = _NOBODY
+    sent_key: bool = False
     http_version: str = "1.1"
     compreface: bool = False  # whether it expects CompreFace's errors
     large_images: bool = False  # whether decoding and searching them may take seconds

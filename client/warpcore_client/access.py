@@ -46,4 +46,5 @@ class AsyncTrail:
 
     async def events(self, /, **query: Any) -> EventPage:
         """Return a page of events. `query` has the arguments of `warpcore.AuditTrail.events`."""
+        query |= {name: ",".join(query[name] or ()) or None for name in query.keys() & {"action", "without"}}
         return await self._connection.call(EventPage, "GET", "/v1/audit", params=query)

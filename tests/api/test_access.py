@@ -12,6 +12,7 @@ import httpx
 import pytest
 
 import warpcore
+import warpcore_client
 from tests import rest, servers
 from tests.photos import encode, people_zip, portrait, zipped
 from tests.servers import until
@@ -104,6 +105,20 @@ def test_the_trail_is_filtered_and_names_people_only_to_a_key_that_may_read(clie
     ]
     client.delete(f"/v1/keys/{reader.made['id']}").raise_for_status()
     assert trail(admin, action="revoke_key", names=True)[-1]["subject_name"] == "100% Desk"
+
+
+def test_the_client_filters_the_trail_and_asking_whether_a_key_is_needed_is_not_on_it(api, client, gallery):
+    def refusals():
+        return sum(event["count"] for event in trail(client, action="show_rights"))
+
+    before = refusals()
+    for key, added in ((None, 0), ("wck_unknown", 1)):
+        with calling(api, key) as asking:
+            assert asking.get("/v1/me").status_code == 401
+        assert refusals() == before + added
+    with warpcore_client.Client(api.url, key="sesame") as remote:
+        page = remote.trail.events(gallery=gallery, action=["enroll", "create_gallery"], without=[])
+    assert [event.action for event in page.events] == ["create_gallery"]
 
 
 def test_every_route_needs_its_scope_its_gallery_and_a_living_key(api, client, gallery, holder):

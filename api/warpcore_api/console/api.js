@@ -31,7 +31,7 @@ export function socket(path, fields) {
 }
 
 /** Ask for the key, unless `refused` has been replaced meanwhile. Says whether to try again. */
-export async function renewKey(refused) {
+async function renewKey(refused) {
   if (sessionStorage.getItem(KEY) !== refused) return true;
   prompt ??= askForKey(refused !== null).then((key) => {
     prompt = undefined;
