@@ -37,6 +37,16 @@ def test_the_python_examples_recognise_ada(page, capsys):
     assert "True" in printed
 
 
+def test_the_clients_examples_recognise_ada_and_bob(api, capsys):
+    exec("\n".join(blocks("docs/client.md", "python")).replace("http://127.0.0.1:8000", api.url), {})
+    assert re.search(r"^Ada .*\nTrue\nBob/1.jpg \['Bob'\]", capsys.readouterr().out)
+
+
+def test_the_librarys_example_writes_a_sidecar():
+    exec("\n".join(blocks("docs/libraries.md", "python")), {})
+    assert "Bob" in Path("photos/Bob/1.jpg.xmp").read_text()
+
+
 def test_the_example_of_keys_runs(capsys):
     exec("\n".join(blocks("docs/access.md", "python")), {})
     assert "['create_key', 'revoke_key']" in capsys.readouterr().out

@@ -50,6 +50,13 @@ def test_the_log_says_what_runs_a_network(monkeypatch, caplog):
 
 
 @pytest.mark.slow
+def test_a_worker_says_at_start_what_runs_its_networks(redis_server, models_dir):
+    with servers.Worker(redis_server.url, providers="cpu", model_dir=models_dir) as worker:
+        servers.until(lambda: "YuNet runs on CPUExecutionProvider (" in worker.log, 300)
+        assert "SFace runs on CPUExecutionProvider (" in worker.log
+
+
+@pytest.mark.slow
 def test_a_service_on_openvino_says_so_and_gives_the_same_scores(models_dir, orl, tmp_path, monkeypatch):
     gallery = warpcore.Gallery.open("people", settings=warpcore.Settings(model_dir=models_dir))
     for person in range(20, 24):

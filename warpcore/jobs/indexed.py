@@ -9,6 +9,7 @@ from typing import Any
 import pydantic_core
 from pydantic import TypeAdapter
 
+from warpcore import downloads
 from warpcore.errors import InputError
 from warpcore.execution.executor import Executor
 from warpcore.jobs import reports
@@ -109,6 +110,8 @@ def _known(
     )
     # All that a description depends on. The options that are left out only rank and judge.
     shaping = fields.model_dump(exclude={"top_k", "false_match_rate", "threshold", "search"})
+    if fields.liveness != "off":
+        shaping["judge"] = downloads.provide(downloads.MINIFASNET, executor.catalog.settings.model_dir)
     recipe = json.dumps([importlib.metadata.version("warpcore"), work.gallery.recipe, work.detect, shaping])
 
     def uploads() -> Iterator[tuple[tuple[str, Known], Upload | Failure | None]]:

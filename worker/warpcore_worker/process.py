@@ -7,6 +7,7 @@ reads the settings from the environment, so the task and the signals are connect
 import functools
 import itertools
 import logging
+import threading
 from typing import Any
 
 from celery import shared_task, signals
@@ -14,8 +15,9 @@ from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 
 from warpcore.catalog import Catalog
-from warpcore.errors import InputError
-from warpcore.gallery.warm import warm_scan
+from warpcore.errors import InputError, WarpcoreError
+from warpcore.gallery.warm import warm_recipe, warm_scan
+from warpcore.inference import providers
 from warpcore.recognisers import table
 from warpcore.settings import Settings
 from warpcore_worker import precompile
@@ -38,7 +40,18 @@ def _redis_url(settings: Settings) -> str:
 @functools.cache
 def _child() -> Child:
     warm_scan(table.built_in())
+    if providers.chosen():  # aside, since Celery gives a process only seconds to start
+        threading.Thread(target=_start_networks, daemon=True).start()
     return Child(settings := Settings(), _redis_url(settings))
+
+
+def _start_networks() -> None:
+    """Load the default networks, so that the log says what runs them. An accelerator survives no fork."""
+    try:
+        catalog = Catalog.open()
+        warm_recipe(recipe := catalog.newest_recipe(), catalog.detector(recipe.detector))
+    except WarpcoreError as error:
+        _log.error(error.message, extra={"fields": {"code": error.code}})
 
 
 def _take_shard(run: str, shard: int) -> None:
