@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
@@ -99,6 +100,8 @@ def open_backend(
 
 def connect(server: str, progress: Callable[[int, int], object] | None = None) -> "Client":
     """Return a client with the key of the environment."""
+    # httpx would load its own command line, with click, rich and pygments, and those are slow.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     from warpcore_client import Client
 
     key = os.environ.get("WARPCORE_API_KEY")

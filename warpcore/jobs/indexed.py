@@ -1,7 +1,6 @@
 """Searching and grouping with an index file, which spares the photos that it already knows."""
 
 import importlib.metadata
-import itertools
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -24,7 +23,7 @@ from warpcore.transfer.index import Index, Known
 from warpcore_client.sources.entries import Entry
 
 _OUTCOME = TypeAdapter[list[Probe] | Failure](list[Probe] | Failure)
-_NAMED_AT_ONCE = 100  # photos whose stored results get their names from one query
+_NAMED_AT_ONCE = 250  # photos whose stored results get their names from one query
 
 
 class _RebuiltError(Exception):
@@ -53,12 +52,22 @@ def search_indexed(
         work = ProbeWork(gallery=newest(), detect=detect, options=options)
         photos = _known(executor, work, entries[done:], index)
         try:
-            while batch := list(itertools.islice(photos, _NAMED_AT_ONCE)):
+            while batch := _batch(photos):
                 for found in _searched(executor, newest, query, work, batch, index):
                     done += 1
                     yield found
         except _RebuiltError:
             continue
+
+
+def _batch(photos: Iterator[tuple[str, Known]]) -> list[tuple[str, Known]]:
+    """Take the next photos, up to one without stored results, since describing more could take long."""
+    batch = []
+    for photo in photos:
+        batch.append(photo)
+        if len(batch) == _NAMED_AT_ONCE or not photo[1].results:
+            break
+    return batch
 
 
 def _searched(

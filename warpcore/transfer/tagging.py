@@ -17,7 +17,6 @@ from warpcore.transfer.regions import readings, regions_packet, stored, upright
 from warpcore.transfer.xmp import Packet
 from warpcore_client.sources.entries import Entry, open_source, xmp_sidecar
 from warpcore_client.sources.files import is_video
-from warpcore_client.sources.files import is_video
 
 # A region's description says who named it. Once a person changes the name, the two no longer agree.
 _SEARCHED, _LISTED = "{}, as recognised by warpcore", "{}, as listed in warpcore"
@@ -49,7 +48,9 @@ def tag_found(entries: Iterable[Entry], found: Iterable[SearchedFile]) -> list[T
     by_file, reports = {printable(entry.file): entry for entry in entries}, []
     for searched in (s for s in found if not is_video(s.file)):  # a box in a video holds for one frame
         best_first = sorted((r for r in searched.results if r.match), key=lambda r: -r.candidates[0].score)
-        if not is_video(searched.file) and (matches := [(result.match or "", Box(**dict(result.box))) for result in best_first]):
+        if not is_video(searched.file) and (
+            matches := [(result.match or "", Box(**dict(result.box))) for result in best_first]
+        ):
             reports.append(_tag(searched.file, by_file.get(searched.file), matches, [_SEARCHED]))
     return reports
 

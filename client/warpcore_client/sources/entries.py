@@ -4,6 +4,7 @@ import collections
 import contextlib
 import functools
 import json
+import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePath, PurePosixPath
@@ -12,7 +13,7 @@ from typing import IO, NamedTuple, TypeVar
 from warpcore_client.errors import InputError
 from warpcore_client.sources.csv_list import Listed, read_list
 from warpcore_client.sources.file_names import stem
-from warpcore_client.sources.files import IMAGE_SUFFIXES, is_video, read_file, walk
+from warpcore_client.sources.files import IMAGE_SUFFIXES, is_video, named_files, read_file
 from warpcore_client.sources.zips import Reader, unpackers
 
 AnyPath = TypeVar("AnyPath", bound=PurePath)
@@ -56,11 +57,9 @@ def open_source(path: Path) -> Iterator[Listing]:
         unnamed = 0
         try:
             if path.is_dir():
-                skipped = len(path.parts)
-                files = {PurePosixPath(*file.parts[skipped:]): file for file in walk(path)}
-                entries = _arrange(
-                    [(name, functools.partial(read_file, f)) for name, f in files.items()], 0, files
-                )
+                files = dict(named_files(path))
+                readers = [(name, functools.partial(read_file, file)) for name, file in files.items()]
+                entries = _arrange(readers, 0, files)
             elif path.suffix.lower() == ".zip":
                 entries = zip_entries(stack.enter_context(path.open("rb")))
             else:
@@ -78,12 +77,13 @@ def open_source(path: Path) -> Iterator[Listing]:
 def zip_entries(file: IO[bytes], *, unwrap: bool = True) -> list[Entry]:
     """List an archive, which has to stay open. One that is unsafe or too large is refused whole."""
     files = unpackers(file)
-    return _arrange(files, _wrappers([path for path, _ in files]) if unwrap else 0, {})
+    skipped = _wrappers([path for path, _ in files]) if unwrap else 0
+    return _arrange([(str(path), read) for path, read in files], skipped, {})
 
 
 def photos_only(entries: Iterable[Entry]) -> list[Entry]:
     """Return a collection's images, without what an export or a CSV file says about them."""
-    return [entry._replace(sidecar=None) for entry in entries if not entry.file.endswith(FACELESS)]
+    return [e._replace(sidecar=None) if e.sidecar else e for e in entries if not e.file.endswith(FACELESS)]
 
 
 def xmp_sidecar(photo: AnyPath, exists: Callable[[AnyPath], bool]) -> AnyPath:
@@ -126,26 +126,29 @@ def _wrappers(paths: list[PurePosixPath]) -> int:
     return next((depth for depth, names in enumerate(levels) if len(set(names)) > 1), len(levels))
 
 
-def _arrange(
-    files: Sequence[tuple[PurePosixPath, Reader]], skipped: int, on_disk: Mapping[PurePosixPath, Path]
-) -> list[Entry]:
-    """Name each file's identity after its top folder or, without one, after the file."""
+def _arrange(files: Sequence[tuple[str, Reader]], skipped: int, on_disk: Mapping[str, Path]) -> list[Entry]:
+    """Name each file's identity after its top folder or, without one, after the file.
 
-    def xmp(photo: PurePosixPath) -> bytes:
-        return numbered.get((xmp_sidecar(photo, lambda name: (name, 1) in numbered), 1), bytes)()
+    Paths are text here, since `pathlib` would take most of the time of a search with an index.
+    """
 
-    entries = []
-    stills = {path.with_suffix("") for path, _ in files if path.suffix.lower() in IMAGE_SUFFIXES}
+    def xmp(photo: str) -> bytes:
+        found = xmp_sidecar(PurePosixPath(photo), lambda name: (str(name), 1) in numbered)
+        return numbered.get((str(found), 1), bytes)()
+
+    entries, split = [], (posixpath.splitext(path) for path, _ in files)
+    stills = {bare for bare, suffix in split if suffix.lower() in IMAGE_SUFFIXES}
     for (path, copy), read in (numbered := _numbered(files)).items():
-        file = str(path.with_name(f"(copy {copy}) {path.name}") if copy > 1 else path)
-        top, *below = (*path.parent.parts[skipped:], path.name)
+        *folders, name = path.split("/")
+        file = "/".join([*folders, f"(copy {copy}) {name}"]) if copy > 1 else path
+        top, *below = (*folders[skipped:], name)
         identity = top if below else stem(top)
-        if path.name.endswith(FACELESS):
+        if name.endswith(FACELESS):
             entries.append(Entry(file, identity, bytes, read))
         elif not _accompanies(path, stills):
-            sidecar = numbered.get((path.with_name(path.name + SIDECAR), copy))
+            sidecar = numbered.get((path + SIDECAR, copy))
             inside, regions = ((), None) if sidecar else (tuple(below), functools.partial(xmp, path))
-            photo = _refuse_video if is_video(path.name) else read
+            photo = _refuse_video if is_video(name) else read
             entries.append(Entry(file, identity, photo, sidecar, inside, None, regions, on_disk.get(path)))
     return entries
 
@@ -155,16 +158,16 @@ def _refuse_video() -> bytes:
     raise InputError("unreadable_image", message)
 
 
-def _accompanies(path: PurePosixPath, stills: set[PurePosixPath]) -> bool:
-    suffix = path.suffix.lower()
-    return suffix in _COMPANIONS or (
-        suffix in _MOTION and not stills.isdisjoint([path, path.with_suffix("")])
+def _accompanies(path: str, stills: set[str]) -> bool:
+    bare, suffix = posixpath.splitext(path)
+    return suffix.lower() in _COMPANIONS or (
+        suffix.lower() in _MOTION and not stills.isdisjoint([path, bare])
     )
 
 
-def _numbered(files: Sequence[tuple[PurePosixPath, Reader]]) -> dict[tuple[PurePosixPath, int], Reader]:
+def _numbered(files: Sequence[tuple[str, Reader]]) -> dict[tuple[str, int], Reader]:
     """Tell files with one path apart by counting them, from 1."""
-    seen, numbered = collections.Counter[PurePosixPath](), {}
+    seen, numbered = collections.Counter[str](), {}
     for path, read in files:
         seen[path] += 1
         numbered[path, seen[path]] = read

@@ -1,5 +1,6 @@
 """What the name of a file or folder says about who is in it."""
 
+import posixpath
 import re
 from pathlib import PurePosixPath
 
@@ -15,8 +16,8 @@ _NUMBER_BACKWARDS = re.compile(r"\)?\d[\d\s_.(#-]*")
 
 def stem(file_name: str) -> str:
     """Return the identity that a file's own name gives."""
-    path = PurePosixPath(file_name)
-    return path.stem if path.suffix.lower() in IMAGE_SUFFIXES else path.name
+    bare, suffix = posixpath.splitext(name := posixpath.basename(file_name))
+    return bare if suffix.lower() in IMAGE_SUFFIXES else name
 
 
 def is_photo(file_name: str) -> bool:

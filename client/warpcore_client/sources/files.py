@@ -1,6 +1,7 @@
 """Finding image files, and reading one within the size limit."""
 
 import os
+import posixpath
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -36,22 +37,29 @@ def is_clutter(name: str) -> bool:
 
 def is_video(name: str) -> bool:
     """Say whether a file's name is that of a video."""
-    return Path(name).suffix.lower() in VIDEO_SUFFIXES
+    return posixpath.splitext(name)[1].lower() in VIDEO_SUFFIXES
 
 
 def walk(root: Path) -> Iterator[Path]:
     """Yield the files at any depth, but for clutter. An unreadable folder raises `OSError`."""
+    return (path for _, path in named_files(root))
 
-    def fail(error: OSError) -> None:
-        raise error
 
-    for folder, folders, names in os.walk(root, onerror=fail, followlinks=True):
-        here = Path(folder).resolve()
-        # A link back to an enclosing folder would never end.
-        folders[:] = sorted(
-            f for f in folders if not is_clutter(f) and not here.is_relative_to((here / f).resolve())
-        )
-        yield from (Path(folder, name) for name in sorted(names) if not is_clutter(name))
+def named_files(root: Path) -> Iterator[tuple[str, Path]]:
+    """Do the same, and give each file's path from the root too, with `/` between its parts."""
+    waiting = [("", root)]
+    while waiting:
+        (prefix, folder), inner = waiting.pop(), []
+        with os.scandir(folder) as listing:
+            found = sorted((entry for entry in listing if not is_clutter(entry.name)), key=lambda e: e.name)
+        for entry in found:
+            path = folder / entry.name
+            if not (os.path.isdir(path) if entry.is_symlink() else entry.is_dir()):  # noqa: PTH112
+                yield prefix + entry.name, path
+            # A link back to an enclosing folder would never end.
+            elif not (entry.is_symlink() and folder.resolve().is_relative_to(path.resolve())):
+                inner.append((f"{prefix}{entry.name}/", path))
+        waiting += reversed(inner)
 
 
 def check_size(size: int) -> None:
