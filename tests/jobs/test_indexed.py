@@ -75,7 +75,7 @@ def test_only_what_has_changed_is_done_again_and_the_results_are_the_same(galler
 
     path = folder.parent / "index"
     assert (work(), work(), path.stat().st_mode & 0o777) == ((10, 10, 9), (0, 0, 0), 0o600)
-    assert work(top_k=1) == (0, 0, 9)
+    assert (work(top_k=5, algorithm="cascade"), work(top_k=1)) == ((0, 0, 0), (0, 0, 9))
     gallery.edit_identity("Adelheid", metadata={"born": 1950})
     gallery.enroll(orl[23, 0], "Cy", detect=False)
     assert work() == (0, 0, 9)

@@ -88,7 +88,7 @@ def _searched(
             raise _RebuiltError
         return [method.from_stored(probe.stored) for probe in probes]
 
-    options = sorted((name, str(value)) for name, value in work.options.items())
+    options = sorted((name, str(value)) for name, value in (work.options | dict(_fields(work))).items())
     with executor.catalog.snapshot(work.gallery.serial) as (connection, gallery):
         now = ranked_for(gallery)
         kept = [
@@ -114,9 +114,7 @@ def _known(
     executor: Executor, work: ProbeWork, entries: Iterable[Entry], index: Index
 ) -> Iterator[tuple[str, Known]]:
     """Yield what the index holds of each file, after describing the files that are new to it."""
-    fields = IdentifyFields.model_validate(
-        {n: v for n, v in work.options.items() if n in IdentifyFields.model_fields}
-    )
+    fields = _fields(work)
     # All that a description depends on. The options that are left out only rank and judge.
     shaping = fields.model_dump(exclude={"top_k", "false_match_rate", "threshold", "search"})
     if fields.liveness != "off":
@@ -139,3 +137,10 @@ def _known(
             if known.digest:  # a file that could not be read is tried again next time
                 index.keep(known)
         yield file, known
+
+
+def _fields(work: ProbeWork) -> IdentifyFields:
+    """Return identify's own options with their defaults, so that spelling one out changes nothing."""
+    return IdentifyFields(
+        **{name: work.options[name] for name in work.options.keys() & IdentifyFields.model_fields}
+    )
