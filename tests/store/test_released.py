@@ -31,7 +31,7 @@ import time, warpcore
 from warpcore.access.audit import Entry as Event, append
 from warpcore.jobs import imports, searches
 from warpcore.recognisers.training import train as training
-from warpcore.transfer.sources import Entry
+from warpcore_client.sources.entries import Entry
 start = lambda: training.starting_point(warpcore.Settings().model_dir, "codebook")
 train = lambda *given: training.train(start(), *given)
 stage = lambda to, entries, **more: imports.stage(to.catalog, to.serial, entries, detect=False, **more)
