@@ -71,8 +71,9 @@ def test_the_kernels_pass_their_tests_and_a_verify_scores_as_here(
     machine = [*arm_python, "-c", "import platform; print(platform.machine())"]
     assert subprocess.check_output(machine, text=True, **options) == "aarch64\n"
 
-    # test_norms.py reads the Arm assembly on any processor, from a second Python that it starts.
-    tests = ["tests/kernels", "--ignore=tests/kernels/test_norms.py", "--noconftest", "-pno:cacheprovider"]
+    # The other files are about caching, or read the Arm assembly on any processor.
+    tests = ["tests/kernels/test_vector.py", "tests/kernels/test_costs.py"]
+    tests += ["--noconftest", "-pno:cacheprovider"]
     with servers.Process([*arm_python, "-m", "pytest", "-q", *tests], **options) as kernels:
         verify = [*arm_python, "-m", "warpcore_cli", "verify", *photos, "--json"]
         verdict = json.loads(subprocess.check_output(verify, **options))
