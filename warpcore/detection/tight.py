@@ -10,7 +10,9 @@ from warpcore.inference import Network
 _VIEW_SIDE, _IMAGE_SIDE = 128, 96
 _LEAST_CONFIDENCE = 0.2  # the caller knows that there is a face; even such landmarks beat none
 _LEAST_SHARE = 0.12  # of the image's area; a head-and-shoulders portrait passes
-_FILLING_SHARE, _FILLING_CONFIDENCE = 0.7, 0.4  # for a face that nothing else vouches for
+_FILLING_SHARE = 0.7
+# A face that no other pass found needs one of these shares and confidences. Animals reached 0.33 and 0.66.
+_BARS = (_FILLING_SHARE, 0.4), (0.3, 0.75)
 
 
 def face_within(network: Network, pixels: Pixels, box: Box, *, mirrored: bool = False) -> Sighting | None:
@@ -25,19 +27,20 @@ def face_within(network: Network, pixels: Pixels, box: Box, *, mirrored: bool = 
 
 def placed_again(network: Network, pixels: Pixels, face: Sighting) -> Sighting:
     """Give an upright face that fills its image the place that it would get as a ready crop."""
-    seen = face_within(network, pixels, Box.of(pixels)) if not face.turn and _fills(face, pixels) else None
+    fills = not face.turn and _share(face, pixels) >= _FILLING_SHARE
+    seen = face_within(network, pixels, Box.of(pixels)) if fills else None
     return face._replace(place=seen.place) if seen else face
 
 
 def filling_face(network: Network, pixels: Pixels) -> list[Sighting]:
-    """Return the face that fills an image, if the mirror image shows it too."""
-    seen = face_within(network, pixels, Box.of(pixels))
-    if not seen or not _fills(seen, pixels):
+    """Return the face that takes up much of an image, if the mirror image shows it too."""
+    if not (seen := face_within(network, pixels, Box.of(pixels))):
         return []
     mirrored = face_within(network, pixels, Box.of(pixels), mirrored=True)
     confidence = (seen.confidence + (mirrored.confidence if mirrored else 0)) / 2
-    return [seen._replace(confidence=confidence)] if confidence >= _FILLING_CONFIDENCE else []
+    passes = any(_share(seen, pixels) >= share and confidence >= least for share, least in _BARS)
+    return [seen._replace(confidence=confidence)] if passes else []
 
 
-def _fills(face: Sighting, pixels: Pixels) -> bool:
-    return face.box.area >= _FILLING_SHARE * Box.of(pixels).area
+def _share(face: Sighting, pixels: Pixels) -> float:
+    return face.box.area / Box.of(pixels).area

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpcore.detection.detect import Detector
-from warpcore.detection.load import load_face, load_subject
+from warpcore.detection.load import guided, load_face, load_subject
 from warpcore.errors import InputError, naming
 from warpcore.imaging.decode import decode
 from warpcore.imaging.face import Face
@@ -55,8 +55,10 @@ def load(sample: Sample, detector: Detector | None) -> Face | None:
                 face = load_face(
                     source, detect=bool(detector), box=sample.box, eyes=sample.eyes, detector=detector
                 )
+            elif detector:
+                face = load_subject(source, detector)
             else:
-                face = load_subject(source, detector) if detector else Face.ready(decode(source))
+                face = guided(Face.ready(decode(source)), None)
         except InputError as error:
             if error.code == "no_face" or error.code.startswith("face_too_"):
                 return None
