@@ -75,7 +75,7 @@ def use_jobs(client, orl):
 
 @pytest.mark.timeout(1800)
 def test_nothing_is_compiled_for_a_request(kernels, orl, models_dir, redis_server):
-    paths = sorted(models_dir.parent.glob("lfw_test/*/*_0001.jpg"))
+    paths = sorted(models_dir.parent.glob("lfw_train/*/*_0001.jpg"))
     photos = [paths[0].read_bytes(), encode(orl[0, 0].repeat(2, 0).repeat(2, 1))]
     with servers.Api(model_dir=models_dir) as api:
         at_first = kernels()

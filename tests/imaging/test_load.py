@@ -1,10 +1,14 @@
+import math
+
 import cv2
 import numpy as np
 import pytest
 
 import warpcore
 from tests.photos import encode, group, portrait
+from warpcore.detection.detect import Detector
 from warpcore.errors import InputError
+from warpcore.imaging.decode import decode
 
 
 def refusal(image, **options):
@@ -75,3 +79,27 @@ def test_an_unusable_face_is_refused_with_the_reason(orl, detect, detector):
 
 def test_no_ordinary_face_is_refused(orl):
     assert len([warpcore.load_face(face, detect=False) for face in orl.reshape(-1, 112, 92)]) == 400
+
+
+def test_a_ready_crop_gets_landmarks_and_stays_whole(yunet, orl, tmp_path):
+    crop = orl[0, 0, 34:106, 10:82]
+    face = warpcore.load_face(crop, detect=False, detector=yunet)
+    left, right = face.guide.landmarks[:2]
+    assert max(math.dist(left, (19, 18)), math.dist(right, (52, 18))) < 6
+    assert (face.place, face.box) == (None, (0, 0, 72, 72))
+    assert (
+        warpcore.load_face(crop, detect=False, detector=Detector.open(tmp_path, "viola-jones")).guide is None
+    )
+
+
+def test_tight_crops_of_profiles_are_found_where_a_ready_crop_has_them(yunet, bench_data):
+    pairs = []
+    for path in bench_data("pointing04/Person0[1-7]/*[0-9]+0[+-]90.jpg"):
+        x, y, width, height = map(int, path.with_suffix(".txt").read_text().split()[-4:])
+        cut = decode(path).pixels[max(y - height // 2, 0) : y + height // 2, x - width // 2 : x + width // 2]
+        small = cv2.resize(cut[..., 1], (64, 64), interpolation=cv2.INTER_AREA)
+        pairs += [
+            (seen, warpcore.load_face(small, detect=False, detector=yunet).guide) for seen in yunet(small)
+        ]
+    assert len(pairs) >= 12  # of 14
+    assert sum(seen.landmarks == ready.landmarks for seen, ready in pairs) >= 10

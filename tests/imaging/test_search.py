@@ -119,7 +119,7 @@ def test_animals_and_food_are_rarely_taken_for_people(detector, bench_data):
 
 def test_yunet_refuses_animals_and_keeps_profiles(yunet, bench_data):
     assert sum(bool(yunet.find(decode(path))) for path in bench_data("not_faces/*.jpg")[::3]) <= 1
-    profiles = bench_data("pointing04/Person1*/*[+-][013][05][+-]90.jpg")
+    profiles = bench_data("pointing04/Person0[1-6]/*[+-][013][05][+-]90.jpg")
     assert sum(bool(yunet.find(decode(path))) for path in profiles) >= 0.98 * len(profiles)
 
 

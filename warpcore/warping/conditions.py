@@ -51,7 +51,7 @@ class Conditions(NamedTuple):
     """One crop."""
 
     own: Floats  # how far from the average, how rough, how lopsided and how sharp it is
-    look: Floats  # its whitened texture
+    texture: Floats  # whitened
     flat: Floats  # [rows, columns]: near 1 where there is no gradient, as on a cover
 
     @classmethod
@@ -71,8 +71,8 @@ class Conditions(NamedTuple):
 
 def pair_conditions(probe: Conditions, reference: Conditions) -> Floats:
     """Return the terms that predict strangers' energy. The ramps were chosen on training people."""
-    first, second = (float(np.linalg.norm(crop.look)) + 1e-9 for crop in (probe, reference))
-    cosine, distance = float(probe.look @ reference.look) / (first * second), min(first, second)
+    first, second = (float(np.linalg.norm(crop.texture)) + 1e-9 for crop in (probe, reference))
+    cosine, distance = float(probe.texture @ reference.texture) / (first * second), min(first, second)
     common = [
         max(distance - 1, 0),
         np.interp(cosine, (0.3, 0.65), (0, 1)) * max(distance - 1.2, 0),
