@@ -104,7 +104,7 @@ def declaration_path(model_dir: Path, name: str) -> Path:
 def weakness(recogniser: str, detector: str, then: str = "") -> str | None:
     """Return what working without the downloaded models costs, and the remedy."""
     if recogniser == BUILT_IN:
-        cost = "The codebook recogniser names a third of returning people among 700, where sface names 97%."
+        cost = "The codebook recogniser names under 40% of returning people among 700, where sface names 96%."
     elif detector != "yunet":
         cost = "The Viola-Jones detector misses many turned, covered and small faces that YuNet finds."
     else:
