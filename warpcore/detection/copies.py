@@ -50,8 +50,9 @@ class Judge:
         height, width = pixels.shape[:2]
         if math.sqrt(box.area) < _LEAST_SIZE:
             return _SMALL
-        if (context := min(_CONTEXT, width / box.width, height / box.height)) < _LEAST_CONTEXT:
+        if width * height < _LEAST_CONTEXT**2 * box.area:  # by area, or a print held close would escape
             return TIGHT
+        context = min(_CONTEXT, width / box.width, height / box.height)
         x, y, across, down = map(round, Box.around(box.centre, context * box.width, context * box.height))
         x, y = min(max(x, 0), width - across), min(max(y, 0), height - down)
         # Plain interpolation, as in its training: averaging would remove the noise that the network reads.

@@ -42,6 +42,7 @@ def test_a_grey_print_in_a_colour_picture_is_judged(judge, held):
 def test_small_faces_and_tight_crops_are_not_judged(judge, find, held):
     box = find(held).box
     x, y, width, height = Box.around(box.centre, 1.2 * box.width, 1.2 * box.height).rounded()
+    assert isinstance(judge(held[max(y, 0) : y + height]), float)  # a face close to a wide camera is judged
     assert judge(resize(held, 213, 160)).code == "too_small"
     assert judge(held[max(y, 0) : y + height, x : x + width]).code == "tight_crop"
 
