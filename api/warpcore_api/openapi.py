@@ -47,7 +47,7 @@ def _reshape(document: dict[str, Any], results: Mapping[str, Any]) -> None:
     schemas |= _jobs(schemas["Job"], results)
     schemas["JobSummary"]["properties"]["kind"]["enum"] = list(results)
     for schema in schemas.values():
-        if "code" in schema.get("properties", {}):
+        if schema.get("properties", {}).get("code", {}).get("type") == "string":  # CompreFace's are numbers
             schema["properties"]["code"] = {"$ref": f"{_HOME}ErrorCode"}
     schemas["ErrorCode"] = {"type": "string", "enum": list(get_args(Code)), "description": "It is stable."}
     _untuple(schemas)
@@ -55,7 +55,8 @@ def _reshape(document: dict[str, Any], results: Mapping[str, Any]) -> None:
         schemas.pop(unused, None)
     for operation in (operation for path in document["paths"].values() for operation in path.values()):
         operation["responses"].pop("422", None)
-        operation["responses"] |= _REFUSALS
+        if "4XX" not in operation["responses"]:  # CompreFace's routes refuse in its own format
+            operation["responses"] |= _REFUSALS
         if body := operation.get("requestBody"):
             operation["parameters"] = [*operation.get("parameters", []), _REQUEST_ID]
             for content in body["content"].values():

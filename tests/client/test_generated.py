@@ -75,6 +75,19 @@ def test_the_document_knows_every_code_that_the_source_or_the_manual_names():
     assert {"copy", "no_face"} <= named | set(re.findall(r"`([a-z_]+)`", table)) <= set(get_args(Code))
 
 
+def test_our_refusals_have_one_type_and_comprefaces_keep_theirs(api):
+    document = api.client.get("/openapi.json").json()
+    schemas = document["components"]["schemas"]
+    codes = [schemas[name]["properties"]["code"] for name in ("Problem", "Failure", "Refusal")]
+    assert codes[:2] == [{"$ref": "#/components/schemas/ErrorCode"}] * 2
+    assert codes[2]["type"] == "integer"
+    for path, operations in document["paths"].items():
+        expected = "application/json" if path.startswith("/api/") else "application/problem+json"
+        assert {kind for one in operations.values() for kind in one["responses"]["4XX"]["content"]} == {
+            expected
+        }
+
+
 @pytest.mark.slow
 def test_a_generated_python_client_enrolls_identifies_and_reads_a_503(urls, tmp_path):
     run(sys.executable, "-m", "venv", "--without-pip", "tools")
