@@ -24,7 +24,7 @@ _STILL = 0.2  # the measure of a head that keeps still varies by half of this
 # harmless and yet enough, and one recording could fit every series.
 _NEAR_FRONT, _TURNED = 0.15, 0.28
 _JUMP = 0.9  # between two frames
-_HALFWAY = 0.45  # for a view on the way; further out, the flow between two tilts of one photo is too noisy
+_HALFWAY = 0.55  # for a view on the way; further out, the flow between two tilts of one photo is too noisy
 _GREATEST_STEP = 0.7  # between two views whose parallax is measured
 _LEAST_DEPTH, _LEAST_SHIFT = 0.05, 0.018  # of the nose in eye distances; heads are 0.2 deep, and paper 0
 _KEPT_STEP, _TRIED = 0.07, 3  # of the views on the way, one is kept for each such step, and so many are tried
