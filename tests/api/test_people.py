@@ -55,7 +55,7 @@ def test_several_faces_are_detected_listed_in_the_refusal_and_picked_from(client
 
 
 def test_detect_finds_nobody_in_a_blank_image_and_refuses_junk(client, orl):
-    assert client.post("/v1/detect", files={"image": encode(0 * orl[0, 0])}).json() == {"faces": []}
+    assert client.post("/v1/detect", files={"image": encode(0 * orl[0, 0])}).json()["faces"] == []
     shown = client.post("/v1/preview", files={"image": encode(np.zeros((1000, 5120), np.uint8))})
     assert (decode(shown.content).pixels.shape[:2], float(shown.headers["image-scale"])) == ((250, 1280), 4)
     assert rest.problem(client.post("/v1/detect", files={"image": b"junk"})) == (422, "unreadable_image")

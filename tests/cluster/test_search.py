@@ -183,7 +183,7 @@ def test_a_worker_on_another_database_refuses_and_says_why(cluster, orl, tmp_pat
 def test_a_worker_without_the_model_refuses_and_says_why(cluster, orl, tmp_path):
     shipped = codebook.shipped()
     embedding = shipped.embedding._replace(projection=-shipped.embedding.projection)
-    dataclasses.replace(shipped, embedding=embedding, digest="").save(tmp_path / "model-1.npz")
+    dataclasses.replace(shipped, embedding=embedding).save(tmp_path / "model-1.npz")
     embedded, celery = both(cluster, "trained", model_dir=tmp_path)
     embedded.enroll(ready(orl[0, 0]), "Ada")
     with pytest.raises(UnavailableError, match="model folder") as refusal:
