@@ -28,7 +28,7 @@ from warpcore.recognisers.training.strangers import evidence_for, learn_stranger
 # lower limits, which were chosen on ORL's people 1-20 and Pointing'04's 1-7.
 LEAST = {
     "sface": Calibration(0, weights=Terms(unusual=0.45)),
-    "codebook": Calibration(0, widening=0.15, weights=Terms(unusual=0.5, camera=2.5, cover=0.5, cast=2.5)),
+    "codebook": Calibration(0, widening=0.17, weights=Terms(unusual=0.5, camera=2.5, cover=0.5, cast=3.5)),
 }
 
 
