@@ -96,7 +96,7 @@ def test_cancel_stops_an_import(visit, api, gallery, orl):
 
 
 def test_photos_are_named_after_their_folder_or_file(visit, api, gallery, orl, tmp_path):
-    files = {"A/1.png": (0, 0), "A/trip/2.png": (0, 2), "B/1.png": (2, 0), "B/.DS_Store": (3, 0)}
+    files = {"A/1.png": (0, 0), "A/2020/2.png": (0, 2), "B/1.png": (2, 0), "B/.DS_Store": (3, 0)}
     for name, shot in files.items():
         (path := tmp_path / "people" / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(encode(portrait(orl[shot])))
