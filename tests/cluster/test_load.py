@@ -45,7 +45,7 @@ def test_a_search_past_its_deadline_is_stopped(cluster, huge):
     with servers.Api(**cluster.options, deadline_seconds=1) as api:
         assert rest.problem(huge(api.client)) == (503, "deadline_exceeded")
         assert rest.finished(api.client, huge(api.client, wait=0))["error"]["code"] == "deadline_exceeded"
-    assert cluster.boards() == []
+        until(lambda: cluster.boards() == [], 10)  # well before a board expires by itself
 
 
 def test_a_full_service_answers_503_with_retry_after_and_recovers(cluster, huge, orl, background):

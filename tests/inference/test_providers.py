@@ -53,7 +53,7 @@ def test_the_log_says_what_runs_a_network(monkeypatch, caplog):
 def test_a_worker_says_at_start_what_runs_its_networks(redis_server, models_dir):
     with servers.Worker(redis_server.url, providers="cpu", model_dir=models_dir) as worker:
         servers.until(lambda: "YuNet runs on CPUExecutionProvider (" in worker.log, 300)
-        assert "SFace runs on CPUExecutionProvider (" in worker.log
+        servers.until(lambda: "SFace runs on CPUExecutionProvider (" in worker.log)
 
 
 @pytest.mark.slow

@@ -43,8 +43,7 @@ class Detector:
         """
         with memory.reserve(memory.for_search(*photo.pixels.shape[:2])):
             if self.name == "yunet":
-                network = yunet.load(downloads.locate(YUNET_FILE, self.model_dir))
-                faces = yunet_search.search(network, photo, bystanders=bystanders)
+                faces = yunet_search.search(self._yunet(), photo, bystanders=bystanders)
             else:
                 faces = viola_jones_search.search(photo, bystanders=bystanders)
         return sorted(faces, key=lambda seen: (-seen.size, seen.box))
@@ -53,5 +52,8 @@ class Detector:
         """Return the place and landmarks of a face that is known to take up a box, if they can be seen."""
         if self.name != "yunet":
             return None
-        seen = tight.face_within(yunet.load(self.model_dir / YUNET_FILE), pixels, box)
+        seen = tight.face_within(self._yunet(), pixels, box)
         return seen.place if seen else None
+
+    def _yunet(self) -> Network:
+        return yunet.load(downloads.locate(YUNET_FILE, self.model_dir))
