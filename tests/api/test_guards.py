@@ -122,12 +122,15 @@ def test_schemathesis_finds_no_server_error_or_schema_mismatch(data_dir, orl, tm
             checks,
         ]
         command += ["--seed", "1", "--max-examples", "30", "--suppress-health-check", "all"]
+        # Schemathesis can crash on its own wrapper for bytes, so its junk files are made of text.
+        hook = "import schemathesis\nfrom hypothesis import strategies\n"
+        (tmp_path / "hook.py").write_text(hook + "schemathesis.openapi.format('binary', strategies.text())\n")
         # Once with made-up ids, and once inside a gallery that exists, which it may not delete.
         for config, more in (
             ("", []),
             ('[parameters]\nid = "known"\n', ["--exclude-operation-id", "delete_gallery"]),
         ):
-            (tmp_path / "schemathesis.toml").write_text(config)
+            (tmp_path / "schemathesis.toml").write_text('hooks = "hook"\n' + config)
             run = subprocess.run([*command, *more], cwd=tmp_path, capture_output=True, text=True)
             assert run.returncode == 0, run.stdout + run.stderr
 

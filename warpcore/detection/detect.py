@@ -10,6 +10,7 @@ from warpcore.imaging import memory
 from warpcore.imaging.decode import Photo
 from warpcore.imaging.geometry import Box, Pixels
 from warpcore.imaging.sighting import Detection, Sighting
+from warpcore.inference import Network
 from warpcore.results import DetectorName as DetectorName
 
 YUNET_FILE = downloads.YUNET.name
