@@ -38,6 +38,9 @@ def identify(page: Page) -> None:
     page.get_by_label("Candidates").fill("3")
     choose(button(page, "Choose photo"), upload("pair.png", encode(framed((4, 6), (9, 4)))))
     expect(page.locator(".candidate img")).to_have_count(6)
+    page.wait_for_function(
+        "() => [...document.querySelectorAll('.candidate img')].every(i => i.naturalWidth)"
+    )
 
 
 def readme(page: Page, api: servers.Api) -> None:
