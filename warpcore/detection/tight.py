@@ -12,6 +12,7 @@ _LEAST_CONFIDENCE = 0.2  # the caller knows that there is a face; even such land
 _LEAST_SHARE = 0.12  # of the image's area; a head-and-shoulders portrait passes
 _FILLING_SHARE = 0.7
 # A face that no other pass found needs one of these shares and confidences. Animals reached 0.33 and 0.66.
+# The second pair also takes in MFR2's close crops of masked faces.
 _BARS = (_FILLING_SHARE, 0.4), (0.3, 0.75)
 
 

@@ -36,8 +36,9 @@ _TRACES_TRIED = 8
 
 def search(network: Network, photo: Photo, *, bystanders: bool) -> list[Sighting]:
     """Return the faces in a photo's pixels."""
-    faces = _Search(network, photo, bystanders).run() or tight.filling_face(network, photo.pixels)
-    return [tight.placed_again(network, photo.pixels, face) for face in faces]
+    found = _Search(network, photo, bystanders).run()
+    faces = [tight.placed_again(network, photo.pixels, face) for face in found]
+    return faces or tight.filling_face(network, photo.pixels)
 
 
 class _Search:

@@ -30,7 +30,7 @@ from warpcore.recognisers.signature import (
 
 _UNUSUAL = 0.25  # how far 98% of press photos' conditions lie at most beyond the median distance, which is 1
 _GREY = 2  # hue steps that compression leaves in a grey photo
-_RANKING = 0.25  # of the weights; on training people, more cost rank 1, and less let poor photos attract
+_RANKING = 0.25  # of the weights; set by hand, and checked only by rank 1 on training people
 _ROUNDING = 1e-4  # more than a similarity loses as a 32-bit float
 
 

@@ -15,7 +15,7 @@ from warpcore.recognisers.cohort import Cohort
 
 FORMAT = 1
 
-_USUAL_DENSITY = 0.5  # the median among press photos
+_USUAL_DENSITY = 0.5  # the median among press photos is 0.3 under sface, and 0.5 under codebook
 
 
 def of_network(arrays: Arrays, shipped: Strangers, origin: Floats | None) -> Strangers:
